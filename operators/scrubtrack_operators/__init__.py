@@ -1,0 +1,1 @@
+"""What scrubtrack computes. Nothing here knows of Ray or of where it runs."""

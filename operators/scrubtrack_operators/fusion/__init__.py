@@ -1,0 +1,1 @@
+"""From people in 2D, seen by several cameras, to people in 3D."""

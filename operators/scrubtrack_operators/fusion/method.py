@@ -1,0 +1,17 @@
+"""What the graph asks of a fusion method."""
+
+from collections.abc import Iterator
+from typing import Protocol
+
+from scrubtrack_operators.model.detections import Views
+from scrubtrack_operators.model.poses import Poses
+
+
+class Method(Protocol):
+    """Tracks the people of one recording. The result does not depend on the size of the batches."""
+
+    def step(self, views: Views) -> None:
+        """Take the next frames."""
+
+    def finish(self) -> Iterator[Poses]:
+        """All poses in order, in batches, on the scene's skeleton or on its `with_spine`."""

@@ -1,0 +1,1 @@
+"""The data that operators pass to each other, and its tables."""

@@ -1,0 +1,104 @@
+"""People in 2D: the pictures they are found in, and the frame-aligned batches that fusion takes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from scrubtrack_operators.model.arrays import Bools, Floats, Ints, Pixels, Rows
+
+NO_TRACK = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Pictures:
+    """Consecutive pictures of one camera.
+
+    Attributes:
+        frame: (F,) int64, the camera's own count.
+        time_s: (F,) float64, increasing.
+        bgr: F arrays (H, W, 3) of one size.
+    """
+
+    frame: Ints
+    time_s: Floats
+    bgr: tuple[Pixels, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Detections(Rows):
+    """One row for each person in each picture.
+
+    Attributes:
+        camera: (N,) int32 index into the rig; 0 while a camera is processed on its own.
+        frame: (N,) int64.
+        score: (N,) float32, the detector's confidence; NaN if unknown.
+        track: (N,) int64 identity within that camera, or `NO_TRACK`.
+        box: (N, 4) float32 x1, y1, x2, y2 in pixels; NaN if unknown.
+        xy: (N, J, 2) float32 pixels, with the lens's distortion; NaN for a joint not found.
+        confidence: (N, J) float32; 0 for a joint not found.
+    """
+
+    camera: Ints
+    frame: Ints
+    score: Floats
+    track: Ints
+    box: Floats
+    xy: Floats
+    confidence: Floats
+
+    @classmethod
+    def empty(cls, joints: int) -> "Detections":
+        return cls(
+            camera=np.empty(0, np.int32),
+            frame=np.empty(0, np.int64),
+            score=np.empty(0, np.float32),
+            track=np.empty(0, np.int64),
+            box=np.empty((0, 4), np.float32),
+            xy=np.empty((0, joints, 2), np.float32),
+            confidence=np.empty((0, joints), np.float32),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Views:
+    """What every camera saw at some frames. A view is one camera at one frame.
+
+    Attributes:
+        frame: (F,) int64, increasing, though not always by one.
+        time_s: (F,) float64, increasing, by steps that may be uneven and minutes long.
+        has_picture: (F, C). Only where it holds does a view with no detections mean nobody there.
+        detections: sorted by frame, then by camera.
+    """
+
+    frame: Ints
+    time_s: Floats
+    has_picture: Bools
+    detections: Detections
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def __getitem__(self, slots: slice | Ints | Bools) -> "Views":
+        """The views of some of the frames, which `slots` must keep in order."""
+        frame = self.frame[slots]
+        detections = self.detections[np.isin(self.detections.frame, frame)]
+        return Views(frame, self.time_s[slots], self.has_picture[slots], detections)
+
+    @cached_property
+    def slot(self) -> Ints:
+        """(N,) each detection's position in `frame`."""
+        return np.searchsorted(self.frame, self.detections.frame)
+
+    @cached_property
+    def bounds(self) -> Ints:
+        """(F, C + 1): view (f, c) has the detections from `bounds[f, c]` to `bounds[f, c + 1]`."""
+        frames, cameras = self.has_picture.shape
+        view = self.slot * cameras + self.detections.camera
+        return np.searchsorted(view, np.arange(frames)[:, None] * cameras + np.arange(cameras + 1))
+
+    @property
+    def number(self) -> Ints:
+        """(N,) each detection's position within its view, by which 3D poses refer to it."""
+        first: Ints = self.bounds[self.slot, self.detections.camera]
+        return np.arange(len(first)) - first

@@ -1,0 +1,95 @@
+"""The tables that users get: each schema, and the way from arrays to it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from scrubtrack_operators.model.arrays import Bools, Ints
+from scrubtrack_operators.model.detections import NO_TRACK, Views
+from scrubtrack_operators.model.poses import NO_DETECTION, Poses
+from scrubtrack_operators.model.skeleton import Skeleton
+from scrubtrack_operators.model.timeline import Timeline
+
+BOX_COLUMNS = ("box_x1", "box_y1", "box_x2", "box_y2")
+
+_CAMERA = pa.field("camera", pa.string())
+_FRAME = pa.field("frame", pa.int64())
+_TIME = pa.field("time_s", pa.float64())
+_PERSON = pa.field("person", pa.int32())
+_DETECTION = pa.field("detection", pa.int16())
+
+FRAMES_SCHEMA = pa.schema(
+    [_CAMERA, _FRAME, _TIME, ("has_picture", pa.bool_()), ("camera_frame", pa.int64())]
+)
+MATCHES_SCHEMA = pa.schema([_FRAME, _PERSON, _CAMERA, _DETECTION])
+
+
+def keypoints_schema(skeleton: Skeleton) -> pa.Schema:
+    fields = [_CAMERA, _FRAME, _TIME, _DETECTION, ("score", pa.float32()), ("track", pa.int64())]
+    fields += [(name, pa.float32()) for name in BOX_COLUMNS]
+    for joint in skeleton.joints:
+        fields += [(f"{joint}_{part}", pa.float32()) for part in ("x", "y", "score")]
+    return pa.schema(fields)
+
+
+def poses_schema(skeleton: Skeleton) -> pa.Schema:
+    fields = [("recording", pa.string()), _FRAME, _TIME, _PERSON]
+    for joint in skeleton.joints:
+        fields += [(f"{joint}_{part}", pa.float32()) for part in ("x", "y", "z", "score")]
+        fields.append((f"{joint}_views", pa.uint8()))
+    return pa.schema(fields)
+
+
+def keypoints_table(views: Views, cameras: Sequence[str], skeleton: Skeleton) -> pa.Table:
+    found = views.detections
+    columns = [
+        _names(cameras, found.camera),
+        found.frame,
+        views.time_s[views.slot],
+        views.number,
+        _nullable(found.score, np.isnan(found.score)),
+        _nullable(found.track, found.track == NO_TRACK),
+        *(_nullable(edge, np.isnan(edge)) for edge in found.box.T),
+    ]
+    for (x, y), confidence in zip(found.xy.transpose(1, 2, 0), found.confidence.T, strict=True):
+        columns += [_nullable(values, np.isnan(x)) for values in (x, y, confidence)]
+    return pa.table(columns, schema=keypoints_schema(skeleton))
+
+
+def poses_table(poses: Poses, recording: str, skeleton: Skeleton) -> pa.Table:
+    columns = [pa.repeat(recording, len(poses)), poses.frame, poses.time_s, poses.person]
+    joints = zip(poses.xyz.transpose(1, 2, 0), poses.score.T, poses.views.T, strict=True)
+    for (x, y, z), score, views in joints:
+        columns += [_nullable(values, np.isnan(x)) for values in (x, y, z, score, views)]
+    return pa.table(columns, schema=poses_schema(skeleton))
+
+
+def matches_table(poses: Poses, cameras: Sequence[str]) -> pa.Table:
+    row, camera = np.nonzero(poses.detection != NO_DETECTION)
+    detection = poses.detection[row, camera]
+    columns = [poses.frame[row], poses.person[row], _names(cameras, camera), detection]
+    return pa.table(columns, schema=MATCHES_SCHEMA)
+
+
+def frames_table(timeline: Timeline, cameras: Sequence[str]) -> pa.Table:
+    slot, camera = np.indices(timeline.known.shape).reshape(2, -1)
+    has_picture = timeline.has_picture.ravel()
+    columns = [
+        _names(cameras, camera),
+        timeline.frame[slot],
+        timeline.time_s[slot],
+        _nullable(has_picture, ~timeline.known.ravel()),
+        _nullable(timeline.camera_frame.ravel(), ~has_picture),
+    ]
+    return pa.table(columns, schema=FRAMES_SCHEMA)
+
+
+def _names(names: Sequence[str], index: Ints) -> pa.Array:
+    return pa.array(names, pa.string()).take(index)
+
+
+def _nullable(values: NDArray[Any], missing: Bools) -> pa.Array:
+    return pa.array(np.ascontiguousarray(values), mask=missing if missing.any() else None)

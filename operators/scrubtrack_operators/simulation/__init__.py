@@ -1,0 +1,1 @@
+"""A simulated cath lab with complete truth."""

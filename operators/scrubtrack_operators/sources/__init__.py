@@ -1,0 +1,1 @@
+"""Readers of what users bring: video, keypoints and calibrations."""

@@ -1,0 +1,76 @@
+"""A recording's detections, brought into frame order whatever order they come in."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from scrubtrack_operators.model.arrays import Ints
+from scrubtrack_operators.model.detections import Detections, Views
+from scrubtrack_operators.model.errors import UserError
+from scrubtrack_operators.model.limits import MAX_DETECTIONS_A_VIEW
+from scrubtrack_operators.model.skeleton import Skeleton
+from scrubtrack_operators.model.spool import Spool
+from scrubtrack_operators.model.timeline import Timeline
+
+BATCH_FRAMES = 1000
+
+
+class AlignedRecording:
+    """Frame-aligned batches of a whole recording, held on disk, for any number of passes.
+
+    `detections` carry their cameras' own frame numbers, and the batches carry the timeline's.
+    """
+
+    def __init__(
+        self, timeline: Timeline, skeleton: Skeleton, detections: Iterable[Detections]
+    ) -> None:
+        self.timeline = timeline
+        self.skeleton = skeleton
+        self._spool = Spool(Detections.empty(len(skeleton)))
+        self._pictures = [np.flatnonzero(column) for column in timeline.has_picture.T]
+        for rows in detections:
+            self._add(rows)
+
+    def __iter__(self) -> Iterator[Views]:
+        for start in range(0, len(self.timeline), BATCH_FRAMES):
+            yield self._batch(start // BATCH_FRAMES)
+
+    def select(self, slots: Ints) -> Views:
+        """The views at `slots`, which are increasing positions in the timeline."""
+        chosen = self.timeline[slots]
+        batches = (self._batch(key).detections for key in np.unique(slots // BATCH_FRAMES))
+        found = [rows[np.isin(rows.frame, chosen.frame)] for rows in batches]
+        detections = Detections.concatenate([Detections.empty(len(self.skeleton)), *found])
+        return Views(chosen.frame, chosen.time_s, chosen.has_picture, detections)
+
+    def _add(self, rows: Detections) -> None:
+        slot = np.full(len(rows), -1)
+        for camera in np.unique(rows.camera):
+            own = rows.camera == camera
+            slot[own] = self._slots(camera, rows.frame[own])
+        for key in np.unique(slot[slot >= 0] // BATCH_FRAMES):
+            inside = slot // BATCH_FRAMES == key
+            self._spool.add(key, replace(rows[inside], frame=self.timeline.frame[slot[inside]]))
+
+    def _slots(self, camera: int, camera_frame: Ints) -> Ints:
+        """Where the timeline has these pictures; -1 for those that lost to a nearer one."""
+        slots = self._pictures[camera]
+        if not len(slots):
+            return np.full(len(camera_frame), -1)
+        placed = self.timeline.camera_frame[slots, camera]
+        at = np.minimum(np.searchsorted(placed, camera_frame), len(placed) - 1)
+        return np.where(placed[at] == camera_frame, slots[at], -1)
+
+    def _batch(self, key: int) -> Views:
+        frames = self.timeline[key * BATCH_FRAMES : (key + 1) * BATCH_FRAMES]
+        rows = self._spool.get(key)
+        rows = rows[np.lexsort((rows.camera, rows.frame))]
+        views = Views(frames.frame, frames.time_s, frames.has_picture, rows)
+        crowd = np.diff(views.bounds).max(axis=1)
+        if crowd.max() > MAX_DETECTIONS_A_VIEW:
+            raise UserError(
+                f"One camera has {crowd.max()} people at frame {frames.frame[crowd.argmax()]}, "
+                f"and the limit is {MAX_DETECTIONS_A_VIEW}."
+            )
+        return views

@@ -1,0 +1,185 @@
+"""`keypoints.parquet` as input, from an earlier run or another tool, in any row order."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, BinaryIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from scrubtrack_operators.model.arrays import Floats, Ints
+from scrubtrack_operators.model.detections import NO_TRACK, Detections
+from scrubtrack_operators.model.errors import UserError
+from scrubtrack_operators.model.limits import MAX_JOINTS
+from scrubtrack_operators.model.skeleton import Skeleton
+from scrubtrack_operators.model.tables import BOX_COLUMNS
+from scrubtrack_operators.model.timeline import Clock
+from scrubtrack_operators.sources.aligned import AlignedRecording
+from scrubtrack_operators.sources.clocks import join_clocks
+
+_BATCH_ROWS = 2**15
+_WHEN = ("camera", "frame", "time_s")
+# Times of one picture may differ by this much, having passed through text or float32.
+_SAME_TIME_S = 1e-3
+
+
+class ViewTable:
+    """A Parquet file whose rows each name a camera, a frame and a time. Messages call it `name`."""
+
+    def __init__(self, file: BinaryIO, name: str) -> None:
+        self.name = name
+        with self._reading():
+            self._parquet = pq.ParquetFile(file, buffer_size=2**18, pre_buffer=False)
+        self.columns: list[str] = self._parquet.schema_arrow.names
+        self._require(*_WHEN)
+
+    def cameras(self) -> set[str]:
+        """The names of the cameras that have rows."""
+        names: set[str] = set()
+        for batch in self._batches(["camera"]):
+            names.update(self._filled(batch, "camera", pa.string()).unique().to_pylist())
+        return names
+
+    def pictures(self, cameras: Sequence[str]) -> Iterator[tuple[Ints, Clock]]:
+        """Batches of rows, as their index into `cameras` and their frames."""
+        flagged = ["has_picture"] if "has_picture" in self.columns else []
+        for batch in self._batches([*_WHEN, *flagged]):
+            has_picture = np.ones(len(batch), bool)
+            if flagged:
+                batch = batch.filter(batch["has_picture"].is_valid())
+                has_picture = self._numbers(batch, "has_picture", pa.bool_())
+            time_s = self._numbers(batch, "time_s", pa.float64())
+            yield self._camera(batch, cameras), Clock(self._frame(batch), time_s, has_picture)
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (pa.ArrowInvalid, OSError) as error:
+            if getattr(error, "errno", None):  # the disk's fault rather than the file's
+                raise
+            raise UserError(f"{self.name} is not a readable Parquet file: {error}") from None
+
+    def _require(self, *columns: str) -> None:
+        for column in columns:
+            if self.columns.count(column) != 1:
+                raise UserError(f"{self.name} must have one column named `{column}`.")
+
+    def _batches(self, columns: list[str]) -> Iterator[pa.RecordBatch]:
+        with self._reading():
+            yield from self._parquet.iter_batches(_BATCH_ROWS, columns=columns, use_threads=False)
+
+    def _cast(self, batch: pa.RecordBatch, column: str, kind: pa.DataType) -> pa.Array:
+        values = batch[column]
+        if pa.types.is_floating(values.type) and not pa.types.is_floating(kind):
+            values = pc.if_else(pc.is_nan(values), None, values)
+        try:
+            return values.cast(kind, safe=not pa.types.is_floating(kind))
+        except pa.ArrowException as error:
+            raise UserError(f"{self.name}: column `{column}` is not {kind}. {error}") from None
+
+    def _filled(self, batch: pa.RecordBatch, column: str, kind: pa.DataType) -> pa.Array:
+        values = self._cast(batch, column, kind)
+        if values.null_count or (pa.types.is_floating(kind) and not np.isfinite(values).all()):
+            raise UserError(f"{self.name}: column `{column}` needs a value in every row.")
+        return values
+
+    def _numbers(self, batch: pa.RecordBatch, column: str, kind: pa.DataType) -> NDArray[Any]:
+        return np.asarray(self._filled(batch, column, kind))
+
+    def _camera(self, batch: pa.RecordBatch, cameras: Sequence[str]) -> Ints:
+        names = self._filled(batch, "camera", pa.string())
+        return np.asarray(pc.index_in(names, pa.array(cameras, pa.string())))
+
+    def _frame(self, batch: pa.RecordBatch) -> Ints:
+        frame = self._numbers(batch, "frame", pa.int64())
+        if (frame < 0).any():
+            raise UserError(f"{self.name}: column `frame` has negative numbers. Count from 0.")
+        return frame
+
+
+class KeypointTable(ViewTable):
+    """A table of detections. Its joints are those that have `_x` and `_y` columns."""
+
+    def __init__(self, file: BinaryIO, name: str) -> None:
+        super().__init__(file, name)
+        stems = (column[:-2] for column in self.columns if column.endswith(("_x", "_y")))
+        self.skeleton = Skeleton(tuple(dict.fromkeys(stems)))
+        if not 1 <= len(self.skeleton) <= MAX_JOINTS:
+            raise UserError(
+                f"{name} has {len(self.skeleton)} joints, and from 1 to {MAX_JOINTS} are taken. "
+                "A joint is three columns, such as left_wrist_x, left_wrist_y and left_wrist_score."
+            )
+        self._joint_columns = [
+            f"{joint}_{part}" for joint in self.skeleton.joints for part in ("x", "y", "score")
+        ]
+        self._require(*self._joint_columns)
+
+    def detections(self, cameras: Sequence[str]) -> Iterator[Detections]:
+        """Batches of rows, in the file's order."""
+        optional = [name for name in ("score", "track", *BOX_COLUMNS) if name in self.columns]
+        for batch in self._batches(["camera", "frame", *optional, *self._joint_columns]):
+            joints = self._floats(batch, self._joint_columns).reshape(len(batch), -1, 3)
+            x, y, confidence = joints.transpose(2, 0, 1)
+            found = np.isfinite(x + y + confidence) & (confidence > 0)
+            track = np.full(len(batch), NO_TRACK)
+            if "track" in optional:
+                track = np.asarray(self._cast(batch, "track", pa.int64()).fill_null(NO_TRACK))
+            yield Detections(
+                camera=self._camera(batch, cameras),
+                frame=self._frame(batch),
+                score=self._floats(batch, ["score"])[:, 0],
+                track=np.maximum(track, NO_TRACK),
+                box=self._floats(batch, BOX_COLUMNS),
+                xy=np.where(found[..., None], joints[..., :2], np.nan),
+                confidence=np.where(found, confidence, 0),
+            )
+
+    def _floats(self, batch: pa.RecordBatch, columns: Sequence[str]) -> Floats:
+        """(N, len(columns)), with NaN for nulls and for the columns that the file lacks."""
+        values = np.full((len(columns), len(batch)), np.nan, np.float32)
+        for row, column in zip(values, columns, strict=True):
+            if column in self.columns:
+                row[:] = self._cast(batch, column, pa.float32())
+        return np.ascontiguousarray(values.T)
+
+
+def align_keypoints(
+    keypoints: KeypointTable, frames: ViewTable | None, cameras: Sequence[str]
+) -> AlignedRecording:
+    """Read `keypoints` into batches. `frames` says which views without rows had a picture."""
+    tables = [keypoints, frames] if frames else [keypoints]
+    parts: list[list[Clock]] = [[Clock.empty()] for _ in cameras]
+    for table in tables:
+        for camera, rows in table.pictures(cameras):
+            for index in np.unique(camera):
+                parts[index].append(_clock(rows[camera == index], cameras[index], table.name))
+    names = " with ".join(table.name for table in tables)
+    clocks = [
+        _clock(Clock.concatenate(own), camera, names)
+        for own, camera in zip(parts, cameras, strict=True)
+    ]
+    timeline = join_clocks(clocks, complete=False)
+    return AlignedRecording(timeline, keypoints.skeleton, keypoints.detections(cameras))
+
+
+def _clock(rows: Clock, camera: str, name: str) -> Clock:
+    """The first row of each frame, in order, once it is clear that the times make sense."""
+    _, first, slot = np.unique(rows.frame, return_index=True, return_inverse=True)
+    clock = rows[first]
+    twice = rows.frame[np.abs(rows.time_s - clock.time_s[slot]) > _SAME_TIME_S]
+    if len(twice):
+        raise UserError(
+            f"{name}: frame {twice[0]} of camera {camera} has two different times. "
+            "If the file holds several recordings, give each a folder of its own."
+        )
+    backwards = clock.frame[1:][np.diff(clock.time_s) <= 0]
+    if len(backwards):
+        raise UserError(
+            f"{name}: `time_s` of camera {camera} does not advance at frame {backwards[0]}. "
+            "It must grow with `frame`, in seconds."
+        )
+    return clock
