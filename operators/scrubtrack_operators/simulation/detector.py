@@ -1,0 +1,141 @@
+"""A 2D pose detector with the faults that real ones show in operating rooms."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from scrubtrack_operators.model.arrays import Bools, Floats, Ints
+from scrubtrack_operators.model.detections import NO_TRACK, Detections
+from scrubtrack_operators.model.skeleton import Skeleton
+from scrubtrack_operators.simulation.body import BODY
+from scrubtrack_operators.simulation.cast import COAT, PATIENT, PICTURE
+from scrubtrack_operators.simulation.chance import Chance
+from scrubtrack_operators.simulation.room import RoomSettings
+from scrubtrack_operators.simulation.sight import Sight
+from scrubtrack_operators.simulation.tracklets import Tracklets
+
+DUPLICATE = -1
+
+# Errors relative to a shoulder's. Gowns and lead aprons leave hips and knees to guesswork.
+_DIFFICULTY = {"nose": 0.6, "eye": 0.6, "ear": 0.7, "head": 0.8, "elbow": 1.2, "wrist": 1.3}
+_DIFFICULTY |= {"hip": 1.7, "stomach": 1.6, "knee": 1.5, "ankle": 1.4}
+_GUESS_ERROR = 2.0
+_FEWEST_JOINTS = 4
+_ARM_REACH_M = 0.5
+_BOX_MARGIN_M = 0.12
+
+
+class Detector:
+    """One camera's detector, over consecutive pieces of a recording."""
+
+    def __init__(
+        self, camera: int, skeleton: Skeleton, settings: RoomSettings, rng: np.random.Generator
+    ) -> None:
+        self._camera = camera
+        self._skeleton = skeleton
+        self._faults = settings.faults
+        self._gives_tracks = settings.tracks
+        self._chance = Chance(rng, settings.fps)
+        self._tracklets = Tracklets(PATIENT + 1 + settings.staff, self._faults, self._chance)
+        parts = (joint.rpartition("_")[2] for joint in skeleton.joints)
+        self._difficulty = np.array([_DIFFICULTY.get(part, 1) for part in parts], np.float32)
+
+    def step(self, frame: Ints, sight: Sight) -> tuple[Detections, Ints]:
+        """The detections, in no order, and the figure that each is of, or `DUPLICATE`."""
+        joints = BODY.index(*self._skeleton.joints)
+        sight = Sight(sight.xy[:, :, joints], sight.screened[:, :, joints], sight.px_per_m)
+        xy, confidence = self._measure(sight)
+        self._borrow_arms(xy, sight)
+        self._swap_sides(xy, confidence)
+        confidence[np.isnan(xy[..., 0])] = 0
+        detected = self._detect(sight, confidence)
+
+        box = _boxes(sight.xy, sight.px_per_m)
+        box += self._noise_px(self._chance.jitter(box.shape), sight.px_per_m[..., None])
+        centre = (box[..., :2] + box[..., 2:]) / 2
+        track = self._tracklets.step(frame, detected, centre, sight.px_per_m)
+        slot, figure = np.nonzero(detected)
+        found = Detections(
+            camera=np.full(len(slot), self._camera, np.int32),
+            frame=frame[slot],
+            score=np.sqrt(confidence[detected].mean(axis=1)),
+            track=track[detected],
+            box=box[detected],
+            xy=xy[detected],
+            confidence=confidence[detected],
+        )
+        twice = self._chance.spells(detected.shape, self._faults.duplicates, 0.3)[detected]
+        copies = self._duplicate(found[twice], sight.px_per_m[detected][twice])
+        found = Detections.concatenate([found, copies])
+        if not self._gives_tracks:
+            found.track[:] = NO_TRACK
+        return found, np.r_[figure, np.full(len(copies), DUPLICATE)]
+
+    def _measure(self, sight: Sight) -> tuple[Floats, Floats]:
+        """Noisy joints (F, S, J, 2), and confidences that tell only loosely how noisy they are."""
+        chance, shape = self._chance, sight.screened.shape
+        trouble = self._difficulty * np.exp(0.35 * chance.drift(shape, 1.0))
+        trouble[sight.screened] *= _GUESS_ERROR
+        own = 0.9 * chance.drift((*shape, 2), 0.8) + 0.35 * chance.jitter((*shape, 2))
+        error = trouble[..., None] * own + 0.4 * chance.drift((*shape[:2], 1, 2), 2.0)
+        xy = sight.xy + self._noise_px(error, sight.px_per_m[..., None, None])
+
+        confidence = 1 / (1 + 0.28 * trouble**1.5) + 0.08 * chance.jitter(shape)
+        confidence[:, COAT] *= 0.7
+        lost = np.where(sight.screened, 1 - self._faults.guessed_joints, self._faults.missed_joints)
+        xy[chance.spells(shape, lost, 0.4)] = np.nan
+        return xy, confidence.clip(0.05, 0.98)
+
+    def _noise_px(self, standard: Floats, px_per_m: Floats) -> Floats:
+        return standard * (self._faults.noise_m * px_per_m)
+
+    def _borrow_arms(self, xy: Floats, sight: Sight) -> None:
+        """Give some people the forearm of the neighbour whose elbow is nearest to their own."""
+        for side in ("left", "right"):
+            forearm = self._skeleton.index(f"{side}_elbow", f"{side}_wrist")
+            elbow = sight.xy[:, :, forearm[0]] @ np.array([1, 1j], np.complex64)
+            apart_m = np.abs(elbow[:, :, None] - elbow[:, None]) / sight.px_per_m[..., None]
+            apart_m[np.isnan(apart_m) | np.eye(elbow.shape[1], dtype=bool)] = np.inf
+            confused = self._chance.spells(elbow.shape, self._faults.borrowed_arms, 0.5)
+            slot, figure = np.nonzero(confused & (apart_m.min(axis=2) < _ARM_REACH_M))
+            neighbour = apart_m[slot, figure].argmin(axis=1)
+            for joint in forearm:
+                xy[slot, figure, joint] = xy[slot, neighbour, joint]
+
+    def _swap_sides(self, xy: Floats, confidence: Floats) -> None:
+        swapped = self._chance.spells(xy.shape[:2], self._faults.side_swaps, 0.4)
+        for values in (xy, confidence):
+            values[swapped] = values[swapped][:, self._skeleton.mirror]
+
+    def _detect(self, sight: Sight, confidence: Floats) -> Bools:
+        """(F, S) which figures are reported."""
+        missed = np.full(confidence.shape[1], self._faults.missed_people)
+        missed[[COAT, PICTURE]] = 1 - self._faults.coat, 1 - self._faults.monitor
+        brief, long = (self._chance.spells(confidence.shape[:2], missed, s) for s in (0.15, 2.0))
+        noticed = ~np.where(self._chance.spells(brief.shape, 0.5, 4.0), brief, long)
+        plain = np.isfinite(sight.xy[..., 0]) & ~sight.screened
+        joints = np.minimum(plain.sum(axis=2), np.count_nonzero(confidence, axis=2))
+        detected: Bools = noticed & (joints >= _FEWEST_JOINTS)
+        return detected
+
+    def _duplicate(self, found: Detections, px_per_m: Floats) -> Detections:
+        """Second detections of the same people: less sure, a little off, and lacking joints."""
+        xy = found.xy + self._noise_px(self._chance.jitter(found.xy.shape), px_per_m[:, None, None])
+        kept = self._chance.rng.random(found.confidence.shape) < 0.7
+        kept |= found.confidence == found.confidence.max(axis=1, keepdims=True)
+        xy[~kept] = np.nan
+        return replace(
+            found,
+            score=0.7 * found.score,
+            track=self._tracklets.issue(len(found)),
+            box=_boxes(xy, px_per_m),
+            xy=xy,
+            confidence=0.8 * found.confidence * kept,
+        )
+
+
+def _boxes(xy: Floats, px_per_m: Floats) -> Floats:
+    """(..., 4) around the joints (..., J, 2) that are not NaN."""
+    margin_px = _BOX_MARGIN_M * px_per_m[..., None]
+    corners = np.fmin.reduce(xy, axis=-2) - margin_px, np.fmax.reduce(xy, axis=-2) + margin_px
+    return np.concatenate(corners, axis=-1)

@@ -1,0 +1,165 @@
+"""A simulated recording: what users would bring, and the truth that they would lack."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from scrubtrack_operators.model.arrays import Floats, Ints
+from scrubtrack_operators.model.camera import Rig
+from scrubtrack_operators.model.detections import Detections, Views
+from scrubtrack_operators.model.poses import NO_DETECTION, Poses
+from scrubtrack_operators.model.skeleton import COCO_17, UPPER_BODY_9, Skeleton
+from scrubtrack_operators.model.tables import (
+    frames_table,
+    keypoints_table,
+    matches_table,
+    poses_table,
+)
+from scrubtrack_operators.model.timeline import Timeline
+from scrubtrack_operators.simulation.body import BODY
+from scrubtrack_operators.simulation.cast import Cast, Figures
+from scrubtrack_operators.simulation.ceiling import hang_cameras, miscalibrate
+from scrubtrack_operators.simulation.detector import DUPLICATE, Detector
+from scrubtrack_operators.simulation.errands import NOBODY
+from scrubtrack_operators.simulation.room import Room, RoomSettings
+from scrubtrack_operators.simulation.sight import look
+from scrubtrack_operators.sources.calibration import calibration_text
+
+PIECE_FRAMES = 1000
+
+_SKELETONS = {"coco17": COCO_17, "upper_body9": UPPER_BODY_9}
+# Each part has a random stream of its own, so that more cameras, say, leave the people as they are.
+_CEILING, _CALIBRATION, _CAST, _DETECTORS = range(4)
+
+
+@dataclass(frozen=True, eq=False)
+class SimulatedRecording:
+    """`views` and `truth` hold all of it in memory; `pieces` and `write` suit any length.
+
+    Attributes:
+        true_rig: the cameras that took the pictures.
+        rig: their calibration as users would have it, slightly wrong.
+    """
+
+    settings: RoomSettings
+    room: Room
+    cast: Cast
+    true_rig: Rig
+    rig: Rig
+    skeleton: Skeleton
+    timeline: Timeline
+
+    @cached_property
+    def views(self) -> Views:
+        """Every camera's detections."""
+        detections = Detections.concatenate([views.detections for views, _ in self._all_pieces])
+        timeline = self.timeline
+        return Views(timeline.frame, timeline.time_s, timeline.has_picture, detections)
+
+    @cached_property
+    def truth(self) -> Poses:
+        """Every joint of everybody in the room, seen or not, on `skeleton`.
+
+        `views` counts the person's detections that have the joint. Detections that no pose
+        names are duplicates, the coat or the monitor.
+        """
+        return Poses.concatenate([truth for _, truth in self._all_pieces])
+
+    def pieces(self) -> Iterator[tuple[Views, Poses]]:
+        """`views` and `truth`, made afresh, `PIECE_FRAMES` at a time."""
+        detectors = [
+            Detector(camera, self.skeleton, self.settings, _rng(self.settings, _DETECTORS, camera))
+            for camera in range(len(self.rig))
+        ]
+        for start in range(0, len(self.timeline), PIECE_FRAMES):
+            frames = self.timeline[start : start + PIECE_FRAMES]
+            figures = self.cast.at(frames.time_s)
+            found, figure = zip(
+                *(
+                    detector.step(frames.frame, look(camera, self.room, figures))
+                    for camera, detector in zip(self.true_rig, detectors, strict=True)
+                ),
+                strict=True,
+            )
+            rows = Detections.concatenate(found)
+            # As a detector lists them, surest first, which tells nothing of who is who.
+            order = np.lexsort((-rows.score, rows.camera, rows.frame))
+            views = Views(frames.frame, frames.time_s, frames.has_picture, rows[order])
+            yield views, self._truth(figures, views, np.concatenate(figure)[order])
+
+    def write(self, folder: Path) -> None:
+        """Write the input files of a recording, `truth3d.parquet` and `truth_matches.parquet`."""
+        cameras = self.rig.names
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "calibration.toml").write_text(calibration_text(self.rig), encoding="utf-8")
+        pq.write_table(frames_table(self.timeline, cameras), folder / "frames.parquet")
+        with ExitStack() as stack:
+            writers: dict[str, pq.ParquetWriter] = {}
+            for views, truth in self.pieces():
+                for name, table in {
+                    "keypoints.parquet": keypoints_table(views, cameras, self.skeleton),
+                    "truth3d.parquet": _truth_table(truth, self.skeleton),
+                    "truth_matches.parquet": matches_table(truth, cameras),
+                }.items():
+                    if name not in writers:
+                        writer = pq.ParquetWriter(folder / name, table.schema, use_dictionary=False)
+                        writers[name] = stack.enter_context(writer)
+                    writers[name].write_table(table)
+
+    @cached_property
+    def _all_pieces(self) -> list[tuple[Views, Poses]]:
+        return list(self.pieces())
+
+    def _truth(self, figures: Figures, views: Views, figure: Ints) -> Poses:
+        """The poses of the people among `figures`, given the `figure` of each detection."""
+        real = figure != DUPLICATE
+        own = views.slot[real], figure[real], views.detections.camera[real]
+        detection = np.full((*figures.person.shape, len(self.rig)), NO_DETECTION, np.int16)
+        detection[own] = views.number[real]
+        has_joint = np.zeros((*detection.shape, len(self.skeleton)), bool)
+        has_joint[own] = views.detections.confidence[real] > 0
+
+        slot, place = np.nonzero(figures.person != NOBODY)
+        place = place[np.lexsort((figures.person[slot, place], slot))]
+        xyz: Floats = figures.xyz[slot, place][:, BODY.index(*self.skeleton.joints)]
+        return Poses(
+            frame=views.frame[slot],
+            time_s=views.time_s[slot],
+            person=figures.person[slot, place].astype(np.int32),
+            xyz=xyz,
+            score=np.ones(xyz.shape[:2], np.float32),
+            views=has_joint[slot, place].sum(axis=1, dtype=np.uint8),
+            detection=detection[slot, place],
+        )
+
+
+def simulate(settings: RoomSettings) -> SimulatedRecording:
+    """Furnish a room and plan what everybody does. Detections are made when they are asked for."""
+    room = Room(settings.length_m, settings.width_m)
+    true_rig = hang_cameras(room, settings.cameras, _rng(settings, _CEILING))
+    frame = np.arange(max(1, round(settings.duration_s * settings.fps)))
+    camera_frame = np.tile(frame[:, None], settings.cameras)
+    return SimulatedRecording(
+        settings=settings,
+        room=room,
+        cast=Cast(room, settings, _rng(settings, _CAST)),
+        true_rig=true_rig,
+        rig=miscalibrate(true_rig, settings.faults.calibration_deg, _rng(settings, _CALIBRATION)),
+        skeleton=_SKELETONS[settings.skeleton],
+        timeline=Timeline(frame, frame / settings.fps, camera_frame, camera_frame >= 0),
+    )
+
+
+def _rng(settings: RoomSettings, *stream: int) -> np.random.Generator:
+    return np.random.default_rng([settings.seed, *stream])
+
+
+def _truth_table(truth: Poses, skeleton: Skeleton) -> pa.Table:
+    coordinates = [f"{joint}_{axis}" for joint in skeleton.joints for axis in "xyz"]
+    return poses_table(truth, "", skeleton).select(["frame", "person", *coordinates])
