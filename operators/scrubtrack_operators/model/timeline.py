@@ -9,6 +9,21 @@ from scrubtrack_operators.model.arrays import Bools, Floats, Ints, Rows
 NO_PICTURE = -1
 
 
+@dataclass(frozen=True)
+class Window:
+    """The times from `start_s` up to, but without, `end_s`. None leaves that side open."""
+
+    start_s: float | None = None
+    end_s: float | None = None
+
+    def holds(self, time_s: Floats) -> Bools:
+        after = time_s >= (-np.inf if self.start_s is None else self.start_s)
+        return after & (time_s < (np.inf if self.end_s is None else self.end_s))
+
+
+WHOLE = Window()
+
+
 @dataclass(frozen=True, eq=False)
 class Clock(Rows):
     """The frames that one camera's source speaks of, in order.

@@ -16,7 +16,7 @@ from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.limits import MAX_JOINTS
 from scrubtrack_operators.model.skeleton import Skeleton
 from scrubtrack_operators.model.tables import BOX_COLUMNS
-from scrubtrack_operators.model.timeline import Clock
+from scrubtrack_operators.model.timeline import WHOLE, Clock, Window
 from scrubtrack_operators.sources.aligned import AlignedRecording
 from scrubtrack_operators.sources.clocks import join_clocks
 
@@ -36,12 +36,14 @@ class ViewTable:
         self.columns: list[str] = self._parquet.schema_arrow.names
         self._require(*_WHEN)
 
-    def cameras(self) -> set[str]:
-        """The names of the cameras that have rows."""
+    def contents(self) -> tuple[set[str], int]:
+        """The names of the cameras that have rows, and the number of frames that have."""
         names: set[str] = set()
-        for batch in self._batches(["camera"]):
+        frames = [np.empty(0, np.int64)]
+        for batch in self._batches(["camera", "frame"]):
             names.update(self._filled(batch, "camera", pa.string()).unique().to_pylist())
-        return names
+            frames.append(np.unique(self._frame(batch)))
+        return names, len(np.unique(np.concatenate(frames)))
 
     def pictures(self, cameras: Sequence[str]) -> Iterator[tuple[Ints, Clock]]:
         """Batches of rows, as their index into `cameras` and their frames."""
@@ -148,7 +150,7 @@ class KeypointTable(ViewTable):
 
 
 def align_keypoints(
-    keypoints: KeypointTable, frames: ViewTable | None, cameras: Sequence[str]
+    keypoints: KeypointTable, frames: ViewTable | None, cameras: Sequence[str], window: Window = WHOLE
 ) -> AlignedRecording:
     """Read `keypoints` into batches. `frames` says which views without rows had a picture."""
     tables = [keypoints, frames] if frames else [keypoints]
@@ -163,6 +165,7 @@ def align_keypoints(
         for own, camera in zip(parts, cameras, strict=True)
     ]
     timeline = join_clocks(clocks, complete=False)
+    timeline = timeline[window.holds(timeline.time_s)]
     return AlignedRecording(timeline, keypoints.skeleton, keypoints.detections(cameras))
 
 

@@ -1,0 +1,97 @@
+"""`manifest.json`: how a result was made and what it holds."""
+
+from datetime import datetime
+from typing import Any
+
+from scrubtrack.output.layout import Document, Record
+from scrubtrack_operators.model.scene import Floor
+from scrubtrack_operators.model.timeline import Window
+
+Vector = tuple[float, float, float]
+
+
+class Model(Record):
+    """A network, as `--detector` or `--pose` would name it, and the hash of its files."""
+
+    name: str
+    digest: str
+
+
+class Models(Record):
+    detector: Model
+    pose: Model
+
+
+class FloorFrame(Document):
+    """The frame in which zones are drawn: a point p lies at `axes @ (p - origin_m)`, with z up."""
+
+    up: Vector
+    origin_m: Vector
+    axes: tuple[Vector, Vector, Vector]
+    measured: bool
+
+    @classmethod
+    def of(cls, floor: Floor) -> "FloorFrame":
+        return cls(
+            up=floor.up.tolist(),
+            origin_m=floor.origin.tolist(),
+            axes=floor.axes.tolist(),
+            measured=floor.measured,
+        )
+
+
+class CameraQuality(Record):
+    """One camera's part in a result. The errors are medians over a sample of the frames.
+
+    Attributes:
+        coverage: the share of the frames at which it is known to have had a picture.
+        error_px: from its keypoints to the 3D joints projected into it; None if it saw nobody.
+        error_m: the same at the person's distance, which compares across resolutions.
+    """
+
+    camera: str
+    coverage: float
+    error_px: float | None
+    error_m: float | None
+
+
+class Summary(Record):
+    """A result in a few numbers.
+
+    Attributes:
+        people: the number of identities. Someone who leaves and returns may have two.
+        most_people: the most at one frame.
+    """
+
+    frames: int
+    duration_s: float
+    people: int
+    most_people: int
+    cameras: tuple[CameraQuality, ...]
+
+
+class Manifest(Document):
+    """Written last, so the files that it lists are whole.
+
+    Attributes:
+        fingerprint: of everything that the result depends on.
+        inputs, files: the hashes of the recording's files and of the result's.
+        models: None where the input was keypoints.
+        notes: what the run had to say about this recording.
+    """
+
+    scrubtrack_version: str
+    recording: str
+    source: str
+    finished: datetime
+    fingerprint: str
+    window: Window
+    settings: dict[str, Any]
+    inputs: dict[str, str]
+    models: Models | None
+    joints: tuple[str, ...]
+    floor: FloorFrame
+    summary: Summary
+    notes: tuple[str, ...]
+    cpu_s: dict[str, float]
+    files: dict[str, str]

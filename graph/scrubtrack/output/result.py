@@ -1,0 +1,114 @@
+"""One recording's folder in OUT."""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from scrubtrack.fingerprint import digest, fingerprint
+from scrubtrack.output.layout import MANIFEST, RESULT_FILES, WORK, Document, Record
+from scrubtrack.output.manifest import Manifest, Models
+from scrubtrack.output.parts import Parts
+from scrubtrack.storage import Place, staging
+from scrubtrack_operators.model.errors import UserError
+
+# Staged files this old belong to no job that still runs.
+_ABANDONED = timedelta(days=1)
+
+
+class CameraWork(Record):
+    """Which parts hold a camera's keypoints, and about how many pictures they will come to."""
+
+    key: str
+    frames: int
+
+
+class Claim(Document):
+    """Whose folder this is, and what the latest run wanted in it.
+
+    Attributes:
+        fingerprint: of the result that was asked for.
+        reason: why that run failed, if it did.
+    """
+
+    source: str
+    inputs: dict[str, str] = {}  # noqa: RUF012 (pydantic copies defaults)
+    models: Models | None = None
+    cameras: tuple[CameraWork, ...] = ()
+    fingerprint: str | None = None
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class ResultFolder:
+    """Holds a recording's result, its checkpoints and its claim, and so all that is known of it."""
+
+    place: Place
+
+    def claim(self) -> Claim | None:
+        return Claim.load(self._work / "claim.json")
+
+    def save_claim(self, claim: Claim) -> None:
+        claim.save(self._work / "claim.json")
+
+    def manifest(self) -> Manifest | None:
+        return Manifest.load(self.place / MANIFEST)
+
+    def parts(self, key: str) -> Parts:
+        return Parts(self._work / "cameras" / key)
+
+    def is_intact(self, manifest: Manifest) -> bool:
+        """Whether the files here are the ones that `manifest` was written for."""
+        try:
+            return all(digest(self.place / name) == hashed for name, hashed in manifest.files.items())
+        except FileNotFoundError:
+            return False
+
+    def require_replaceable(self) -> None:
+        """Refuse if a result would take the place of a file that scrubtrack did not write."""
+        listing = self.place.listing()
+        for name in RESULT_FILES:
+            file = self.place / name
+            if name in listing.folders or (
+                name in listing.files and not self._receipt(digest(file)).exists()
+            ):
+                raise UserError(
+                    f"{file} is not as scrubtrack wrote it, and a run would overwrite it. Move it "
+                    "away, or choose another --out."
+                )
+
+    @contextmanager
+    def stage(self) -> Iterator[Mapping[str, Place]]:
+        """A temporary name for each file of a result."""
+        folder = self._work / "staged"
+        for name in folder.listing().files:
+            modified = (folder / name).info().mtime
+            if modified and datetime.now(UTC) - modified > _ABANDONED:
+                (folder / name).delete()
+        with ExitStack() as stack:
+            yield {name: stack.enter_context(staging(folder)) for name in RESULT_FILES}
+
+    def publish(self, staged: Mapping[str, Place], manifest: Manifest) -> None:
+        """Put the `staged` files in the earlier result's place, and `manifest` last."""
+        self.require_replaceable()
+        text = manifest.encode()
+        with staged[MANIFEST].create() as file:
+            file.write(text)
+        for hashed in (*manifest.files.values(), f"sha256:{hashlib.sha256(text).hexdigest()}"):
+            self._receipt(hashed).write(b"")
+        for name in RESULT_FILES:
+            staged[name].move(self.place / name)
+        # There is no lock to go stale. Of two jobs that publish at once, the last to move a file
+        # looks after both have, and if it finds a mixture it fuses again.
+        standing = self.manifest()
+        if standing is None or not self.is_intact(standing):
+            raise OSError(f"Another job wrote to {self.place} at the same time")
+
+    @property
+    def _work(self) -> Place:
+        return self.place / WORK
+
+    def _receipt(self, hashed: str) -> Place:
+        """An empty file that says that scrubtrack wrote a file with this hash."""
+        return self._work / "written" / fingerprint(hashed)
