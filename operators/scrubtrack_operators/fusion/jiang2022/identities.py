@@ -1,0 +1,44 @@
+"""2D identities for keypoints that came without any (section 3.1.1)."""
+
+import numpy as np
+
+from scrubtrack_operators.model.arrays import Floats, Ints
+from scrubtrack_operators.model.detections import NO_TRACK, Detections, Views
+from scrubtrack_operators.perception.tracker import BoxTracker
+
+# The skin lies outside the joints, by about this share of a person's longer side.
+BOX_MARGIN = 0.1
+
+
+class Identities:
+    """A camera's own identities from the first frame that has one, and ByteTrack's until then.
+
+    ByteTrack's count down from `NO_TRACK`, so that the two kinds are never confused.
+    """
+
+    def __init__(self, cameras: int) -> None:
+        self._trackers = {camera: BoxTracker() for camera in range(cameras)}
+
+    def of(self, views: Views) -> Ints:
+        """(N,) the identity of each detection of the next frames, or `NO_TRACK`."""
+        track = views.detections.track.copy()
+        box = boxes(views.detections)
+        score = np.nan_to_num(views.detections.score, nan=1)
+        for camera, tracker in list(self._trackers.items()):
+            for slot in np.flatnonzero(views.has_picture[:, camera]):
+                rows = np.arange(*views.bounds[slot, camera : camera + 2])
+                if (track[rows] != NO_TRACK).any():
+                    del self._trackers[camera]
+                    break
+                rows = rows[np.isfinite(box[rows, 0])]
+                found = tracker.update(box[rows], score[rows], views.time_s[slot])
+                track[rows] = 2 * NO_TRACK - found
+        return track
+
+
+def boxes(detections: Detections) -> Floats:
+    """(N, 4) the detector's boxes, or else boxes around the joints; NaN without either."""
+    low, high = np.fmin.reduce(detections.xy, axis=1), np.fmax.reduce(detections.xy, axis=1)
+    margin = BOX_MARGIN * (high - low).max(axis=1, keepdims=True)
+    around = np.hstack([low - margin, high + margin])
+    return np.where(np.isfinite(detections.box).all(axis=1, keepdims=True), detections.box, around)
