@@ -1,0 +1,113 @@
+"""From what a user calls a model to its files, without loading anything."""
+
+import ast
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from scrubtrack_operators.model.errors import UserError
+from scrubtrack_operators.perception.presets import PRESETS, Preset, Role, fetch, sha256
+
+Backend = Literal["onnx", "openmmlab"]
+
+
+@dataclass(frozen=True)
+class ModelFiles:
+    """Where a model lies. All paths are absolute.
+
+    Attributes:
+        name: what to print. `locate` takes it again, from any working directory.
+        weights: the ONNX file or the checkpoint.
+        configs: the user's OpenMMLab config, then the files beside it that it inherits from.
+    """
+
+    name: str
+    backend: Backend
+    weights: Path
+    configs: tuple[Path, ...] = ()
+    preset: Preset | None = None
+
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        """The files that must exist wherever the model is loaded."""
+        return (*self.configs, self.weights)
+
+    @property
+    def uses_gpu(self) -> bool:
+        """Whether the backend can use a GPU. ONNX Runtime's wheel is for CPUs alone."""
+        return self.backend != "onnx"
+
+    def digest(self) -> str:
+        """A hash of the model's content, wherever it lies. A preset's needs no file."""
+        if self.preset:
+            parts = [self.preset.name, self.preset.sha256_prefix]
+        else:
+            parts = [sha256(path) for path in self.paths]
+        return hashlib.sha256(" ".join(parts).encode()).hexdigest()
+
+    def ensure(self) -> None:
+        """Download a preset's file if it is absent, and verify it. Other models need nothing."""
+        if self.preset:
+            fetch(self.preset, self.weights.parent)
+
+
+def locate(name: str, role: Role, folder: Path) -> ModelFiles:
+    """Find a preset (kept in `folder`), an `.onnx` file or a `CONFIG.py,CHECKPOINT.pth`."""
+    if preset := PRESETS.get(name):
+        if preset.role != role:
+            raise UserError(f"{name} is a {preset.role} model, not a {role} model. {_forms(role)}")
+        return ModelFiles(name, "openmmlab", _absolute(folder) / preset.file_name, preset=preset)
+    if name.lower().endswith(".onnx"):
+        weights = _existing(name, role)
+        return ModelFiles(str(weights), "onnx", weights)
+    stem, comma, checkpoint = name.partition(".py,")
+    if comma and checkpoint.strip():
+        config, weights = _existing(f"{stem}.py", role), _existing(checkpoint.strip(), role)
+        return ModelFiles(f"{config},{weights}", "openmmlab", weights, _with_bases(config))
+    raise UserError(f"{name!r} names no {role} model. {_forms(role)}")
+
+
+def _forms(role: Role) -> str:
+    presets = ", ".join(name for name, preset in PRESETS.items() if preset.role == role)
+    return f"Give a preset ({presets}), an .onnx file or CONFIG.py,CHECKPOINT.pth."
+
+
+def _absolute(path: str | Path) -> Path:
+    # Links stay unresolved: their targets may have other suffixes, or other names on a worker.
+    return Path(path).expanduser().absolute()
+
+
+def _existing(name: str, role: Role) -> Path:
+    path = _absolute(name)
+    try:
+        path.open("rb").close()
+    except OSError as error:
+        raise UserError(
+            f"{path}: can't read this file of the {role} model ({error.strerror}). Check the path."
+        ) from error
+    return path
+
+
+def _with_bases(config: Path) -> tuple[Path, ...]:
+    """`config` and the local files that it inherits from, since an edit to any changes the model."""
+    found = [config]
+    for path in found:
+        for base in _bases(path):
+            parent = (path.parent / base).resolve()
+            if parent.is_file() and parent not in found:
+                found.append(parent)
+    return tuple(found)
+
+
+def _bases(config: Path) -> list[str]:
+    """A config's `_base_`, read without running it. Faults are left for mmengine to report."""
+    try:
+        for statement in ast.parse(config.read_bytes()).body:
+            match statement:
+                case ast.Assign(targets=[ast.Name(id="_base_")], value=value):
+                    bases = ast.literal_eval(value)
+                    return [bases] if isinstance(bases, str) else [str(base) for base in bases]
+    except (OSError, SyntaxError, TypeError, ValueError):
+        pass
+    return []

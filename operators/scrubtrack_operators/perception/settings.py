@@ -1,0 +1,56 @@
+"""The settings of the camera stage."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from scrubtrack_operators.model.limits import MAX_DETECTIONS_A_VIEW
+from scrubtrack_operators.model.settings import Section
+
+Share = Annotated[float, Field(gt=0, le=1)]
+
+
+class PerceptionSettings(Section):
+    """How people are found, followed and posed in one camera's pictures.
+
+    Attributes:
+        detector_size_px: the side of the square that pictures are shrunk into, a multiple of 32.
+            Unset, it is the model's own, or 640. Raising it finds smaller people, at a cost that
+            grows with its square.
+        person_score: a box this good is kept, and starts a track if it continues none. Raising it
+            drops false people, and true ones who are gowned or half hidden.
+        tracked_score: a poorer box, down to this score, is kept only if it continues a track.
+            Raising it ends tracks sooner behind equipment, and on false boxes too.
+        duplicate_iou: of two boxes that overlap by more, the poorer goes. Raising it keeps people
+            who stand behind each other, and more second boxes on one person.
+        max_people: the most boxes taken from a picture, best first. Raising it lets a crowd, or
+            a confused detector, cost more time.
+        match_iou: the overlap with a track's predicted box that continues the track. Raising it
+            swaps fewer neighbours, and breaks the tracks of people who move fast.
+        lost_track_s: how long a track waits for its person. Raising it bridges longer
+            occlusions, and hands more identities to whoever comes by next.
+        flip_test: average each pose with that of the mirrored crop, at twice the pose net's cost.
+        skeleton: the pose model's joints, as a known name or as a list in the order of its
+            heatmaps. Unset, they are those that the model names, or COCO's if there are 17.
+        batch_frames: pictures given to the detector at once. Raising it keeps a GPU busier and
+            takes more memory. It is halved whenever memory runs out.
+        batch_crops: the same for people given to the pose net.
+    """
+
+    detector_size_px: int | None = Field(default=None, ge=32, le=4096, multiple_of=32)
+    person_score: Share = 0.4
+    tracked_score: Share = 0.1
+    duplicate_iou: Share = 0.65
+    max_people: int = Field(default=50, ge=1, le=MAX_DETECTIONS_A_VIEW)
+    match_iou: Share = 0.2
+    lost_track_s: float = Field(default=1.0, ge=0)
+    flip_test: bool = False
+    skeleton: Literal["coco-17", "upper-body-9"] | tuple[str, ...] | None = None
+    batch_frames: int = Field(default=8, ge=1, le=1024)
+    batch_crops: int = Field(default=32, ge=1, le=4096)
+
+    @model_validator(mode="after")
+    def _scores_are_in_order(self) -> Self:
+        if self.tracked_score > self.person_score:
+            raise ValueError("tracked_score must not be above person_score")
+        return self
