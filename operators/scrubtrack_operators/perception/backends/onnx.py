@@ -1,0 +1,152 @@
+"""ONNX files, run by ONNX Runtime on the CPU whatever device is asked for."""
+
+import os
+from typing import Annotated
+
+import numpy as np
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError, field_validator
+
+from scrubtrack_operators.model.arrays import Floats
+from scrubtrack_operators.model.errors import UserError
+from scrubtrack_operators.perception.catalogue import ModelFiles
+from scrubtrack_operators.perception.network import (
+    IMAGENET,
+    Colours,
+    Decoding,
+    DetectorNetwork,
+    PoseNetwork,
+)
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+import onnxruntime
+
+_DEVICE = "cpu (ONNX Runtime)"
+_INPUT_TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16}
+_FATAL_ONLY = 4
+
+Side = Annotated[int, Field(ge=16, le=4096)]
+Names = Annotated[tuple[str, ...], BeforeValidator(lambda text: text.replace(",", " ").split())]
+
+
+class _Metadata(BaseModel):
+    """What a file may say of itself in its `metadata_props`. Other keys are ignored."""
+
+    input_width: Side | None = None
+    input_height: Side | None = None
+    joints: Names | None = None
+    margin: float = Field(default=1.25, gt=0, le=10)
+    decoding: Decoding = "dark"
+    blur_kernel: int = Field(default=3, ge=1, le=31)
+
+    @field_validator("blur_kernel")
+    @classmethod
+    def _is_odd(cls, side: int) -> int:
+        if side % 2 == 0:
+            raise ValueError("it must be odd")
+        return side
+
+
+def load_detector(files: ModelFiles, device: str, threads: int) -> DetectorNetwork:
+    session = _Session(files, threads)
+    return DetectorNetwork(
+        name=files.name,
+        forward=session,
+        device=_DEVICE,
+        size=session.size(default=(640, 640)),
+        colours=Colours(),
+        max_batch=session.batch,
+        resizable=session.width is None and session.height is None,
+    )
+
+
+def load_pose(files: ModelFiles, device: str, threads: int) -> PoseNetwork:
+    session = _Session(files, threads)
+    return PoseNetwork(
+        name=files.name,
+        forward=session,
+        device=_DEVICE,
+        size=session.size(default=(192, 256)),
+        colours=IMAGENET,
+        max_batch=session.batch,
+        joints=session.metadata.joints,
+        margin=session.metadata.margin,
+        decoding=session.metadata.decoding,
+        blur_kernel=session.metadata.blur_kernel,
+    )
+
+
+class _Session:
+    """A network of one input. `batch`, `height` and `width` are None where the file leaves them."""
+
+    def __init__(self, files: ModelFiles, threads: int) -> None:
+        self._name = files.name
+        self._session = _open(files, threads)
+        self.metadata = _read_metadata(self._session, files)
+        inputs = self._session.get_inputs()
+        match [(found.type in _INPUT_TYPES, *found.shape) for found in inputs]:
+            case [(True, batch, 3 | str() | None, height, width)]:
+                self.batch, self.height, self.width = map(_if_fixed, (batch, height, width))
+                self._input = inputs[0]
+            case _:
+                came = ", ".join(f"{found.type} {found.shape}" for found in inputs)
+                raise UserError(
+                    f"{files.name}: expected one input of floats [N, 3, height, width], got "
+                    f"{came or 'none'}. Export the bare network, without its preprocessing."
+                )
+
+    def size(self, default: tuple[int, int]) -> tuple[int, int]:
+        return (
+            self.width or self.metadata.input_width or default[0],
+            self.height or self.metadata.input_height or default[1],
+        )
+
+    def __call__(self, images: Floats) -> Floats:
+        count = len(images)
+        if self.batch and count < self.batch:
+            images = np.resize(images, (self.batch, *images.shape[1:]))
+        feed = {self._input.name: images.astype(_INPUT_TYPES[self._input.type], copy=False)}
+        try:
+            return np.asarray(self._session.run(None, feed)[0][:count], np.float32)
+        except Exception as error:  # ONNX Runtime's exceptions share no narrower base.
+            if isinstance(error, MemoryError) or "alloc" in str(error).lower():
+                raise MemoryError(f"{self._name}: {error}") from error
+            raise UserError(
+                f"{self._name} fails on an input of shape {images.shape}: {_brief(error)} "
+                "Check that it is the right model, and exported for this size and batch."
+            ) from error
+
+
+def _open(files: ModelFiles, threads: int) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = _FATAL_ONLY
+    # Two networks take turns on the same cores, so the idle one's threads must sleep.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    try:
+        return onnxruntime.InferenceSession(files.weights, options, ["CPUExecutionProvider"])
+    except Exception as error:
+        raise UserError(
+            f"{files.name} can't be loaded as an ONNX model: {_brief(error)} "
+            "If it was cut short, copy it again; otherwise export it again."
+        ) from error
+
+
+def _read_metadata(session: onnxruntime.InferenceSession, files: ModelFiles) -> _Metadata:
+    try:
+        return _Metadata.model_validate(session.get_modelmeta().custom_metadata_map)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise UserError(
+            f"{files.name}: its metadata has {fault['loc'][0]} = {fault['input']!r}. "
+            f"{fault['msg']}. Correct or remove that entry."
+        ) from error
+
+
+def _if_fixed(dimension: object) -> int | None:
+    return dimension if isinstance(dimension, int) and dimension > 0 else None
+
+
+def _brief(error: Exception) -> str:
+    """ONNX Runtime's message on one line, without the codes that lead it."""
+    return " ".join(str(error).split(" : ", 3)[-1].split())[-240:].rstrip(".") + "."

@@ -1,0 +1,35 @@
+"""Batches that shrink until they fit in memory."""
+
+import logging
+from collections.abc import Callable
+from typing import TypeVar
+
+from scrubtrack_operators.perception.network import Network
+
+T = TypeVar("T")
+
+_log = logging.getLogger(__name__)
+
+
+class Batcher:
+    """Cuts a network's work into batches. One that runs out of memory halves the size for good."""
+
+    def __init__(self, network: Network, size: int) -> None:
+        self._name = network.name
+        self.size = min(size, network.max_batch or size)
+
+    def map(self, work: Callable[[slice], T], count: int) -> list[T]:
+        """The results of `work`, which must be safe to repeat, on slices that cover `count` rows."""
+        results: list[T] = []
+        start = 0
+        while start < count:
+            stop = min(start + self.size, count)
+            try:
+                results.append(work(slice(start, stop)))
+                start = stop
+            except MemoryError:
+                if stop - start == 1:
+                    raise
+                self.size = (stop - start) // 2
+                _log.warning("%s ran out of memory; its batch is now %d", self._name, self.size)
+        return results

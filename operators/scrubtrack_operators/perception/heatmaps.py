@@ -1,0 +1,72 @@
+"""From heatmaps to joints, by the three decodings that mmpose's heatmap models are trained for.
+
+"quarter" moves a peak a quarter of a cell towards its higher neighbour. "dark" (Zhang et al.,
+2020) takes one Newton step on the logarithm of the blurred map, which is exact for a Gaussian.
+"udp" (Huang et al., 2020) does so too, and differs in how cells lie on the crop.
+"""
+
+import cv2
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from scrubtrack_operators.model.arrays import Floats, Ints
+from scrubtrack_operators.perception.network import Decoding
+
+_MAX_STEP_CELLS = 2
+
+
+def find_peaks(heatmaps: Floats, decoding: Decoding, blur_kernel: int) -> tuple[Floats, Floats]:
+    """The peaks of (N, J, h, w) `heatmaps`: (N, J, 2) x and y in cells, and (N, J) heights to 1.
+
+    A map with nothing above zero gives NaN and 0.
+    """
+    people, joints, height, width = heatmaps.shape
+    maps = heatmaps.reshape(-1, height, width)
+    y, x = np.divmod(maps.reshape(len(maps), -1).argmax(axis=1), width)
+    value = maps[np.arange(len(maps)), y, x]
+    cell = np.stack([x, y], axis=1)
+    if decoding == "quarter":
+        step = _quarter_step(_around(maps, cell, radius=1))
+        step *= (cell > 1) & (cell < (width - 1, height - 1))
+    else:
+        step = _newton_step(_blur(_around(maps, cell, radius=2 + blur_kernel // 2), blur_kernel))
+        step *= ((cell > 1) & (cell < (width - 2, height - 2))).all(axis=1, keepdims=True)
+    found = value > 0
+    peaks = np.where(found[:, None], cell + step, np.nan)
+    confidence = np.where(found, np.minimum(value, 1), 0)
+    return peaks.reshape(people, joints, 2), confidence.reshape(people, joints)
+
+
+def _around(maps: Floats, cell: Ints, radius: int) -> Floats:
+    """The square of each of (M, h, w) `maps` about its `cell` (M, 2), with zeros beyond the edge."""
+    padded = np.pad(maps, ((0, 0), (radius, radius), (radius, radius)))
+    squares = sliding_window_view(padded, (2 * radius + 1,) * 2, axis=(1, 2))
+    return squares[np.arange(len(maps)), cell[:, 1], cell[:, 0]].astype(np.float64)
+
+
+def _blur(squares: Floats, kernel: int) -> Floats:
+    """A Gaussian blur that keeps only the cells whose whole kernel lies inside."""
+    weights = cv2.getGaussianKernel(kernel, 0).ravel()
+    for axis in (1, 2):
+        squares = (sliding_window_view(squares, kernel, axis=axis) * weights).sum(axis=-1)
+    return squares
+
+
+def _quarter_step(squares: Floats) -> Floats:
+    slope = np.stack([squares[:, 1, 2] - squares[:, 1, 0], squares[:, 2, 1] - squares[:, 0, 1]], 1)
+    step: Floats = np.sign(slope) / 4
+    return step
+
+
+def _newton_step(squares: Floats) -> Floats:
+    """(M, 2) from the middle of (M, 5, 5) `squares` to the top of the Gaussian that fits there."""
+    log = np.log(np.maximum(squares, 1e-10)).transpose(1, 2, 0)
+    dx = (log[2, 3] - log[2, 1]) / 2
+    dy = (log[3, 2] - log[1, 2]) / 2
+    dxx = (log[2, 4] - 2 * log[2, 2] + log[2, 0]) / 4
+    dyy = (log[4, 2] - 2 * log[2, 2] + log[0, 2]) / 4
+    dxy = (log[3, 3] - log[1, 3] - log[3, 1] + log[1, 1]) / 4
+    with np.errstate(divide="ignore", invalid="ignore"):
+        step = np.stack([dxy * dy - dyy * dx, dxy * dx - dxx * dy]) / (dxx * dyy - dxy**2)
+    # On a ridge or a plateau the step is unbounded, and the highest cell is the better answer.
+    return np.where((np.abs(step) <= _MAX_STEP_CELLS).all(axis=0), step, 0).T
