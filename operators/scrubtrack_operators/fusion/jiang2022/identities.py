@@ -4,7 +4,8 @@ import numpy as np
 
 from scrubtrack_operators.model.arrays import Floats, Ints
 from scrubtrack_operators.model.detections import NO_TRACK, Detections, Views
-from scrubtrack_operators.perception.tracker import BoxTracker
+from scrubtrack_operators.perception.settings import PerceptionSettings
+from scrubtrack_operators.perception.tracker import Tracker
 
 # The skin lies outside the joints, by about this share of a person's longer side.
 BOX_MARGIN = 0.1
@@ -17,22 +18,20 @@ class Identities:
     """
 
     def __init__(self, cameras: int) -> None:
-        self._trackers = {camera: BoxTracker() for camera in range(cameras)}
+        self._trackers = {camera: Tracker(PerceptionSettings()) for camera in range(cameras)}
 
     def of(self, views: Views) -> Ints:
         """(N,) the identity of each detection of the next frames, or `NO_TRACK`."""
         track = views.detections.track.copy()
-        box = boxes(views.detections)
-        score = np.nan_to_num(views.detections.score, nan=1)
+        box, score = boxes(views.detections), views.detections.score
         for camera, tracker in list(self._trackers.items()):
             for slot in np.flatnonzero(views.has_picture[:, camera]):
-                rows = np.arange(*views.bounds[slot, camera : camera + 2])
+                rows = slice(*views.bounds[slot, camera : camera + 2])
                 if (track[rows] != NO_TRACK).any():
                     del self._trackers[camera]
                     break
-                rows = rows[np.isfinite(box[rows, 0])]
                 found = tracker.update(box[rows], score[rows], views.time_s[slot])
-                track[rows] = 2 * NO_TRACK - found
+                track[rows] = np.where(found == NO_TRACK, NO_TRACK, NO_TRACK - 1 - found)
         return track
 
 

@@ -94,7 +94,7 @@ class Jiang2022Method:
         person = match(self._affinity(here), here.camera, self._settings.min_affinity)
         members: Ints = np.full((len(rows), len(self._scene.rig)), NO_DETECTION)
         members[person, here.camera] = rows
-        members = members[(members != NO_DETECTION).sum(axis=1) >= 2]
+        members = members[np.flatnonzero((members != NO_DETECTION).sum(axis=1) >= 2)]
         self._affinity.remember(_by_camera(seen.track, members, NO_TRACK))
         return members
 
