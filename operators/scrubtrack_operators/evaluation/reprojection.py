@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from scrubtrack_operators.evaluation.averages import median
+from scrubtrack_operators.evaluation.pairing import distance, mean_of_found
 from scrubtrack_operators.model.arrays import Floats, Ints
 from scrubtrack_operators.model.camera import Camera, Rig
 from scrubtrack_operators.model.detections import Views
@@ -49,7 +51,7 @@ def camera_errors(
         error_px, error_m = residuals(camera, measured[used], views.detections.xy[rows], mirror)
         count = int(np.count_nonzero(views.detections.camera == index))
         matched = len(np.unique(rows)) / max(count, 1)
-        errors.append(CameraError(camera.name, _median(error_px), _median(error_m), count, matched))
+        errors.append(CameraError(camera.name, median(error_px), median(error_m), count, matched))
     return tuple(errors)
 
 
@@ -65,16 +67,14 @@ def residuals(
     """
     projected = camera.project(xyz)
     if mirror is not None:
-        straight, swapped = (
-            np.ma.masked_invalid(np.linalg.norm(projected - order, axis=-1)).mean(1).filled(np.inf)
-            for order in (xy, xy[:, mirror])
-        )
+        straight, swapped = (mean_of_found(distance(projected, to)) for to in (xy, xy[:, mirror]))
         xy = np.where((swapped < straight)[:, None, None], xy[:, mirror], xy)
-    error_px = np.linalg.norm(projected - xy, axis=-1)
-    error_m = np.linalg.norm(np.cross(xyz - camera.centre, camera.rays(xy)), axis=-1)
+    error_px = distance(projected, xy)
+    error_m = off_ray_m(xyz - camera.centre, camera.rays(xy))
     return error_px, np.where(np.isnan(error_px), np.nan, error_m)
 
 
-def _median(values: Floats) -> float | None:
-    found = values[np.isfinite(values)]
-    return float(np.median(found)) if len(found) else None
+def off_ray_m(points: Floats, rays: Floats) -> Floats:
+    """(...) from `points` (..., 3) to the unit `rays`, both of which start at the origin."""
+    along_m = np.maximum(np.sum(points * rays, axis=-1, keepdims=True), 0)
+    return distance(points, along_m * rays)

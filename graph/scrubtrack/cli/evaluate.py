@@ -1,0 +1,149 @@
+"""`scrubtrack evaluate`."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+if TYPE_CHECKING:
+    from scrubtrack.evaluate import Evaluation
+    from scrubtrack_operators.evaluation.poses import PoseScores
+    from scrubtrack_operators.evaluation.projection import ProjectionScores
+
+_NOTHING = "–"
+
+
+def evaluate(
+    out: Annotated[str, typer.Argument(help="A run's --out, or one recording's folder in it.")],
+    truth: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="FILE",
+            help="3D poses, 2D labels or matches, as Parquet or CSV. Repeat it for each kind.",
+        ),
+    ] = None,
+    recording: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Which one, where OUT holds several.")
+    ] = None,
+    complete: Annotated[
+        bool | None,
+        typer.Option(
+            "--complete/--partial",
+            help="Whether the 3D truth labels everybody, as tracking scores need. "
+            "By default this is inferred, and the output says how.",
+        ),
+    ] = None,
+    person: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ID", help="Score only this true person in 3D. Can be repeated."),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Score a result against truth, or without any, against its own detections."""
+    from scrubtrack.evaluate import evaluate as score
+
+    scores = score(out, truth, recording=recording, complete=complete, people=person or ())
+    if as_json:
+        print(json.dumps(asdict(scores), allow_nan=False))
+    else:
+        show(scores, Console())
+
+
+def show(scores: "Evaluation", console: Console) -> None:
+    """Print the details first, so that the headline figures and the notes stay on the screen."""
+    tables = [*_projection_tables(scores.projection)]
+    if scores.poses:
+        tables += _pose_tables(scores.poses)
+    tables.append(_table("Scores", ("", "", ""), _headlines(scores), left=(0, 2)))
+    tables[-1].show_header = False
+    for table in tables:
+        console.print(table, "")
+    for note in scores.notes:
+        console.print(Text(note, "yellow"))
+
+
+def _headlines(scores: "Evaluation") -> Iterator[tuple[str, str, str]]:
+    if poses := scores.poses:
+        counts = f"{poses.true_poses:,} true poses, {poses.poses_reported:,} reported"
+        yield "Recall", _share(poses.recall), counts
+        over_all = f"{len(poses.joints)} joints; {_tenths(poses.mpjpe_all_mm)} over all"
+        yield "MPJPE (mm)", _tenths(poses.mpjpe_mm), over_all
+        yield "Joints located", _share(poses.joints_located), ""
+        if poses.pcp:
+            yield "PCP3D (%)", f"{poses.pcp.percent:.1f}", f"head rule: {poses.pcp.head_rule}"
+        if tracking := poses.tracking:
+            parts = f"DetA {tracking.det_a:.3f}, AssA {tracking.ass_a:.3f}"
+            yield "Precision", _share(tracking.precision), f"{tracking.false_poses:,} false poses"
+            yield "MOTA", _share(tracking.mota), f"{tracking.misses:,} misses"
+            yield "IDF1", _share(tracking.idf1), f"{poses.identities} tracks, {poses.people} people"
+            yield "HOTA", _share(tracking.hota), parts
+            yield "Switches", _count(tracking.switches), ""
+    projection, error = scores.projection, scores.projection.overall
+    against = f"against {projection.against} at {projection.frames:,} frames"
+    yield "Back-projection (mm)", _tenths(error.back_projection_mm), against
+    paired = f"{_share(projection.paired)} of the {projection.against} have a pose"
+    yield "Reprojection (px)", _tenths(error.reprojection_px), paired
+    if matching := scores.matching:
+        multiview = f"{_share(matching.accuracy_multiview)} where two cameras saw the person"
+        yield "Matching accuracy", _share(matching.accuracy), multiview
+
+
+def _pose_tables(poses: "PoseScores") -> Iterator[Table]:
+    joints = ((row.joint, _tenths(row.error_mm), _share(row.located)) for row in poses.by_joint)
+    yield _table("3D error by joint", ("Joint", "Error (mm)", "Located"), joints)
+    pcp = poses.pcp.by_person if poses.pcp else {}
+    people = (
+        (
+            row.person,
+            _count(row.frames),
+            _share(row.recall),
+            _tenths(row.mpjpe_mm),
+            _tenths(pcp.get(row.person)),
+            _count(row.tracks),
+            _count(row.switches),
+        )
+        for row in poses.by_person
+    )
+    heads = ("Person", "Frames", "Recall", "MPJPE (mm)", "PCP3D (%)", "Tracks", "Switches")
+    yield _table("3D scores by person", heads, people)
+
+
+def _projection_tables(projection: "ProjectionScores") -> Iterator[Table]:
+    for group, errors in (("joint", projection.by_joint), ("camera", projection.by_camera)):
+        rows = (
+            (name, _count(e.points), _tenths(e.back_projection_mm), _tenths(e.reprojection_px))
+            for name, e in errors.items()
+        )
+        heads = (group.title(), "Points", "Back-projection (mm)", "Reprojection (px)")
+        yield _table(f"Mean error against the {projection.against}, by {group}", heads, rows)
+
+
+def _table(
+    title: str, heads: Sequence[str], rows: Iterable[Sequence[str]], left: Sequence[int] = (0,)
+) -> Table:
+    table = Table(
+        title=title, title_justify="left", title_style="bold", box=box.SIMPLE_HEAD, show_edge=False
+    )
+    for column, head in enumerate(heads):
+        table.add_column(head, justify="left" if column in left else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*map(Text, row))  # names come from users, and must not be read as markup
+    return table
+
+
+def _share(value: float | None) -> str:
+    return _NOTHING if value is None else f"{value:.3f}"
+
+
+def _tenths(value: float | None) -> str:
+    return _NOTHING if value is None else f"{value:.1f}"
+
+
+def _count(value: int | None) -> str:
+    return _NOTHING if value is None else f"{value:,}"

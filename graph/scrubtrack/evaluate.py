@@ -1,0 +1,231 @@
+"""Score one recording's result against truth, or against its own detections."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from typing import BinaryIO
+
+import numpy as np
+
+from scrubtrack.output.layout import CALIBRATION, FRAMES, KEYPOINTS, MATCHES, POSES
+from scrubtrack.output.store import find_result
+from scrubtrack.storage import Place
+from scrubtrack_operators.evaluation.completeness import reason_to_doubt, repeated_person
+from scrubtrack_operators.evaluation.files import Kind, LabelFile
+from scrubtrack_operators.evaluation.labels import Labels, Matches
+from scrubtrack_operators.evaluation.matching import MatchingScores, identify, score_matching
+from scrubtrack_operators.evaluation.poses import PoseScores, score_poses
+from scrubtrack_operators.evaluation.projection import (
+    ProjectionScores,
+    score_against_detections,
+    score_against_labels,
+)
+from scrubtrack_operators.model.arrays import Ints
+from scrubtrack_operators.model.camera import Rig
+from scrubtrack_operators.model.detections import Detections, Views
+from scrubtrack_operators.model.errors import UserError
+from scrubtrack_operators.model.skeleton import Skeleton
+from scrubtrack_operators.sources.calibration import read_calibration
+from scrubtrack_operators.sources.keypoints import KeypointTable
+
+Location = str | PathLike[str] | Place
+
+# Errors against the detections are taken at this many evenly spaced frames at most.
+SAMPLE_FRAMES = 2000
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """The scores of the result in `folder`.
+
+    Attributes:
+        poses: None without 3D truth.
+        projection: against 2D labels where there are some, else against the detections.
+        matching: None without true matches or 2D labels that name people.
+        notes: what was assumed or left out, and how to change that.
+    """
+
+    folder: str
+    poses: PoseScores | None
+    projection: ProjectionScores
+    matching: MatchingScores | None
+    notes: tuple[str, ...]
+
+
+def evaluate(
+    out: Location,
+    truth: Location | Sequence[Location] | None = None,
+    *,
+    recording: str | None = None,
+    complete: bool | None = None,
+    people: Sequence[str | int] = (),
+) -> Evaluation:
+    """Score a finished recording.
+
+    Args:
+        out: the recording's folder, or the `out` of its run.
+        truth: Parquet or CSV files, at most one each of 3D poses, 2D labels and matches.
+        recording: its name, where `out` holds several.
+        complete: whether the 3D truth has everybody at every frame from its first to its last,
+            which tracking scores need. By default it is taken to, unless something suggests not.
+        people: the true people to score in 3D, if not all.
+
+    Raises:
+        UserError: if a file is missing or does not fit the result.
+    """
+    result = _Result(find_result(Place.parse(out), recording))
+    notes: list[str] = []
+    poses = matching = None
+    with _truth_files(truth) as files:
+        if file := files.get(Kind.POSES):
+            poses = _score_in_3d(file, result, complete, people, notes)
+        elif people or complete is not None:
+            raise UserError("--person, --complete and --partial need a --truth file of 3D poses.")
+
+        if file := files.get(Kind.MATCHES):
+            matches = file.matches(result.rig.names)
+            matches = matches[_overlap(matches.frame, file, result, notes)]
+            matching = score_matching(matches, result.matches)
+
+        if file := files.get(Kind.LABELS):
+            labels = _comparable(file.labels(result.rig.names), file, result, notes)
+            projection = score_against_labels(labels, result.poses, result.rig)
+            if file.has_people and matching is None:
+                matches = identify(labels, *result.detections(np.unique(labels.frame)))
+                matching = score_matching(matches, result.matches)
+        else:
+            sample = result.frames[:: len(result.frames) // SAMPLE_FRAMES + 1]
+            projection = score_against_detections(
+                *result.detections(sample), result.poses, result.matches, result.rig
+            )
+    return Evaluation(str(result.folder), poses, projection, matching, tuple(notes))
+
+
+@dataclass(frozen=True)
+class _Result:
+    """A recording's files, each read when it is first needed."""
+
+    folder: Place
+
+    @cached_property
+    def rig(self) -> Rig:
+        with _open(self.folder / CALIBRATION) as opened:
+            return read_calibration(*opened)
+
+    @cached_property
+    def frames(self) -> Ints:
+        with _open(self.folder / FRAMES) as opened:
+            return np.unique(LabelFile(*opened).frames())
+
+    @cached_property
+    def poses(self) -> Labels:
+        with _open(self.folder / POSES) as opened:
+            return LabelFile(*opened).poses()
+
+    @cached_property
+    def matches(self) -> Matches:
+        with _open(self.folder / MATCHES) as opened:
+            return LabelFile(*opened).matches(self.rig.names)
+
+    def detections(self, frames: Ints) -> tuple[Views, Skeleton]:
+        """The detections at `frames`. The views' times and pictures are not read."""
+        with _open(self.folder / KEYPOINTS) as opened:
+            table = KeypointTable(*opened)
+            parts = [rows[np.isin(rows.frame, frames)] for rows in table.detections(self.rig.names)]
+        rows = Detections.concatenate([Detections.empty(len(table.skeleton)), *parts])
+        rows = rows[np.lexsort((rows.camera, rows.frame))]
+        has_picture = np.ones((len(frames), len(self.rig)), bool)
+        return Views(frames, np.full(len(frames), np.nan), has_picture, rows), table.skeleton
+
+
+def _score_in_3d(
+    file: LabelFile,
+    result: _Result,
+    complete: bool | None,
+    people: Sequence[str | int],
+    notes: list[str],
+) -> PoseScores:
+    truth = _comparable(file.poses(), file, result, notes)
+    poses = result.poses.between(truth.frame[0], truth.frame[-1])
+    if beyond := len(result.poses) - len(poses):
+        notes.append(f"{beyond:,} poses lie before or after the 3D truth and are not scored.")
+    if people:
+        if complete:
+            raise UserError("--person leaves people out, so it can't go with --complete.")
+        truth, complete = _only(people, truth, file), False
+    if complete and (fault := repeated_person(truth)):
+        raise UserError(f"{file.name} can't score tracking: {fault}. Mend it, or pass --partial.")
+    if complete is None:
+        doubt = reason_to_doubt(truth, poses, result.frames)
+        complete = doubt is None
+        notes.append(
+            f"Tracking is not scored, because the 3D truth may be partial: {doubt}. If it does "
+            "label everybody, pass --complete."
+            if doubt
+            else "Tracking scores assume that the truth labels everybody. If not, pass --partial."
+        )
+    scores = score_poses(truth, poses, complete=complete)
+    if len(poses) and not scores.recall:
+        notes.append("No pose is near a true one. Check the truth's axes and its frame numbers.")
+    return scores
+
+
+def _only(people: Sequence[str | int], truth: Labels, file: LabelFile) -> Labels:
+    known = {truth.name(person): person for person in np.unique(truth.person)}
+    if unknown := set(map(str, people)) - set(known):
+        raise UserError(f"{file.name} has no person {min(unknown)!r} in the result's frames.")
+    return truth[np.isin(truth.person, [known[str(person)] for person in people])]
+
+
+def _comparable(truth: Labels, file: LabelFile, result: _Result, notes: list[str]) -> Labels:
+    if not truth.shared_joints(result.poses):
+        raise UserError(
+            f"{file.name} has none of the result's joints. Name its columns after these: "
+            f"{', '.join(result.poses.skeleton.joints)}."
+        )
+    return truth[_overlap(truth.frame, file, result, notes)]
+
+
+def _overlap(frame: Ints, file: LabelFile, result: _Result, notes: list[str]) -> slice:
+    """The rows of the truth within the result's frames, since a run may cover only a part."""
+    if not len(frame):
+        raise UserError(f"{file.name} labels nobody, so there is nothing to score against.")
+    if not len(result.frames):
+        return slice(None)
+    first, last = result.frames[[0, -1]]
+    start, stop = np.searchsorted(frame, [first, last + 1])
+    if start == stop:
+        raise UserError(
+            f"{file.name} has nothing in the result's frames, {first} to {last}; its own run from "
+            f"{frame[0]} to {frame[-1]}. Is it the truth of another recording?"
+        )
+    if beyond := len(frame) - (stop - start):
+        notes.append(f"{beyond:,} of the true {file.kind} lie outside the result's frames.")
+    return slice(start, stop)
+
+
+@contextmanager
+def _truth_files(truth: Location | Sequence[Location] | None) -> Iterator[dict[Kind, LabelFile]]:
+    locations = [truth] if isinstance(truth, str | PathLike | Place) else truth or []
+    files: dict[Kind, LabelFile] = {}
+    with ExitStack() as stack:
+        for location in locations:
+            file = LabelFile(*stack.enter_context(_open(Place.parse(location))))
+            if (other := files.setdefault(file.kind, file)) is not file:
+                raise UserError(f"{other.name} and {file.name} both hold {file.kind}. Give one.")
+        yield files
+
+
+@contextmanager
+def _open(place: Place) -> Iterator[tuple[BinaryIO, str]]:
+    """The file, and its name for messages."""
+    try:
+        if not place.info().is_file:
+            raise UserError(f"{place} is not a file. Check the path.")
+        file = place.open()
+    except PermissionError:
+        raise UserError(f"{place} can't be read. Give this user permission to.") from None
+    with file:
+        yield file, str(place)
