@@ -19,7 +19,7 @@ class Batcher:
         self.size = min(size, network.max_batch or size)
 
     def map(self, work: Callable[[slice], T], count: int) -> list[T]:
-        """The results of `work`, which must be safe to repeat, on slices that cover `count` rows."""
+        """The results of `work`, which must be safe to repeat, on slices of `count` rows."""
         results: list[T] = []
         start = 0
         while start < count:

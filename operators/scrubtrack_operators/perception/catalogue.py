@@ -90,7 +90,7 @@ def _existing(name: str, role: Role) -> Path:
 
 
 def _with_bases(config: Path) -> tuple[Path, ...]:
-    """`config` and the local files that it inherits from, since an edit to any changes the model."""
+    """`config` and the local files that it inherits from: an edit to any changes the model."""
     found = [config]
     for path in found:
         for base in _bases(path):

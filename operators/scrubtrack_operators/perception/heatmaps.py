@@ -38,7 +38,7 @@ def find_peaks(heatmaps: Floats, decoding: Decoding, blur_kernel: int) -> tuple[
 
 
 def _around(maps: Floats, cell: Ints, radius: int) -> Floats:
-    """The square of each of (M, h, w) `maps` about its `cell` (M, 2), with zeros beyond the edge."""
+    """The square of each of (M, h, w) `maps` about its `cell` (M, 2); zero beyond the edge."""
     padded = np.pad(maps, ((0, 0), (radius, radius), (radius, radius)))
     squares = sliding_window_view(padded, (2 * radius + 1,) * 2, axis=(1, 2))
     return squares[np.arange(len(maps)), cell[:, 1], cell[:, 0]].astype(np.float64)

@@ -1,0 +1,75 @@
+"""mmpose's HRNet without mmpose, which can't be a declared dependency. mmdet has the backbone."""
+
+from collections import OrderedDict
+
+import torch
+
+from scrubtrack_operators.perception.backends.openmmlab import configs
+from scrubtrack_operators.perception.network import IMAGENET
+
+PRESET_WIDTHS = {"hrnet-w32": 32, "hrnet-w48": 48}
+
+_STAGES = {"stage1", "stage2", "stage3", "stage4"}
+_HEAD_KEYS = {"type", "in_channels", "out_channels", "deconv_out_channels", "loss", "decoder"}
+
+
+class HRNet(torch.nn.Module):
+    """A 1×1 convolution on the finest branch. Its weights have the names that mmpose gives them."""
+
+    def __init__(self, model: configs.Config) -> None:
+        super().__init__()
+        backbone = {"type": "HRNet", "extra": model["backbone"]["extra"]}
+        self.backbone = configs.build("mmdet", backbone | {"multiscale_output": False})
+        final_layer = torch.nn.Conv2d(
+            model["head"]["in_channels"], model["head"]["out_channels"], 1
+        )
+        self.head = torch.nn.Sequential(OrderedDict(final_layer=final_layer))
+
+    def forward(self, images: torch.Tensor) -> torch.Tensor:
+        heatmaps: torch.Tensor = self.head(self.backbone(images)[0])
+        return heatmaps
+
+
+def is_plain_hrnet(model: configs.Config) -> bool:
+    """Whether an mmpose model with a heatmap head asks for nothing that `HRNet` lacks."""
+    backbone, head = model["backbone"], model["head"]
+    return (
+        configs.type_of(backbone) == "HRNet"
+        and set(backbone) <= {"type", "extra", "in_channels", "init_cfg", "_scope_"}
+        and set(backbone["extra"]) == _STAGES
+        and not any("multiscale_output" in stage for stage in backbone["extra"].values())
+        and not model.get("neck")
+        and set(head) <= _HEAD_KEYS | {"_scope_"}
+        and not head.get("deconv_out_channels", "by default")
+    )
+
+
+def coco_config(width: int) -> configs.Config:
+    """What inference needs of mmpose's config for HRNet-W`width` on COCO at 256×192."""
+    stages = {"stage1": _stage(1, "BOTTLENECK", [64])}
+    for branches, modules in ((2, 1), (3, 4), (4, 3)):
+        channels = [width * 2**branch for branch in range(branches)]
+        stages[f"stage{branches}"] = _stage(modules, "BASIC", channels)
+    model = {
+        "type": "TopdownPoseEstimator",
+        "data_preprocessor": {"mean": IMAGENET.mean, "std": IMAGENET.deviation, "bgr_to_rgb": True},
+        "backbone": {"type": "HRNet", "extra": stages},
+        "head": {
+            "type": "HeatmapHead",
+            "in_channels": width,
+            "out_channels": 17,
+            "deconv_out_channels": None,
+            "decoder": {"type": "MSRAHeatmap", "input_size": (192, 256)},
+        },
+    }
+    return {"model": model, "test_dataloader": {"dataset": {"type": "CocoDataset"}}}
+
+
+def _stage(modules: int, block: str, channels: list[int]) -> configs.Config:
+    return {
+        "num_modules": modules,
+        "num_branches": len(channels),
+        "block": block,
+        "num_blocks": (4,) * len(channels),
+        "num_channels": tuple(channels),
+    }
