@@ -1,0 +1,1 @@
+"""The default method: match, triangulate and track, then finish with the future in view."""

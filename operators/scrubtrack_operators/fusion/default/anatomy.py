@@ -1,0 +1,105 @@
+"""What the method knows of the human body, looked up by the names of a skeleton's joints."""
+
+from typing import Annotated, NamedTuple
+
+from scrubtrack_operators.model.kernel import Records, records
+from scrubtrack_operators.model.skeleton import Skeleton
+
+# Pose networks confuse left and right in the upper body, in the lower body, or in both.
+UPPER, LOWER = 1, 2
+
+
+class _Kind(NamedTuple):
+    half: int = UPPER
+    agility: float = 1.0
+    vagueness: float = 1.0
+
+
+_KINDS = {
+    **dict.fromkeys(("nose", "eye", "ear", "head", "neck", "shoulder", "torso"), _Kind()),
+    "elbow": _Kind(UPPER, 2.0),
+    "wrist": _Kind(UPPER, 3.0),
+    "stomach": _Kind(LOWER, 1.0, 1.5),
+    "hip": _Kind(LOWER, 1.0, 1.5),
+    "knee": _Kind(LOWER, 2.0, 1.3),
+    **dict.fromkeys(("ankle", "heel", "big_toe", "small_toe"), _Kind(LOWER, 3.0, 1.3)),
+}
+_UNKNOWN_KIND = _Kind(agility=2.0)
+
+# Metres between keypoints on an adult of 1.72 m. A star stands for either side.
+_RIGID_M = {
+    ("left_shoulder", "right_shoulder"): 0.36,
+    ("left_hip", "right_hip"): 0.22,
+    ("*_shoulder", "*_hip"): 0.51,
+    ("torso", "stomach"): 0.51,
+    ("torso", "*_shoulder"): 0.18,
+    ("*_shoulder", "*_elbow"): 0.29,
+    ("*_elbow", "*_wrist"): 0.25,
+    ("*_hip", "*_knee"): 0.42,
+    ("*_knee", "*_ankle"): 0.41,
+}
+_LOOSE_M = {
+    ("torso", "head"): 0.22,
+    ("*_shoulder", "*_ear"): 0.22,
+    ("*_shoulder", "nose"): 0.28,
+    ("*_ear", "*_eye"): 0.10,
+    ("nose", "*_eye"): 0.05,
+}
+
+
+class Joint:
+    """A joint of the skeleton.
+
+    Attributes:
+        mirror: its twin on the other side, or itself.
+        half: `UPPER` or `LOWER`.
+        agility: how quickly it moves about the body, against the trunk's 1.
+        vagueness: the error of its keypoints, against the shoulder's 1.
+        is_central: whether it marks where the person is: the shoulders, in a skeleton with those.
+    """
+
+    mirror: Annotated[int, "i8"]
+    half: Annotated[int, "i8"]
+    agility: Annotated[float, "f8"]
+    vagueness: Annotated[float, "f8"]
+    is_central: Annotated[bool, "?"]
+
+
+class Bone:
+    """Joints `a` and `b`, `length_m` apart: always if it `is_rigid`, else only roughly."""
+
+    a: Annotated[int, "i8"]
+    b: Annotated[int, "i8"]
+    length_m: Annotated[float, "f8"]
+    is_rigid: Annotated[bool, "?"]
+
+
+def joints_of(skeleton: Skeleton) -> Records:
+    """(J,) `Joint` records."""
+    joints = records(Joint, len(skeleton))
+    for j, name in enumerate(skeleton.joints):
+        part = name.removeprefix("left_").removeprefix("right_")
+        joints[j] = (skeleton.mirror[j], *_KINDS.get(part, _UNKNOWN_KIND), part == "shoulder")
+    return joints
+
+
+def bones_of(skeleton: Skeleton) -> Records:
+    """(B,) `Bone` records, for the bones that `skeleton` has both ends of."""
+    named = {
+        (a.replace("*", side), b.replace("*", side)): (length_m, (a, b) in _RIGID_M)
+        for (a, b), length_m in (_RIGID_M | _LOOSE_M).items()
+        for side in ("left", "right")
+    }
+    found = [
+        (*skeleton.index(a, b), *bone)
+        for (a, b), bone in named.items()
+        if a in skeleton and b in skeleton
+    ]
+    bones = records(Bone, len(found))
+    bones[:] = found
+    return bones
+
+
+def rigid_bones_of(skeleton: Skeleton) -> Records:
+    bones = bones_of(skeleton)
+    return bones[bones["is_rigid"]]

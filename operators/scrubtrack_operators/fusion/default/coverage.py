@@ -1,0 +1,63 @@
+"""When and where a person could have been seen. Only there is not seeing them evidence."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from scrubtrack_operators.model.arrays import Bools, Floats, Ints, Rows
+from scrubtrack_operators.model.scene import Scene
+
+ERROR_MEMORY_S = 0.3  # a network repeats its errors, so frames this close share their evidence
+
+
+@dataclass(frozen=True, eq=False)
+class Frames(Rows):
+    """The frames of a recording, as in `Views`. A slot is a position here."""
+
+    frame: Ints
+    time_s: Floats
+    has_picture: Bools
+
+    @classmethod
+    def empty(cls, cameras: int) -> "Frames":
+        return cls(np.empty(0, np.int64), np.empty(0), np.empty((0, cameras), bool))
+
+    @cached_property
+    def step_s(self) -> Floats:
+        """(F,) the time since the frame before. The first frame takes the second's."""
+        steps_s = np.diff(self.time_s)
+        return np.r_[steps_s[:1], steps_s] if len(steps_s) else np.ones(len(self))
+
+    @cached_property
+    def novelty(self) -> Floats:
+        """(F,) the share of a frame's evidence that the frame before did not give already."""
+        return self.step_s / (self.step_s + ERROR_MEMORY_S)
+
+    @cached_property
+    def watched(self) -> Ints:
+        """(F + 1,) how many frames before each slot had the two pictures that finding anyone takes."""
+        return np.r_[0, np.cumsum(self.has_picture.sum(axis=1) > 1)]
+
+    @cached_property
+    def watched_s(self) -> Floats:
+        """(F + 1,) the time that those frames stand for."""
+        return np.r_[0, np.cumsum(np.diff(self.watched) * self.step_s)]
+
+
+class FieldsOfView:
+    """The rig's fields of view, each as a rectangle through the middles of the picture's edges."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._rig, self._floor = scene.rig, scene.floor
+        edges = np.array([[0, 0.5], [0.5, 0], [1, 0.5], [0.5, 1]])
+        plane = np.array([camera.normalise(edges * camera.size) for camera in scene.rig])
+        self._low, self._high = plane.min(axis=1), plane.max(axis=1)
+
+    def cover(self, points: Floats) -> Bools:
+        """(N, C) which cameras have (N, 3) `points` of the floor's frame in the picture."""
+        world = points @ self._floor.axes + self._floor.origin
+        local = np.stack([world @ c.rotation.T + c.translation for c in self._rig], axis=1)
+        plane, depth = local[..., :2], local[..., 2:]
+        inside: Bools = ((plane > self._low * depth) & (plane < self._high * depth)).all(axis=2)
+        return inside

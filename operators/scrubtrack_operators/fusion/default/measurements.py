@@ -1,0 +1,85 @@
+"""What the first pass hands to the second."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from scrubtrack_operators.fusion.default.tracks import NONE, Frame, Rules, Track, centre
+from scrubtrack_operators.fusion.default.vectors import inverse, mean_diagonal, put, sym, vec
+from scrubtrack_operators.model.arrays import Floats, Ints, Rows
+from scrubtrack_operators.model.kernel import kernel
+from scrubtrack_operators.model.poses import NO_DETECTION
+
+
+@dataclass(frozen=True, eq=False)
+class Measurements(Rows):
+    """One row for each track at each frame where a camera saw it, in the floor's frame.
+
+    Attributes:
+        slot: (N,) int64, the frame's position in the recording; in order.
+        track: (N,) int64, `Track.number`.
+        centre: (N, 3) float32 metres.
+        velocity: (N, 3) float32 m/s.
+        detection: (N, C) int16, as in `Poses`.
+        label: (N, C) int64, the 2D track that each camera last gave this person.
+        xyz: (N, J, 3) float32 metres; NaN for a joint not measured.
+        information: (N, J, 6) float32, the inverse covariance of `xyz` as a `Sym`; else 0.
+        variance: (N, J) float32 m², the mean of that covariance along the axes; else infinite.
+        views: (N, J) uint8, the rays that agree on the joint.
+        score: (N, J) float32, their mean confidence.
+        scatter: (N, J) float32, their squared misses against the expected; 1 is as expected.
+    """
+
+    slot: Ints
+    track: Ints
+    centre: Floats
+    velocity: Floats
+    detection: Ints
+    label: Ints
+    xyz: Floats
+    information: Floats
+    variance: Floats
+    views: Ints
+    score: Floats
+    scatter: Floats
+
+    @classmethod
+    def blank(cls, rows: int, joints: int, cameras: int) -> "Measurements":
+        """Rows in which nothing is measured."""
+        return cls(
+            slot=np.zeros(rows, np.int64),
+            track=np.zeros(rows, np.int64),
+            centre=np.zeros((rows, 3), np.float32),
+            velocity=np.zeros((rows, 3), np.float32),
+            detection=np.full((rows, cameras), NO_DETECTION, np.int16),
+            label=np.zeros((rows, cameras), np.int64),
+            xyz=np.full((rows, joints, 3), np.nan, np.float32),
+            information=np.zeros((rows, joints, 6), np.float32),
+            variance=np.full((rows, joints), np.inf, np.float32),
+            views=np.zeros((rows, joints), np.uint8),
+            score=np.zeros((rows, joints), np.float32),
+            scatter=np.zeros((rows, joints), np.float32),
+        )
+
+
+@kernel
+def write(track: Track, frame: Frame, rules: Rules, columns: tuple[Any, ...], row: int) -> None:
+    """Fill in a `row` of the `columns` of blank measurements."""
+    slot, number, middle, velocity, detection, label = columns[:6]
+    xyz, information, variance, views, score, scatter = columns[6:]
+    slot[row], number[row] = frame.slot, track.number
+    put(middle[row], centre(track, rules))
+    put(velocity[row], vec(track.velocity))
+    for camera in range(rules.cameras):
+        label[row, camera] = track.label[camera]
+        if track.detection[camera] != NONE:
+            detection[row, camera] = frame.sightings[track.detection[camera]].number
+    for j in range(len(rules.joints)):
+        if track.inliers[j]:
+            put(xyz[row, j], vec(track.measured[j]))
+            for term in range(6):
+                information[row, j, term] = track.information[j, term]
+            variance[row, j] = mean_diagonal(inverse(sym(track.information[j])))
+            views[row, j], score[row, j] = track.inliers[j], track.confidence[j]
+            scatter[row, j] = track.scatter[j]

@@ -1,0 +1,43 @@
+"""Whether triangulated joints could be a person, who may stand, sit, kneel or lie.
+
+Any two detections at one height in two cameras meet somewhere. What gives the false meeting away
+is that the body there is the wrong size or shape, or hangs in the air, or is under the floor.
+"""
+
+import math
+
+from scrubtrack_operators.fusion.default.tracks import Rules, Track, centre, is_known, is_located
+from scrubtrack_operators.fusion.default.vectors import norm, sub, vec
+from scrubtrack_operators.model.kernel import kernel
+
+MAX_SIZE = 1.35
+_MAX_DEFORMITY_M = 0.1
+_LOWEST_M, _HIGHEST_M = -0.1, 2.0  # of the shoulders: from lying on the floor to a step stool
+
+
+@kernel
+def is_plausible(body: Track, rules: Rules) -> bool:
+    if not is_located(body, rules):
+        return False
+    if rules.floor_is_known and not _LOWEST_M < centre(body, rules)[2] < _HIGHEST_M:
+        return False
+    if not rules.has_rigid_bones:
+        return True
+    size, deformity_m = _proportions(body, rules)
+    return rules.min_size < size < MAX_SIZE and deformity_m < _MAX_DEFORMITY_M
+
+
+@kernel
+def _proportions(body: Track, rules: Rules) -> tuple[float, float]:
+    """The size against an average adult, and the RMS error of the bones at that size."""
+    weights = found = both = usual = 0.0
+    for bone in rules.bones:
+        if bone.is_rigid and is_known(body, bone.a) and is_known(body, bone.b):
+            weight = 1 / (body.variance[bone.a] + body.variance[bone.b])
+            length_m = norm(sub(vec(body.xyz[bone.a]), vec(body.xyz[bone.b])))
+            weights += weight
+            found += weight * length_m * length_m
+            both += weight * length_m * bone.length_m
+            usual += weight * bone.length_m * bone.length_m
+    size = both / usual
+    return size, math.sqrt(max(found - size * both, 0.0) / weights)

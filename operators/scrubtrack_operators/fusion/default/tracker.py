@@ -1,0 +1,163 @@
+"""The first pass: who is which detection, and where their joints are, one frame after another."""
+
+import math
+from typing import Annotated, Any
+
+import numpy as np
+
+from scrubtrack_operators.fusion.default.anatomy import bones_of, joints_of
+from scrubtrack_operators.fusion.default.births import PERSONAL_SPACE_M, Workspace, find_newcomers
+from scrubtrack_operators.fusion.default.matching import match
+from scrubtrack_operators.fusion.default.measurements import Measurements, write
+from scrubtrack_operators.fusion.default.rays import cast_rays
+from scrubtrack_operators.fusion.default.settings import FusionSettings
+from scrubtrack_operators.fusion.default.tracks import (
+    NONE,
+    Frame,
+    Rules,
+    Sighting,
+    Track,
+    is_located,
+    predict,
+    separation_m,
+)
+from scrubtrack_operators.fusion.default.triangulation import triangulate, vote_on_sides
+from scrubtrack_operators.model.arrays import Floats, Ints
+from scrubtrack_operators.model.detections import NO_TRACK, Views
+from scrubtrack_operators.model.kernel import Records, entry_kernel, kernel, records
+from scrubtrack_operators.model.limits import MAX_DETECTIONS_A_VIEW
+from scrubtrack_operators.model.scene import Scene
+
+_MAX_TRACKS = 2 * MAX_DETECTIONS_A_VIEW
+_SUPPORT_MEMORY_S = 0.5
+
+
+class _Progress:
+    """How many frames were done and tracks `born`, how many of those are `live`, and the time."""
+
+    frames: Annotated[int, "i8"]
+    born: Annotated[int, "i8"]
+    live: Annotated[int, "i8"]
+    time_s: Annotated[float, "f8"]
+
+
+class Tracker:
+    """Follows people while they stay in sight. Frames far apart are each taken on their own."""
+
+    def __init__(self, scene: Scene, settings: FusionSettings) -> None:
+        self._scene = scene
+        self._settings = settings
+        bones = bones_of(scene.skeleton)
+        self._rules = Rules(
+            joints=joints_of(scene.skeleton),
+            bones=bones,
+            has_rigid_bones=bool(bones["is_rigid"].any()),
+            cameras=len(scene.rig),
+            floor_is_known=bool(scene.floor.measured),
+            gate_m=settings.gate_m,
+            min_size=settings.min_size,
+            coast_s=settings.coast_s,
+            solo_s=settings.solo_s,
+        )
+        self._tracks = records(Track, _MAX_TRACKS)
+        self._progress = records(_Progress, 1)
+
+    @property
+    def born(self) -> int:
+        """How many tracks there have been."""
+        return int(self._progress["born"][0])
+
+    def step(self, views: Views) -> Measurements:
+        found = views.detections
+        noise_m = self._settings.noise_m * self._rules.joints["vagueness"]
+        rays = cast_rays(found, self._scene, noise_m, self._settings.min_confidence)
+        sightings = records(Sighting, len(found))
+        sightings["camera"], sightings["label"] = found.camera, found.track
+        sightings["number"] = views.number
+        bounds = np.append(views.bounds[:, 0], len(found))
+        crowd = np.diff(bounds).max(initial=0)
+        space = Workspace(np.empty((_MAX_TRACKS, crowd)), *np.empty((2, crowd, crowd)))
+        # Every row has a detection of its own, so there are no more rows than detections.
+        out = Measurements.blank(len(found), len(self._scene.skeleton), len(self._scene.rig))
+        time_s, columns = views.time_s.astype(np.float64), tuple(out.columns())
+        state = self._tracks, self._progress
+        return out[: _run(*state, time_s, bounds, sightings, rays, self._rules, space, columns)]
+
+
+@kernel
+def _retire(tracks: Records, time_s: float, rules: Rules) -> int:
+    """Move the tracks that go on to the front, and count them."""
+    live = len(tracks)
+    for t in range(live - 1, -1, -1):
+        track = tracks[t]
+        is_lost = time_s - track.seen_s > rules.coast_s or not is_located(track, rules)
+        is_unconfirmed = track.seen_s - track.paired_s > rules.solo_s
+        if is_lost or is_unconfirmed or _is_double(track, tracks[:live], rules):
+            live -= 1
+            tracks[t] = tracks[live]
+    return live
+
+
+@kernel
+def _is_double(track: Track, tracks: Records, rules: Rules) -> bool:
+    """Whether a track with more support has come to rest on the same person."""
+    for other in tracks:
+        if (
+            other.support > track.support
+            and separation_m(track, other, rules) < 0.6 * PERSONAL_SPACE_M
+        ):
+            return True
+    return False
+
+
+@kernel
+def _update(track: Track, frame: Frame, step_s: float, rules: Rules) -> None:
+    memory = math.exp(-step_s / _SUPPORT_MEMORY_S)
+    track.support = memory * track.support + (1 - memory) * track.views
+    if track.views == 0:
+        return
+    vote_on_sides(track, rules)
+    triangulate(track, frame.rays, rules)
+    track.seen_s = frame.time_s
+    if track.views > 1:
+        track.paired_s = frame.time_s
+    for camera in range(rules.cameras):
+        if track.detection[camera] != NONE:
+            label = frame.sightings[track.detection[camera]].label
+            if label != NO_TRACK:
+                track.label[camera] = label
+
+
+@entry_kernel
+def _run(
+    tracks: Records,
+    progress: Records,
+    time_s: Floats,
+    bounds: Ints,
+    sightings: Records,
+    rays: Records,
+    rules: Rules,
+    space: Workspace,
+    columns: tuple[Any, ...],
+) -> int:
+    """Track through a batch of frames, and return how many rows of `columns` that filled."""
+    so_far, rows = progress[0], np.int64(0)
+    for f in range(len(time_s)):
+        start, stop = bounds[f], bounds[f + 1]
+        frame = Frame(so_far.frames, time_s[f], sightings[start:stop], rays[start:stop])
+        step_s = max(frame.time_s - so_far.time_s, 0.0)
+        live = _retire(tracks[: so_far.live], frame.time_s, rules)
+        for track in tracks[:live]:
+            predict(track, step_s, rules)
+        match(tracks[:live], frame, rules, space.costs)
+        live = find_newcomers(tracks, live, frame, rules, space)
+        for track in tracks[:live]:
+            _update(track, frame, step_s, rules)
+            if track.views and is_located(track, rules):
+                if track.number == NONE:
+                    track.number, track.support = so_far.born, track.views / 2
+                    so_far.born += 1
+                write(track, frame, rules, columns, rows)
+                rows += 1
+        so_far.frames, so_far.live, so_far.time_s = so_far.frames + 1, live, frame.time_s
+    return rows

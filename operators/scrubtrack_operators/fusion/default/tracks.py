@@ -1,0 +1,192 @@
+"""The people being followed, and what can be asked of one of them.
+
+A track lasts while its person stays in sight. Identity over longer times is `linking`'s job.
+"""
+
+import math
+from typing import Annotated, NamedTuple
+
+from scrubtrack_operators.fusion.default.vectors import ZERO, Vec, moved, norm, put, sub, vec
+from scrubtrack_operators.model.arrays import Floats, Ints
+from scrubtrack_operators.model.detections import NO_TRACK
+from scrubtrack_operators.model.kernel import Records, kernel
+from scrubtrack_operators.model.limits import MAX_CAMERAS, MAX_JOINTS
+
+NONE = -1
+MIN_JOINTS = 4
+_WANDER_M = 0.1  # how far a trunk joint strays from its place in the body in a second
+_FORGOTTEN_M = 0.3  # a joint that is less certain than this is no longer known
+
+
+class Rules(NamedTuple):
+    """All that stays the same through a recording: anatomy, and `FusionSettings` for kernels."""
+
+    joints: Records
+    bones: Records
+    has_rigid_bones: bool
+    cameras: int
+    floor_is_known: bool
+    gate_m: float
+    min_size: float
+    coast_s: float
+    solo_s: float
+
+
+class Sighting:
+    """What goes with the rays of one detection.
+
+    Attributes:
+        number: its position in its view.
+        label: its 2D track, or `NO_TRACK`.
+        is_explained: whether a person whom several cameras see accounts for it.
+    """
+
+    camera: Annotated[int, "i8"]
+    number: Annotated[int, "i8"]
+    label: Annotated[int, "i8"]
+    is_explained: Annotated[bool, "?"]
+
+
+class Frame(NamedTuple):
+    """The detections of one frame, by camera: (D,) `Sighting` and (D, J) `Ray` records."""
+
+    slot: int
+    time_s: float
+    sightings: Records
+    rays: Records
+
+
+class Track:
+    """One person. Arrays have room for any rig and skeleton, so that one compilation serves all.
+
+    Attributes:
+        number: from 0, in order of birth.
+        seen_s: when a camera last saw them.
+        paired_s: when two cameras last did.
+        support: how many cameras have seen them of late.
+        velocity: m/s, along the floor.
+        xyz: where each joint is believed to be, if `is_known`.
+        variance: m² of that belief.
+        doubt: by `Joint.half`, the votes against its present left and right.
+        label: by camera, the 2D track that they last had.
+        views: how many cameras see them in this frame.
+        detection: by camera, their index in this frame, or `NONE`.
+        mirrored: by camera, the halves of that detection whose sides are swapped, as bits.
+        measured: each joint's position by this frame's rays alone, as far as those fix it.
+        information: the inverse covariance of `measured`, as a `Sym`.
+        inliers: how many rays agree on each joint.
+        confidence: their mean confidence.
+        scatter: their squared misses against the expected, per degree of freedom.
+    """
+
+    number: Annotated[int, "i8"]
+    seen_s: Annotated[float, "f8"]
+    paired_s: Annotated[float, "f8"]
+    support: Annotated[float, "f8"]
+    velocity: Annotated[Floats, "f8", 3]
+    xyz: Annotated[Floats, "f8", (MAX_JOINTS, 3)]
+    variance: Annotated[Floats, "f8", MAX_JOINTS]
+    doubt: Annotated[Ints, "i8", 3]
+    label: Annotated[Ints, "i8", MAX_CAMERAS]
+    views: Annotated[int, "i8"]
+    detection: Annotated[Ints, "i8", MAX_CAMERAS]
+    mirrored: Annotated[Ints, "i8", MAX_CAMERAS]
+    measured: Annotated[Floats, "f8", (MAX_JOINTS, 3)]
+    information: Annotated[Floats, "f8", (MAX_JOINTS, 6)]
+    inliers: Annotated[Ints, "i8", MAX_JOINTS]
+    confidence: Annotated[Floats, "f8", MAX_JOINTS]
+    scatter: Annotated[Floats, "f8", MAX_JOINTS]
+
+
+@kernel
+def is_known(track: Track, j: int) -> bool:
+    return bool(track.variance[j] < _FORGOTTEN_M**2)
+
+
+@kernel
+def is_located(track: Track, rules: Rules) -> bool:
+    """Whether enough joints are known to call this a body."""
+    known = 0
+    for j in range(len(rules.joints)):
+        known += is_known(track, j)
+    return known >= min(MIN_JOINTS, len(rules.joints))
+
+
+@kernel
+def forget(track: Track, j: int) -> None:
+    track.variance[j] = math.inf
+    track.inliers[j] = 0
+
+
+@kernel
+def claim(track: Track, camera: int, detection: int, mirrored: int) -> None:
+    track.detection[camera] = detection
+    track.mirrored[camera] = mirrored
+    track.views += 1
+
+
+@kernel
+def release(track: Track, camera: int) -> None:
+    if track.detection[camera] != NONE:
+        track.detection[camera] = NONE
+        track.views -= 1
+
+
+@kernel
+def clear(track: Track, time_s: float, rules: Rules) -> None:
+    """Make `track` somebody of whom nothing is known yet."""
+    track.number = NONE
+    track.seen_s = track.paired_s = time_s
+    track.support = track.views = 0
+    put(track.velocity, ZERO)
+    for j in range(len(rules.joints)):
+        forget(track, j)
+    for camera in range(rules.cameras):
+        track.detection[camera] = NONE
+        track.label[camera] = NO_TRACK
+
+
+@kernel
+def translate(track: Track, step: Vec, rules: Rules) -> None:
+    for j in range(len(rules.joints)):
+        put(track.xyz[j], moved(vec(track.xyz[j]), step, 1.0))
+
+
+@kernel
+def predict(track: Track, step_s: float, rules: Rules) -> None:
+    """Carry the body on to the next frame, in which it has no detections yet."""
+    translate(track, moved(ZERO, vec(track.velocity), step_s), rules)
+    for j in range(len(rules.joints)):
+        speed = _WANDER_M * rules.joints[j].agility
+        track.variance[j] += speed * speed * step_s
+    for camera in range(rules.cameras):
+        release(track, camera)
+
+
+@kernel
+def centre(track: Track, rules: Rules) -> Vec:
+    """The middle of the shoulders, or where they are not known, of the joints that are."""
+    total, count = ZERO, 0.0
+    for j in range(len(rules.joints)):
+        if is_known(track, j):
+            weight = 1.0 if rules.joints[j].is_central else 1e-6
+            total, count = moved(total, vec(track.xyz[j]), weight), count + weight
+    return moved(ZERO, total, 1 / count)
+
+
+@kernel
+def separation_m(a: Track, b: Track, rules: Rules) -> float:
+    """The mean distance between two bodies' joints, whichever way round their sides are."""
+    straight = mirrored = count = 0.0
+    for j in range(len(rules.joints)):
+        twin = rules.joints[j].mirror
+        if is_known(a, j) and is_known(b, j):
+            weight = 1 / (a.variance[j] + b.variance[j])
+            straight += weight * norm(sub(vec(a.xyz[j]), vec(b.xyz[j])))
+            mirrored += weight * norm(
+                sub(vec(a.xyz[j]), vec(b.xyz[twin if is_known(b, twin) else j]))
+            )
+            count += weight
+    if count == 0:
+        return norm(sub(centre(a, rules), centre(b, rules)))
+    return min(straight, mirrored) / count

@@ -1,0 +1,211 @@
+"""From a person's detections to their joints: robust least squares on joint-to-ray distances."""
+
+from typing import NamedTuple
+
+from scrubtrack_operators.fusion.default.anatomy import LOWER, UPPER
+from scrubtrack_operators.fusion.default.rays import Ray, crossing, towards
+from scrubtrack_operators.fusion.default.tracks import (
+    NONE,
+    Frame,
+    Rules,
+    Track,
+    forget,
+    is_known,
+    translate,
+)
+from scrubtrack_operators.fusion.default.vectors import (
+    NOTHING,
+    ZERO,
+    Sym,
+    Vec,
+    apply,
+    dot,
+    inverse,
+    mean_diagonal,
+    moved,
+    norm,
+    plus,
+    plus_identity,
+    plus_outer,
+    put,
+    sub,
+    vec,
+)
+from scrubtrack_operators.model.kernel import Records, kernel
+
+MAX_DOUBT = 2  # one more net vote, and a half of the body swaps its sides
+_OUTLIER = 4.0**2  # the squared miss, in standard deviations, of a ray that no longer agrees
+_VAGUE = 1 / 0.4**2  # 1/m²: enough to hold a joint along a lone ray, and no more
+_SURGE_M_S = 1.0  # how far a body's speed may be from the predicted
+_RISE_M_S = 0.15
+_VELOCITY_MEMORY_S = 0.2
+_MAX_STRETCH, _STRETCH_SLACK_M = 1.5, 0.12
+_OVERRULE = 0.6  # how much more agreement a crossing of rays needs than the prediction has
+
+
+class _Opinion(NamedTuple):
+    """What a joint's rays make of a point.
+
+    Attributes:
+        information, pull: the normal equations of a step from that point.
+        rays: how many there are.
+        inliers: how many of them pass near it.
+        confidence, scatter: the sums of the inliers' confidences and squared misses.
+        agreement: the sum of all confidences, each discounted by its ray's miss.
+    """
+
+    information: Sym
+    pull: Vec
+    rays: float
+    inliers: float
+    confidence: float
+    scatter: float
+    agreement: float
+
+
+@kernel
+def follow(track: Track, frame: Frame, rules: Rules) -> None:
+    """Move the whole body onto its rays.
+
+    It moves along the floor far more readily than up, which tells a lone camera the depth.
+    """
+    age_s = frame.time_s - track.seen_s
+    level, upward = 1 / (_SURGE_M_S * age_s) ** 2, 1 / (_RISE_M_S * age_s) ** 2
+    information, pull = (level, level, upward, 0.0, 0.0, 0.0), ZERO
+    for j in range(len(rules.joints)):
+        if is_known(track, j):
+            slack = track.variance[j] + 1 / level
+            view = _consult(track, j, vec(track.xyz[j]), slack, frame.rays, rules)
+            share = 1 / (1 + track.variance[j] * mean_diagonal(view.information))
+            information = plus(information, view.information, share)
+            pull = moved(pull, view.pull, share)
+    step = apply(inverse(information), pull)
+    translate(track, step, rules)
+    gain = 1 / (age_s + _VELOCITY_MEMORY_S)
+    put(track.velocity, moved(vec(track.velocity), (step[0], step[1], 0.0), gain))
+
+
+@kernel
+def triangulate(track: Track, rays: Records, rules: Rules) -> None:
+    """Locate every joint from the track's detections, with its prediction as a weak prior."""
+    for j in range(len(rules.joints)):
+        _locate(track, j, rays, rules)
+    for bone in rules.bones:
+        if is_known(track, bone.a) and is_known(track, bone.b):
+            length_m = norm(sub(vec(track.xyz[bone.a]), vec(track.xyz[bone.b])))
+            if length_m > _MAX_STRETCH * bone.length_m + _STRETCH_SLACK_M:
+                forget(track, bone.a if track.variance[bone.a] > track.variance[bone.b] else bone.b)
+
+
+@kernel
+def vote_on_sides(track: Track, rules: Rules) -> None:
+    """Swap left and right in a half of the body whose detections keep having to be mirrored."""
+    if track.views < 2:
+        return
+    for half in (UPPER, LOWER):
+        doubt = track.doubt[half]
+        for camera in range(rules.cameras):
+            if track.detection[camera] != NONE:
+                doubt += 1 if track.mirrored[camera] & half else -1
+        if doubt > MAX_DOUBT:
+            _swap_sides(track, half, rules)
+        track.doubt[half] = doubt if 0 <= doubt <= MAX_DOUBT else 0
+
+
+@kernel
+def _swap_sides(track: Track, half: int, rules: Rules) -> None:
+    for camera in range(rules.cameras):
+        track.mirrored[camera] ^= half
+    for j in range(len(rules.joints)):
+        twin = rules.joints[j].mirror
+        if rules.joints[j].half == half and j < twin:
+            own = vec(track.xyz[j])
+            put(track.xyz[j], vec(track.xyz[twin]))
+            put(track.xyz[twin], own)
+            track.variance[j], track.variance[twin] = track.variance[twin], track.variance[j]
+
+
+@kernel
+def _locate(track: Track, j: int, rays: Records, rules: Rules) -> None:
+    known = is_known(track, j)
+    prior, variance = vec(track.xyz[j]), track.variance[j]
+    view = _consult(track, j, prior, variance if known else 0.0, rays, rules)
+    if not known or (view.rays >= 2 and 2 * view.inliers <= view.rays):
+        point, rival = _best_crossing(track, j, rays, rules)
+        if rival.agreement > (view.agreement + _OVERRULE if known else 0.0):
+            prior, variance, view = point, 1 / _VAGUE, rival
+        elif not known:
+            forget(track, j)
+            return
+    point = prior
+    for _ in range(2):
+        covariance = inverse(plus_identity(view.information, 1 / variance))
+        pull = moved(view.pull, sub(prior, point), 1 / variance)
+        point = moved(point, apply(covariance, pull), 1.0)
+        track.variance[j] = mean_diagonal(covariance)
+        view = _consult(track, j, point, 0.0, rays, rules)
+    put(track.xyz[j], point)
+    _keep_measurement(track, j, view)
+
+
+@kernel
+def _keep_measurement(track: Track, j: int, view: _Opinion) -> None:
+    """Note what the rays say without the prior, whose evidence the smoother will have anyway."""
+    information = plus_identity(view.information, _VAGUE)
+    put(track.measured[j], moved(vec(track.xyz[j]), apply(inverse(information), view.pull), 1.0))
+    for term in range(6):
+        track.information[j, term] = information[term]
+    track.inliers[j] = view.inliers
+    track.confidence[j] = view.confidence / max(view.inliers, 1.0)
+    track.scatter[j] = view.scatter / max(2 * view.inliers - 3, 1.0)
+
+
+@kernel
+def _best_crossing(track: Track, j: int, rays: Records, rules: Rules) -> tuple[Vec, _Opinion]:
+    """Of the points where two of the joint's rays meet, the one that most of them agree on."""
+    best_point, best = ZERO, _Opinion(NOTHING, ZERO, 0.0, 0.0, 0.0, 0.0, 0.0)
+    for first in range(rules.cameras):
+        for second in range(first):
+            if track.detection[first] == NONE or track.detection[second] == NONE:
+                continue
+            a, b = _ray(track, first, j, rays, rules), _ray(track, second, j, rays, rules)
+            if a.weight > 0 and b.weight > 0:
+                point, _ = crossing(a, b)
+                view = _consult(track, j, point, 0.0, rays, rules)
+                if view.inliers >= 2 and view.agreement > best.agreement:
+                    best_point, best = point, view
+    return best_point, best
+
+
+@kernel
+def _consult(
+    track: Track, j: int, point: Vec, slack: float, rays: Records, rules: Rules
+) -> _Opinion:
+    """Weigh the rays of joint `j` by how near they pass to `point`, itself unsure by `slack` m²."""
+    information, pull = NOTHING, ZERO
+    count = inliers = confidence = scatter = agreement = 0.0
+    for camera in range(rules.cameras):
+        if track.detection[camera] == NONE:
+            continue
+        ray = _ray(track, camera, j, rays, rules)
+        if ray.weight == 0:
+            continue
+        way = towards(ray, point)
+        miss = dot(way, way) * ray.weight / (1 + slack * ray.weight)
+        trust = _OUTLIER / (_OUTLIER + miss)
+        weight = ray.weight * trust * trust  # Geman and McClure's, which lets go of an outlier
+        information = plus_outer(plus_identity(information, weight), vec(ray.direction), -weight)
+        pull = moved(pull, way, weight)
+        count += 1
+        agreement += ray.confidence * trust
+        if miss < _OUTLIER:
+            inliers, confidence, scatter = inliers + 1, confidence + ray.confidence, scatter + miss
+    return _Opinion(information, pull, count, inliers, confidence, scatter, agreement)
+
+
+@kernel
+def _ray(track: Track, camera: int, j: int, rays: Records, rules: Rules) -> Ray:
+    joint = rules.joints[j]
+    keypoint = joint.mirror if track.mirrored[camera] & joint.half else j
+    ray: Ray = rays[track.detection[camera], keypoint]
+    return ray

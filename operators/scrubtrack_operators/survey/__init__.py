@@ -1,0 +1,1 @@
+"""What is learnt of a room from a sample of its recording, before fusion starts."""

@@ -1,0 +1,47 @@
+"""Learn the room from a bounded, deterministic sample of its recording."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from scrubtrack_operators.fusion.default.settings import FusionSettings
+from scrubtrack_operators.fusion.default.tracker import Tracker
+from scrubtrack_operators.model.arrays import Floats, Ints
+from scrubtrack_operators.model.camera import Rig
+from scrubtrack_operators.model.detections import Views
+from scrubtrack_operators.model.scene import Scene
+from scrubtrack_operators.model.skeleton import Skeleton
+from scrubtrack_operators.model.timeline import Timeline
+from scrubtrack_operators.survey.floor import Figures, find_floor, guess_floor
+
+SAMPLE_FRAMES = 100
+_WELL_SEEN = 0.45  # networks guess at legs behind a table, with less confidence than this
+
+
+def sample_slots(timeline: Timeline) -> Ints:
+    """Positions in `timeline`, spread evenly over the frames that two or more cameras have."""
+    usable = np.flatnonzero(timeline.has_picture.sum(axis=1) > 1)
+    picks = np.linspace(0, len(usable) - 1, min(len(usable), SAMPLE_FRAMES))
+    return usable[picks.round().astype(np.int64)]
+
+
+def survey(sample: Views, rig: Rig, skeleton: Skeleton) -> Scene:
+    """The scene that `sample` shows."""
+    guess = Scene(rig, guess_floor(rig), skeleton)
+    return replace(guess, floor=find_floor(_find_figures(sample, guess), rig))
+
+
+def _find_figures(sample: Views, guess: Scene) -> Figures:
+    """Triangulate each frame on its own, which takes no knowledge of the floor."""
+    rows = Tracker(guess, FusionSettings(coast_s=0)).step(sample)
+    xyz = np.where((rows.views > 1)[..., None], rows.xyz, np.nan)
+    xyz = xyz @ guess.floor.axes + guess.floor.origin
+    skeleton = guess.skeleton
+    (spine,) = skeleton.add_spine(xyz)
+    shoulders, hips = spine[:, skeleton.with_spine.index("torso", "stomach")].transpose(1, 0, 2)
+    ankles: Floats = np.full_like(hips, np.nan)
+    if "left_ankle" in skeleton and "right_ankle" in skeleton:
+        both = skeleton.index("left_ankle", "right_ankle")
+        well_seen = rows.score[:, both].min(axis=1) > _WELL_SEEN
+        ankles[well_seen] = xyz[well_seen][:, both].mean(axis=1)
+    return Figures(shoulders, hips, ankles)
