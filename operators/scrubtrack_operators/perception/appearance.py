@@ -17,7 +17,7 @@ SHA256 = "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612"
 FILE_NAME = "resnet18.a1_in1k.safetensors"
 
 FEATURES = 512
-CROP_SIZE = (64, 128)  # width and height, as is usual in person re-identification
+CROP_SIZE = (128, 256)  # width and height, as is usual in person re-identification
 _MEAN_RGB = np.array([123.675, 116.28, 103.53], np.float32)
 _DEVIATION_RGB = np.array([58.395, 57.12, 57.375], np.float32)
 
@@ -40,7 +40,7 @@ def fetch_weights(folder: Path) -> Path:
         raise UserError(
             f"{weights} is missing, and fetching {REPOSITORY} from Hugging Face failed "
             f"({type(error).__name__}). On a machine with internet access run `scrubtrack models "
-            f"fetch resnet18 --to FOLDER`, then copy {FILE_NAME} into {folder}."
+            "fetch resnet18 --to FOLDER`, carry the folder here and pass `--models FOLDER`."
         ) from error
     return weights
 
@@ -53,13 +53,13 @@ class Embedder:
         from safetensors import SafetensorError
         from safetensors.torch import load_file
 
-        from scrubtrack_operators.perception import openmmlab
+        from scrubtrack_operators.perception.backends.openmmlab.workarounds import scope
 
-        openmmlab.prepare()
-        from mmdet.models.backbones import ResNet
+        with scope("mmdet"):
+            from mmdet.models.backbones import ResNet
 
+            self._network = ResNet(depth=18, out_indices=(3,))
         torch.set_num_threads(threads)
-        self._network = ResNet(depth=18, out_indices=(3,))
         try:
             state = load_file(weights)
             self._network.load_state_dict({k: v for k, v in state.items() if k[:3] != "fc."})

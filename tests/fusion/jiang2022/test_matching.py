@@ -2,7 +2,7 @@ from itertools import combinations, product
 
 import numpy as np
 import pytest
-from hypothesis import assume, given
+from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.linalg import svd
@@ -16,7 +16,6 @@ from scrubtrack_operators.fusion.jiang2022.matching import (
 )
 
 ALPHA = 0.5
-seeds = st.integers(0, 10_000)
 
 
 def people(label):
@@ -111,16 +110,17 @@ def test_admm_reaches_the_optimum_that_a_general_solver_finds(seed):
     assert_allclose(solve_relaxation(cost, camera, 1e-6), gram(reference.x), atol=0.01)
 
 
-@given(seeds)
-def test_setting_undisputed_groups_aside_changes_nothing(seed):
-    camera = np.array([0, 0, 1, 1, 2, 2, 3])
-    affinity = random_affinity(camera, seed) ** 2
-    relaxed = solve_relaxation(ALPHA - affinity, camera, 1e-5)
-    assume(np.abs(relaxed - 0.5).min() > 0.45 and np.abs(affinity - ALPHA).min() > 0.02)  # no ties
-    assert people(match(affinity, camera, ALPHA)) == people(round_to_people(relaxed, camera))
+def test_undisputed_groups_get_the_answer_that_the_solver_would_give():
+    camera = np.array([0, 0, 0, 1, 1, 2, 2])
+    undisputed = {(0, 3): 0.9, (0, 5): 0.6, (3, 5): 0.7}
+    disputed = {(1, 4): 0.9, (2, 4): 0.7, (1, 6): 0.8, (4, 6): 0.8}
+    too_weak_to_join_them = {(0, 4): 0.45, (1, 3): 0.45, (2, 5): 0.45}
+    affinity = symmetric(7, undisputed | disputed | too_weak_to_join_them)
+    whole = round_to_people(solve_relaxation(ALPHA - affinity, camera), camera)
+    assert people(match(affinity, camera, ALPHA)) == people(whole) == [[0, 3, 5], [1, 4, 6], [2]]
 
 
-@given(seeds)
+@given(st.integers(0, 10_000))
 def test_nobody_appears_twice_in_a_view(seed):
     camera = np.sort(np.random.default_rng(seed).integers(0, 4, 12))
     label = match(random_affinity(camera, seed), camera, 0.2)

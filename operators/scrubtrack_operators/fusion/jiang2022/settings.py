@@ -44,8 +44,8 @@ class Jiang2022Settings(Section):
     epipolar_midpoint_deg: float = Field(2.0, gt=0, le=45)
     epipolar_width_deg: float = Field(0.5, ge=0.01, le=45)
     epipolar_gate_deg: float = Field(4.0, gt=0, le=45)
-    appearance_midpoint: float = Field(0.8, gt=0, le=2)
-    appearance_width: float = Field(0.1, ge=0.001, le=2)
+    appearance_midpoint: float = Field(0.7, gt=0, le=2)
+    appearance_width: float = Field(0.05, ge=0.001, le=2)
     geometry_weight: float = Field(0.7, gt=0, le=1)
     min_affinity: float = Field(0.5, gt=0, lt=1)
 
