@@ -149,8 +149,6 @@ def _score_in_3d(
 ) -> PoseScores:
     truth = _comparable(file.poses(), file, result, notes)
     poses = result.poses.between(truth.frame[0], truth.frame[-1])
-    if beyond := len(result.poses) - len(poses):
-        notes.append(f"{beyond:,} poses lie before or after the 3D truth and are not scored.")
     if people:
         if complete:
             raise UserError("--person leaves people out, so it can't go with --complete.")
@@ -166,7 +164,9 @@ def _score_in_3d(
             if doubt
             else "Tracking scores assume that the truth labels everybody. If not, pass --partial."
         )
-    scores = score_poses(truth, poses, complete=complete)
+    if complete and (beyond := len(result.poses) - len(poses)):
+        notes.append(f"Poses before or after the 3D truth are not scored: {beyond:,}.")
+    scores = score_poses(truth, poses if complete else result.poses, complete=complete)
     if len(poses) and not scores.recall:
         notes.append("No pose is near a true one. Check the truth's axes and its frame numbers.")
     return scores
@@ -202,7 +202,7 @@ def _overlap(frame: Ints, file: LabelFile, result: _Result, notes: list[str]) ->
             f"{frame[0]} to {frame[-1]}. Is it the truth of another recording?"
         )
     if beyond := len(frame) - (stop - start):
-        notes.append(f"{beyond:,} of the true {file.kind} lie outside the result's frames.")
+        notes.append(f"True {file.kind} outside the result's frames are not scored: {beyond:,}.")
     return slice(start, stop)
 
 

@@ -125,7 +125,7 @@ def test_only_the_frames_that_truth_and_result_both_span_are_scored(perfect, tmp
     scores = evaluate(perfect, changed_truth(perfect, tmp_path, later))
 
     assert (scores.poses.true_poses, scores.poses.tracking.mota) == (20, 1)
-    assert [note.split()[0] for note in scores.notes[:2]] == ["80", "60"]
+    assert [note.split()[-1] for note in scores.notes[::2]] == ["80.", "60."]
 
 
 @pytest.mark.parametrize(

@@ -1,22 +1,18 @@
 """`scrubtrack evaluate`."""
 
-import json
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from rich import box
-from rich.console import Console
 from rich.table import Table
-from rich.text import Text
+
+from scrubtrack.cli.display import console, number, print_json, say, table
+from scrubtrack.cli.options import Json
 
 if TYPE_CHECKING:
     from scrubtrack.evaluate import Evaluation
     from scrubtrack_operators.evaluation.poses import PoseScores
     from scrubtrack_operators.evaluation.projection import ProjectionScores
-
-_NOTHING = "–"
 
 
 def evaluate(
@@ -43,29 +39,29 @@ def evaluate(
         list[str] | None,
         typer.Option(metavar="ID", help="Score only this true person in 3D. Can be repeated."),
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_json: Json = False,
 ) -> None:
     """Score a result against truth, or without any, against its own detections."""
     from scrubtrack.evaluate import evaluate as score
 
     scores = score(out, truth, recording=recording, complete=complete, people=person or ())
     if as_json:
-        print(json.dumps(asdict(scores), allow_nan=False))
+        print_json(scores)
     else:
-        show(scores, Console())
+        show(scores)
 
 
-def show(scores: "Evaluation", console: Console) -> None:
+def show(scores: "Evaluation") -> None:
     """Print the details first, so that the headline figures and the notes stay on the screen."""
     tables = [*_projection_tables(scores.projection)]
     if scores.poses:
         tables += _pose_tables(scores.poses)
-    tables.append(_table("Scores", ("", "", ""), _headlines(scores), left=(0, 2)))
+    tables.append(table("Scores", ("", "", ""), _headlines(scores), left=(0, 2)))
     tables[-1].show_header = False
-    for table in tables:
-        console.print(table, "")
+    for shown in tables:
+        console().print(shown, "")
     for note in scores.notes:
-        console.print(Text(note, "yellow"))
+        say(note)
 
 
 def _headlines(scores: "Evaluation") -> Iterator[tuple[str, str, str]]:
@@ -83,7 +79,7 @@ def _headlines(scores: "Evaluation") -> Iterator[tuple[str, str, str]]:
             yield "MOTA", _share(tracking.mota), f"{tracking.misses:,} misses"
             yield "IDF1", _share(tracking.idf1), f"{poses.identities} tracks, {poses.people} people"
             yield "HOTA", _share(tracking.hota), parts
-            yield "Switches", _count(tracking.switches), ""
+            yield "Switches", number(tracking.switches), ""
     projection, error = scores.projection, scores.projection.overall
     against = f"against {projection.against} at {projection.frames:,} frames"
     yield "Back-projection (mm)", _tenths(error.back_projection_mm), against
@@ -96,54 +92,37 @@ def _headlines(scores: "Evaluation") -> Iterator[tuple[str, str, str]]:
 
 def _pose_tables(poses: "PoseScores") -> Iterator[Table]:
     joints = ((row.joint, _tenths(row.error_mm), _share(row.located)) for row in poses.by_joint)
-    yield _table("3D error by joint", ("Joint", "Error (mm)", "Located"), joints)
+    yield table("3D error by joint", ("Joint", "Error (mm)", "Located"), joints)
     pcp = poses.pcp.by_person if poses.pcp else {}
     people = (
         (
             row.person,
-            _count(row.frames),
+            number(row.frames),
             _share(row.recall),
             _tenths(row.mpjpe_mm),
             _tenths(pcp.get(row.person)),
-            _count(row.tracks),
-            _count(row.switches),
+            number(row.tracks),
+            number(row.switches),
         )
         for row in poses.by_person
     )
     heads = ("Person", "Frames", "Recall", "MPJPE (mm)", "PCP3D (%)", "Tracks", "Switches")
-    yield _table("3D scores by person", heads, people)
+    yield table("3D scores by person", heads, people)
 
 
 def _projection_tables(projection: "ProjectionScores") -> Iterator[Table]:
     for group, errors in (("joint", projection.by_joint), ("camera", projection.by_camera)):
         rows = (
-            (name, _count(e.points), _tenths(e.back_projection_mm), _tenths(e.reprojection_px))
+            (name, number(e.points), _tenths(e.back_projection_mm), _tenths(e.reprojection_px))
             for name, e in errors.items()
         )
         heads = (group.title(), "Points", "Back-projection (mm)", "Reprojection (px)")
-        yield _table(f"Mean error against the {projection.against}, by {group}", heads, rows)
-
-
-def _table(
-    title: str, heads: Sequence[str], rows: Iterable[Sequence[str]], left: Sequence[int] = (0,)
-) -> Table:
-    table = Table(
-        title=title, title_justify="left", title_style="bold", box=box.SIMPLE_HEAD, show_edge=False
-    )
-    for column, head in enumerate(heads):
-        table.add_column(head, justify="left" if column in left else "right", overflow="fold")
-    for row in rows:
-        table.add_row(*map(Text, row))  # names come from users, and must not be read as markup
-    return table
+        yield table(f"Mean error against the {projection.against}, by {group}", heads, rows)
 
 
 def _share(value: float | None) -> str:
-    return _NOTHING if value is None else f"{value:.3f}"
+    return number(value, ".3f")
 
 
 def _tenths(value: float | None) -> str:
-    return _NOTHING if value is None else f"{value:.1f}"
-
-
-def _count(value: int | None) -> str:
-    return _NOTHING if value is None else f"{value:,}"
+    return number(value, ".1f")
