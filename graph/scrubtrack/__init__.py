@@ -1,1 +1,41 @@
 """3D pose and identity of operating-room staff from calibrated multi-camera video."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from scrubtrack.version import VERSION as __version__
+from scrubtrack_operators.model.errors import UserError
+
+if TYPE_CHECKING:
+    from scrubtrack.api.demo import demo as demo
+    from scrubtrack.api.doctor import doctor as doctor
+    from scrubtrack.api.evaluate import evaluate as evaluate
+    from scrubtrack.api.models import fetch_models as fetch_models
+    from scrubtrack.api.models import list_models as list_models
+    from scrubtrack.api.run import RunResult as RunResult
+    from scrubtrack.api.run import run as run
+    from scrubtrack.api.status import status as status
+    from scrubtrack.progress import Observer as Observer
+
+# Imported on first use, so that `import scrubtrack` costs nothing.
+_HOMES = {
+    "Observer": "progress",
+    "RunResult": "api.run",
+    "demo": "api.demo",
+    "doctor": "api.doctor",
+    "evaluate": "api.evaluate",
+    "fetch_models": "api.models",
+    "list_models": "api.models",
+    "run": "api.run",
+    "status": "api.status",
+}
+
+__all__ = ["UserError", "__version__"]
+__all__.extend(_HOMES)
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'scrubtrack' has no attribute {name!r}")
+        return getattr(import_module(f"scrubtrack.{_HOMES[name]}"), name)

@@ -36,7 +36,7 @@ class Place:
     s3_options: str | None = None
 
     @classmethod
-    def parse(cls, text: "str | os.PathLike[str] | Place") -> "Place":
+    def parse(cls, text: "Address") -> "Place":
         """A local path or `s3://bucket/key`, which may end in `?endpoint_override=...`."""
         if isinstance(text, Place):
             return text
@@ -145,6 +145,9 @@ class Place:
         if self.s3_options is None:
             return fs.LocalFileSystem()
         return _s3(self.path.parts[1], self.s3_options)
+
+
+Address = str | os.PathLike[str] | Place
 
 
 @dataclass(frozen=True)

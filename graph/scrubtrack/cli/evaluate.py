@@ -10,7 +10,7 @@ from scrubtrack.cli.display import console, number, print_json, say, table
 from scrubtrack.cli.options import Json
 
 if TYPE_CHECKING:
-    from scrubtrack.evaluate import Evaluation
+    from scrubtrack.api.evaluate import Evaluation
     from scrubtrack_operators.evaluation.poses import PoseScores
     from scrubtrack_operators.evaluation.projection import ProjectionScores
 
@@ -42,7 +42,7 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Score a result against truth, or without any, against its own detections."""
-    from scrubtrack.evaluate import evaluate as score
+    from scrubtrack.api.evaluate import evaluate as score
 
     scores = score(out, truth, recording=recording, complete=complete, people=person or ())
     if as_json:

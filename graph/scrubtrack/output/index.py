@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from scrubtrack.output.layout import FORMAT_VERSION, RECORDINGS, require_known_version
+from scrubtrack.output.parquet import VERSION_KEY
 from scrubtrack.output.result import Claim, ResultFolder
 from scrubtrack.output.store import Store
 from scrubtrack.storage import READERS
@@ -17,7 +18,6 @@ from scrubtrack_operators.model.timeline import WHOLE
 
 State = Literal["failed", "unfinished", "partial", "done"]
 
-VERSION_KEY = b"scrubtrack_format_version"
 SCHEMA = pa.schema(
     [
         ("recording", pa.string()),

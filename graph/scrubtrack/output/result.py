@@ -1,6 +1,5 @@
 """One recording's folder in OUT."""
 
-import hashlib
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from scrubtrack.output.manifest import Manifest, Models
 from scrubtrack.output.parts import Parts
 from scrubtrack.storage import Place, staging
 from scrubtrack_operators.model.errors import UserError
+from scrubtrack_operators.model.timeline import WHOLE, Window
 
 # Staged files this old belong to no job that still runs.
 _ABANDONED = timedelta(days=1)
@@ -61,9 +61,16 @@ class ResultFolder:
     def is_intact(self, manifest: Manifest) -> bool:
         """Whether the files here are the ones that `manifest` was written for."""
         try:
-            return all(digest(self.place / name) == hashed for name, hashed in manifest.files.items())
+            return all(
+                digest(self.place / name) == hashed for name, hashed in manifest.files.items()
+            )
         except FileNotFoundError:
             return False
+
+    def outranks(self, window: Window) -> bool:
+        """Whether the result here is of the whole recording, and one of `window` would not be."""
+        standing = self.manifest() if window != WHOLE else None
+        return standing is not None and standing.window == WHOLE
 
     def require_replaceable(self) -> None:
         """Refuse if a result would take the place of a file that scrubtrack did not write."""
@@ -92,10 +99,13 @@ class ResultFolder:
     def publish(self, staged: Mapping[str, Place], manifest: Manifest) -> None:
         """Put the `staged` files in the earlier result's place, and `manifest` last."""
         self.require_replaceable()
-        text = manifest.encode()
+        if self.outranks(manifest.window):
+            raise UserError(
+                f"{self.place} holds a whole result, which a partial one never replaces."
+            )
         with staged[MANIFEST].create() as file:
-            file.write(text)
-        for hashed in (*manifest.files.values(), f"sha256:{hashlib.sha256(text).hexdigest()}"):
+            file.write(manifest.encode())
+        for hashed in (*manifest.files.values(), digest(staged[MANIFEST])):
             self._receipt(hashed).write(b"")
         for name in RESULT_FILES:
             staged[name].move(self.place / name)

@@ -100,5 +100,5 @@ class Views:
     @property
     def number(self) -> Ints:
         """(N,) each detection's position within its view, by which 3D poses refer to it."""
-        number: Ints = np.arange(len(self.slot)) - self.bounds[self.slot, self.detections.camera]
-        return number
+        first = self.bounds[self.slot, self.detections.camera]
+        return np.asarray(np.arange(len(first)) - first)

@@ -20,6 +20,11 @@ class Window:
         after = time_s >= (-np.inf if self.start_s is None else self.start_s)
         return after & (time_s < (np.inf if self.end_s is None else self.end_s))
 
+    def overlap_s(self, duration_s: float) -> float:
+        """How much of a video of this length it holds."""
+        end_s = duration_s if self.end_s is None else min(self.end_s, duration_s)
+        return max(0.0, end_s - (self.start_s or 0))
+
 
 WHOLE = Window()
 

@@ -150,7 +150,10 @@ class KeypointTable(ViewTable):
 
 
 def align_keypoints(
-    keypoints: KeypointTable, frames: ViewTable | None, cameras: Sequence[str], window: Window = WHOLE
+    keypoints: KeypointTable,
+    frames: ViewTable | None,
+    cameras: Sequence[str],
+    window: Window = WHOLE,
 ) -> AlignedRecording:
     """Read `keypoints` into batches. `frames` says which views without rows had a picture."""
     tables = [keypoints, frames] if frames else [keypoints]

@@ -46,13 +46,17 @@ class Video:
                 duration_s = (container.duration or 0) / av.time_base
             return cls(file, (first.width, first.height), fps, duration_s)
 
-    def pictures(self, from_s: float = 0, threads: int = 1) -> Iterator[tuple[float, Pixels]]:
-        """The time and the BGR pixels of each picture from `from_s` on.
+    def pictures(
+        self, from_s: float = 0, until_s: float | None = None, threads: int = 1
+    ) -> Iterator[tuple[float, Pixels]]:
+        """The time and the BGR pixels of each picture from `from_s` on, and before `until_s`.
 
         Damaged pictures are left out. The rest keep their times.
         """
         last_s = -1.0
         for time_s, frame in self._frames(from_s, threads):
+            if until_s is not None and time_s >= until_s:
+                return
             if time_s > last_s:
                 last_s = time_s
                 if time_s >= from_s:

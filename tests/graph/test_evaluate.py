@@ -8,8 +8,8 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
+from scrubtrack.api.evaluate import evaluate
 from scrubtrack.cli.evaluate import evaluate as command
-from scrubtrack.evaluate import evaluate
 from scrubtrack_operators.evaluation.files import LabelFile
 from scrubtrack_operators.evaluation.poses import score_poses
 from scrubtrack_operators.model.errors import UserError

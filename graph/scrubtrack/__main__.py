@@ -1,0 +1,5 @@
+"""`python -m scrubtrack`, for a Ray job whose working directory is the checkout."""
+
+from scrubtrack.cli.main import main
+
+main()

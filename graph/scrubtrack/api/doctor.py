@@ -1,0 +1,139 @@
+"""`doctor`: whether every node has what a run needs."""
+
+import os
+import platform
+import socket
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Literal
+
+from scrubtrack.cluster.connection import Connection
+from scrubtrack.models import models_folder
+from scrubtrack.storage import Address, Place, staging
+from scrubtrack.version import VERSION
+from scrubtrack_operators.model.errors import UserError
+from scrubtrack_operators.perception.presets import PRESETS, default_models, verify
+
+_LIBRARIES = ("ray", "torch", "mmdet", "onnxruntime", "av", "numba", "pyarrow")
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One check on one node. A warning matters only to some runs, and a fault to all."""
+
+    node: str
+    check: str
+    verdict: Literal["ok", "warning", "fault"]
+    detail: str
+
+
+def doctor(
+    archive: Address | None = None,
+    out: Address | None = None,
+    *,
+    models: str | os.PathLike[str] | None = None,
+    address: str | None = None,
+) -> list[Finding]:
+    """Check each node's versions, GPU and weights, and that it reads `archive` and writes `out`."""
+    readable, writable = (Place.parse(each) if each else None for each in (archive, out))
+    with Connection(address) as connection, staging(writable or Place.parse(".")) as sign:
+        if writable:
+            _leave_sign(sign)
+        connection.open()
+        from scrubtrack.cluster.nodes import live_nodes, on_nodes
+
+        findings = []
+        examine = partial(
+            _examine, _versions(), models_folder(models), readable, sign if writable else None
+        )
+        nodes = live_nodes()
+        calls = {node_id: partial(examine, node.gpus) for node_id, node in nodes.items()}
+        for node_id, answer in on_nodes(calls).items():
+            if isinstance(answer, Exception):
+                answer = [Finding(node_id[:8], "scrubtrack", "fault", str(answer))]
+            findings += answer
+        return findings
+
+
+def _leave_sign(sign: Place) -> None:
+    """A file by which a node can tell the shared OUT from a folder of its own."""
+    try:
+        sign.write(b"")
+    except OSError as error:
+        raise UserError(f"{sign.parents[0]} can't be written: {error}") from None
+
+
+def _examine(
+    drivers: str, models: Path, archive: Place | None, sign: Place | None, gpus: float
+) -> list[Finding]:
+    checks: dict[str, Callable[[], str]] = {
+        "versions": partial(_same_versions, drivers),
+        "GPU": partial(_gpus, gpus),
+        "weights": partial(_weights, models, default_models(gpu=gpus > 0)),
+    }
+    if archive:
+        checks["ARCHIVE"] = partial(_readable, archive)
+    if sign:
+        checks["OUT"] = partial(_shared, sign)
+    return list(_findings(checks))
+
+
+def _findings(checks: dict[str, Callable[[], str]]) -> Iterator[Finding]:
+    node = socket.gethostname()
+    for name, check in checks.items():
+        try:
+            yield Finding(node, name, "ok", check())
+        except (UserError, OSError, ImportError, RuntimeError) as error:
+            # A run that names its own models needs no presets.
+            yield Finding(node, name, "warning" if name == "weights" else "fault", str(error))
+
+
+def _versions() -> str:
+    libraries = (f"{name} {version(name).partition('+')[0]}" for name in _LIBRARIES)
+    python = ".".join(platform.python_version_tuple()[:2])
+    return ", ".join([f"scrubtrack {VERSION}", f"Python {python}", *libraries])
+
+
+def _same_versions(drivers: str) -> str:
+    if (own := _versions()) != drivers:
+        raise UserError(f"It has {own}, but the driver has {drivers}.")
+    return own
+
+
+def _gpus(offered: float) -> str:
+    if not offered:
+        return "none, so networks would run on the CPU"
+    os.environ.pop("CUDA_VISIBLE_DEVICES", None)  # Ray hides them from a task that asked for none
+    import torch
+
+    if not torch.cuda.is_available():
+        raise UserError(
+            f"Ray offers {offered:g} here, but torch {torch.__version__} can use none. Install "
+            "a CUDA build of torch that fits the driver."
+        )
+    return ", ".join(torch.cuda.get_device_name(gpu) for gpu in range(torch.cuda.device_count()))
+
+
+def _weights(folder: Path, names: Sequence[str]) -> str:
+    for name in names:
+        verify(PRESETS[name], folder / PRESETS[name].file_name)
+    return f"{' and '.join(names)} are in {folder}"
+
+
+def _readable(archive: Place) -> str:
+    if not archive.is_folder():
+        raise UserError(f"{archive} is not there. Mount it at the same path on every node.")
+    listing = archive.listing()
+    return f"{archive} has {len(listing.folders)} folder(s) and {len(listing.files)} file(s)"
+
+
+def _shared(sign: Place) -> str:
+    out = sign.parents[0]
+    if not sign.exists():
+        raise UserError(f"{out} is not the driver's. Mount it at the same path on every node.")
+    with staging(out) as trial:
+        trial.write(b"")
+    return f"{out} is shared and can be written"

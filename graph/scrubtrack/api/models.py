@@ -1,0 +1,60 @@
+"""`models`: the published weights that scrubtrack knows by name."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from scrubtrack.models import models_folder
+from scrubtrack_operators.model.errors import UserError
+from scrubtrack_operators.perception import appearance
+from scrubtrack_operators.perception.presets import PRESETS, default_models, fetch
+
+_APPEARANCE = "resnet18"
+
+
+@dataclass(frozen=True)
+class KnownModel:
+    """A model that has a name.
+
+    Attributes:
+        coco_ap: as its publisher measured it.
+        default_on: "GPU" or "CPU", if it is the default there.
+        present: whether `file` exists. It is verified when it is fetched or loaded.
+    """
+
+    name: str
+    role: str
+    coco_ap: float | None
+    default_on: str | None
+    file: Path
+    present: bool
+
+
+def list_models(folder: str | os.PathLike[str] | None = None) -> list[KnownModel]:
+    """Every model with a name, and whether it is in `folder` or, without one, in the cache."""
+    cache = models_folder(folder)
+    devices = dict.fromkeys(default_models(gpu=False), "CPU")
+    devices |= dict.fromkeys(default_models(gpu=True), "GPU")
+    rows: list[tuple[str, str, float | None, Path]] = [
+        (each.name, each.role, each.coco_ap, cache / each.file_name) for each in PRESETS.values()
+    ]
+    rows.append((_APPEARANCE, "appearance", None, cache / appearance.FILE_NAME))
+    return [
+        KnownModel(name, role, coco_ap, devices.get(name), file, file.exists())
+        for name, role, coco_ap, file in rows
+    ]
+
+
+def fetch_models(
+    names: Sequence[str] = (), folder: str | os.PathLike[str] | None = None
+) -> list[Path]:
+    """Download and verify these models or, given none, the defaults of both kinds of device."""
+    names = names or (*default_models(gpu=True), *default_models(gpu=False))
+    for name in set(names) - {*PRESETS, _APPEARANCE}:
+        raise UserError(f"No model is called {name!r}. See `scrubtrack models list`.")
+    cache = models_folder(folder)
+    return [
+        fetch(PRESETS[name], cache) if name in PRESETS else appearance.fetch_weights(cache)
+        for name in names
+    ]

@@ -1,0 +1,185 @@
+"""`run`: an archive to its results."""
+
+import math
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Any
+
+from scrubtrack.archive import Archive
+from scrubtrack.cluster.connection import Connection, in_ray_job
+from scrubtrack.ledger import Ledger
+from scrubtrack.models import ModelChooser, models_folder
+from scrubtrack.output.index import RecordingStatus
+from scrubtrack.output.manifest import Manifest
+from scrubtrack.output.store import Store
+from scrubtrack.plan import Job, Planner
+from scrubtrack.progress import Observer
+from scrubtrack.selection import Recording, Unfit, select
+from scrubtrack.settings import ClusterSettings, Device, Layer, MethodName
+from scrubtrack.storage import Address, Place
+from scrubtrack_operators.model.errors import UserError
+from scrubtrack_operators.model.timeline import Window
+
+
+@dataclass(frozen=True)
+class RunResult:
+    """How the recordings of one run ended.
+
+    Attributes:
+        skipped: the names of those that needed no work.
+    """
+
+    out: Place
+    recordings: tuple[RecordingStatus, ...]
+    skipped: tuple[str, ...]
+
+    @property
+    def ok(self) -> bool:
+        return all(each.state in ("done", "partial") for each in self.recordings)
+
+    def manifest(self, recording: str) -> Manifest | None:
+        return Store(self.out).folder(recording).manifest()
+
+
+def run(
+    archive: Address,
+    out: Address,
+    *,
+    detector: str | os.PathLike[str] | None = None,
+    pose: str | os.PathLike[str] | None = None,
+    method: MethodName | None = None,
+    device: Device | None = None,
+    config: Address | None = None,
+    settings: Mapping[str, Any] | None = None,
+    only: Sequence[str] = (),
+    start_s: float | None = None,
+    end_s: float | None = None,
+    models: str | os.PathLike[str] | None = None,
+    address: str | None = None,
+    observer: Observer | None = None,
+) -> RunResult:
+    """Turn the recordings in `archive` into 3D tracks under `out`, redoing only what changed.
+
+    A recording that fails does so alone, and its reason is in the result.
+
+    Args:
+        detector, pose: a preset, an `.onnx` file or `CONFIG.py,CHECKPOINT.pth`.
+        config: a file of settings, which overrides the archive's.
+        settings: the same as a mapping, which overrides both.
+        only: patterns of the names of the recordings to run.
+        start_s, end_s: the part of each recording to run.
+        models: the folder in which presets are kept.
+        address: a Ray cluster's head. Without it, a Ray job uses its own cluster, and anything
+            else starts a private Ray on this machine.
+
+    Raises:
+        UserError: where the call as a whole is wrong.
+    """
+    observer = observer or Observer()
+    window = _window(start_s, end_s)
+    named = {"detector": detector and os.fspath(detector), "pose": pose and os.fspath(pose)}
+    flags = named | {"method": method, "cluster": device and {"device": device}}
+    overrides = [
+        *([Layer.read(Place.parse(config), trusted=True)] if config else []),
+        Layer(settings or {}, "settings"),
+        Layer({key: value for key, value in flags.items() if value is not None}, "The call"),
+    ]
+    source, connection = Archive(Place.parse(archive), overrides), Connection(address)
+    general, ledger = source.settings(source.root), Ledger(Place.parse(out))
+    patterns = [only] if isinstance(only, str) else only
+    found = select(source, patterns, ledger.memory.roots, ledger.claims)
+    _require_apart(source.root, ledger.store.root, found)
+
+    with connection:
+        gpu = cache(lambda: connection.uses_gpus(general.cluster.device))
+        chooser = ModelChooser(models_folder(models), gpu)
+        chooser.require(general)
+        planner = Planner(ledger.store, ledger.claims, ledger.memory.models, chooser, window)
+        for each in found:
+            planner.require_free(each)
+        ledger.open(source.root if any(each.folder != source.root for each in found) else None)
+        jobs = [planner.plan(each) for each in found]
+        pending = [job for job in jobs if job.fusion]
+        for job in jobs:
+            for note in job.notes:
+                observer.note(f"{job.name}: {note}")
+        on_gpu = _prepare_models(pending, chooser, observer) and gpu()
+        try:
+            ledger.claim(jobs)
+            if pending:
+                _execute(
+                    pending,
+                    connection=connection,
+                    store=ledger.store,
+                    settings=general.cluster,
+                    gpu=on_gpu,
+                    observer=observer,
+                    on_end=partial(ledger.end, general=general),
+                )
+        finally:
+            statuses = ledger.close()
+
+    names = {job.name for job in jobs}
+    return RunResult(
+        ledger.store.root,
+        tuple(status for status in statuses if status.recording in names),
+        tuple(job.name for job in jobs if not job.fusion and not job.claim.reason),
+    )
+
+
+def _window(start_s: float | None, end_s: float | None) -> Window:
+    if not 0 <= (start_s or 0) < (math.inf if end_s is None else end_s):
+        raise UserError("--start must be 0 or later, and --end must be after it.")
+    return Window(float(start_s) if start_s else None, None if end_s in (None, math.inf) else end_s)
+
+
+def _require_apart(archive: Place, out: Place, found: Sequence[Recording | Unfit]) -> None:
+    if archive.contains(out) and any(out.contains(each.folder) for each in found):
+        raise UserError(f"--out {out} holds recordings of the archive. Name a folder of its own.")
+    if in_ray_job() and out.is_local and "runtime_resources" in out.path.parts:
+        raise UserError(
+            "--out lies in the job's working directory, which Ray deletes when the job ends. "
+            "Give an absolute path on shared storage, or an s3:// address."
+        )
+
+
+def _prepare_models(jobs: Sequence[Job], chooser: ModelChooser, observer: Observer) -> bool:
+    """Say which models will run, download those that are missing, and tell if any can use a GPU."""
+    pairs = dict.fromkeys((task.detector, task.pose) for job in jobs for task in job.cameras)
+    for detector, pose in pairs:
+        observer.note(f"Detector: {detector.name}. Pose model: {pose.name}.")
+    files = dict.fromkeys(each for pair in pairs for each in pair)
+    for each in files:
+        if not each.weights.exists():
+            observer.note(f"Downloading {each.name} to {chooser.folder}.")
+        each.ensure()
+    if any(job.fusion and job.fusion.settings.needs_appearance for job in jobs):
+        from scrubtrack_operators.perception.appearance import fetch_weights
+
+        fetch_weights(chooser.folder)
+    return any(each.uses_gpu for each in files)
+
+
+def _execute(
+    jobs: Sequence[Job],
+    *,
+    connection: Connection,
+    store: Store,
+    settings: ClusterSettings,
+    gpu: bool,
+    observer: Observer,
+    on_end: Callable[[Job, str | None], None],
+) -> None:
+    connection.open()
+    from scrubtrack.cluster.nodes import Sight, require_cpus
+    from scrubtrack.cluster.scheduler import Scheduler
+
+    sight, elastic = Sight.of(store, jobs), not connection.embedded
+    if elastic:
+        require_cpus()
+        sight.check_everywhere()
+    Scheduler(
+        jobs, settings, sight, gpu=gpu, elastic=elastic, observer=observer, on_end=on_end
+    ).run()

@@ -1,0 +1,74 @@
+"""`scrubtrack run`."""
+
+import re
+from typing import Annotated, Literal
+
+import typer
+
+from scrubtrack.cli.display import print_json
+from scrubtrack.cli.options import Json, ModelsFolder, RayAddress
+from scrubtrack.cli.summary import show_run
+from scrubtrack.cli.watching import watching
+
+_MODEL = "A preset, an .onnx file or CONFIG.py,CHECKPOINT.pth. Default: OUT's, else the device's."
+
+
+def _seconds(text: str) -> float:
+    if not re.fullmatch(r"(\d+:){0,2}\d+(\.\d+)?", text):
+        raise typer.BadParameter("Give seconds, MM:SS or HH:MM:SS.")
+    return sum(float(part) * 60**place for place, part in enumerate(reversed(text.split(":"))))
+
+
+def run(
+    archive: Annotated[str, typer.Argument(help="A folder of recordings, one recording, or s3://")],
+    out: Annotated[str, typer.Option("--out", metavar="OUT", help="A folder, or s3://")],
+    detector: Annotated[str | None, typer.Option(metavar="M", help=_MODEL)] = None,
+    pose: Annotated[str | None, typer.Option(metavar="M", help="The pose model, likewise.")] = None,
+    method: Annotated[
+        Literal["default", "jiang2022"] | None, typer.Option(help="How views are fused.")
+    ] = None,
+    config: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Settings that override the archive's.")
+    ] = None,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATTERN", help="Only these recordings, as 'lab1/case-04*'."),
+    ] = None,
+    start: Annotated[
+        float | None,
+        typer.Option(metavar="TIME", parser=_seconds, help="Begin here, in seconds or HH:MM:SS."),
+    ] = None,
+    end: Annotated[
+        float | None, typer.Option(metavar="TIME", parser=_seconds, help="Stop here.")
+    ] = None,
+    device: Annotated[
+        Literal["auto", "gpu", "cpu"] | None, typer.Option(help="Where the networks run.")
+    ] = None,
+    models: ModelsFolder = None,
+    address: RayAddress = None,
+    as_json: Json = False,
+) -> None:
+    """Turn an archive of recordings into 3D tracks. A second run redoes only what changed."""
+    from scrubtrack.api.run import run as run_archive
+
+    with watching() as observer:
+        result = run_archive(
+            archive,
+            out,
+            detector=detector,
+            pose=pose,
+            method=method,
+            device=device,
+            config=config,
+            only=only or (),
+            start_s=start,
+            end_s=end,
+            models=models,
+            address=address,
+            observer=observer,
+        )
+    if as_json:
+        print_json(result.recordings)
+    else:
+        show_run(result)
+    raise typer.Exit(0 if result.ok else 1)

@@ -1,0 +1,78 @@
+"""How many actors fit a cluster, and what each asks of Ray.
+
+A camera actor asks for a sliver less than its cores, and while cameras work, a fusion actor asks
+for that sliver. So a node takes exactly as many camera actors as it has cores for, yet fusion
+always finds room: on two cores neither stage can starve the other.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from scrubtrack.settings import ClusterSettings
+
+_SLIVER = 0.01
+# More threads than this speed one network up by little.
+_MOST_THREADS = 8
+_ACTOR_BYTES = 2**30
+_CAMERAS_TO_A_FUSER = 4
+
+
+@dataclass(frozen=True)
+class Node:
+    cpus: float
+    gpus: float
+    memory_bytes: float
+
+
+@dataclass(frozen=True)
+class Demand:
+    """What one actor asks of Ray."""
+
+    cpus: float
+    gpus: float = 0
+
+    def fits(self, nodes: Sequence[Node]) -> int:
+        """How many such actors the nodes hold. Ray counts no memory, so it is counted here."""
+        return sum(self._fits(node) for node in nodes)
+
+    def threads(self, node: Node) -> int:
+        """An actor's share of its node's cores. Beside a GPU, it goes with the share of GPUs."""
+        cores = node.cpus * self.gpus / node.gpus if self.gpus else self.cpus
+        return min(max(1, int(cores + 2 * _SLIVER)), _MOST_THREADS)
+
+    def _fits(self, node: Node) -> int:
+        counts = [node.cpus // self.cpus, max(1, node.memory_bytes // _ACTOR_BYTES)]
+        if self.gpus:
+            counts.append(node.gpus * int(1 / self.gpus))
+        return int(min(counts))
+
+
+def camera_demand(
+    nodes: Sequence[Node], tasks: int, gpu: bool, settings: ClusterSettings
+) -> Demand:
+    """Spread few tasks widely, and pack many closely."""
+    tasks = min(tasks, settings.max_actors or tasks)
+    if not gpu:
+        cores = [node.cpus for node in nodes if node.cpus]
+        threads = min(sum(cores) // tasks, _MOST_THREADS, *cores) if cores else 1
+        return Demand(max(1, int(threads)) - _SLIVER)
+    hosts = [node for node in nodes if node.gpus and node.cpus]
+    gpus = sum(node.gpus for node in hosts)
+    sharing = min(settings.actors_per_gpu, math.ceil(tasks / max(gpus, 1)))
+    cores = [1.0, *(node.cpus / (node.gpus * sharing) for node in hosts)]
+    return Demand(_in_rays_units(min(cores) * (1 - _SLIVER)), _in_rays_units(1 / sharing))
+
+
+def fusion_demand(beside_cameras: bool) -> Demand:
+    return Demand(_SLIVER if beside_cameras else 1 - _SLIVER)
+
+
+def fusion_room(nodes: Sequence[Node], camera_actors: int) -> int:
+    """How many fusion actors may run beside this many camera actors."""
+    idle_cores = Demand(1).fits(nodes) - camera_actors
+    return max(1, camera_actors // _CAMERAS_TO_A_FUSER, idle_cores)
+
+
+def _in_rays_units(amount: float) -> float:
+    return math.floor(amount * 10_000 + 1e-6) / 10_000

@@ -1,0 +1,100 @@
+"""The driver's own writes to OUT: claims, what it remembers, and `recordings.parquet`."""
+
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+
+from scrubtrack.output.index import RecordingStatus, require_own_index, write_index
+from scrubtrack.output.store import Store
+from scrubtrack.plan import Job
+from scrubtrack.settings import Settings
+from scrubtrack.storage import READERS, Place
+from scrubtrack.work.fusion import FusionTask
+from scrubtrack_operators.model.errors import UserError
+
+_INDEX_EVERY_S = 60
+
+
+class Ledger:
+    """OUT as one run finds it and keeps it.
+
+    Attributes:
+        reasons: why recordings failed in this run, even if OUT could not be told.
+    """
+
+    def __init__(self, out: Place) -> None:
+        self.store = Store(out)
+        self.reasons: dict[str, str] = {}
+        with self._reaching():
+            if out.exists() and not out.is_folder():
+                raise UserError(f"--out {out} is a file. Name a folder.")
+            require_own_index(self.store)
+            self.memory = self.store.memory()
+            self.claims = self.store.claims()
+        self._indexed_at = time.monotonic()
+
+    def open(self, root: Place | None) -> None:
+        """Make sure that OUT can be written, and remember the archive at `root`."""
+        with self._reaching():
+            memory = self.store.memory()
+            roots = dict.fromkeys((*memory.roots, str(root)) if root else memory.roots)
+            self.memory = memory.model_copy(update={"roots": tuple(roots)})
+            self.store.remember(self.memory)
+
+    def claim(self, jobs: Sequence[Job]) -> None:
+        self.reasons |= {job.name: job.claim.reason for job in jobs if job.claim.reason}
+        changed = [job for job in jobs if job.claim != self.claims.get(job.name)]
+        with self._reaching(), ThreadPoolExecutor(READERS) as pool:
+            list(pool.map(self._save_claim, changed))
+            if any(job.fusion for job in jobs):
+                write_index(self.store)
+
+    def end(self, job: Job, reason: str | None, general: Settings) -> None:
+        """Note that `job` is over. `general` are the settings at the archive's root."""
+        if reason:
+            self.reasons[job.name] = reason
+        # A full disk fails recordings one by one. It must not take the driver with it.
+        with suppress(OSError):
+            if reason:
+                self._save_claim(job.failed(reason))
+            elif job.fusion:
+                self._adopt_models(job.fusion, general)
+            if time.monotonic() - self._indexed_at > _INDEX_EVERY_S:
+                self._indexed_at = time.monotonic()
+                write_index(self.store)
+
+    def close(self) -> list[RecordingStatus]:
+        with self._reaching():
+            statuses = write_index(self.store)
+        return [
+            replace(each, state="failed", reason=self.reasons[each.recording])
+            if each.recording in self.reasons
+            else each
+            for each in statuses
+        ]
+
+    def _adopt_models(self, done: FusionTask, general: Settings) -> None:
+        """Models that worked become OUT's if they are its first, or were named for the archive."""
+        asked = (done.settings.detector, done.settings.pose)
+        if (
+            done.models not in (None, self.memory.models)
+            and asked == (general.detector, general.pose)
+            and (any(asked) or self.memory.models is None)
+        ):
+            self.memory = self.store.memory().model_copy(update={"models": done.models})
+            self.store.remember(self.memory)
+
+    def _save_claim(self, job: Job) -> None:
+        self.store.folder(job.name).save_claim(job.claim)
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise UserError(
+                f"{self.store.root} can't be written ({error.strerror or error}). Choose another "
+                "--out, or mend that."
+            ) from None

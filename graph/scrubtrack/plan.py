@@ -1,0 +1,178 @@
+"""What is left to do for a recording, given what OUT already holds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from scrubtrack.cluster.connection import ClusterError
+from scrubtrack.fingerprint import fingerprint
+from scrubtrack.inputs import KeypointInput, VideoInput
+from scrubtrack.models import ModelChooser
+from scrubtrack.output.layout import RESULT_FILES
+from scrubtrack.output.manifest import Manifest, Models
+from scrubtrack.output.result import CameraWork, Claim
+from scrubtrack.output.store import Store
+from scrubtrack.selection import Recording, Unfit
+from scrubtrack.version import VERSION
+from scrubtrack.work.camera import CameraTask
+from scrubtrack.work.fusion import FusionTask
+from scrubtrack_operators.model.errors import UserError
+from scrubtrack_operators.model.timeline import Window
+from scrubtrack_operators.sources.calibration import calibration_text
+
+# Raised when a release finds other keypoints in the same video with the same models. Unlike the
+# version, which only makes fusion run again, it costs users their whole GPU time.
+_CAMERA_STAGE_REVISION = 1
+
+
+@dataclass(frozen=True)
+class Job:
+    """A recording's claim on its folder, and the tasks that are left: cameras, then fusion."""
+
+    name: str
+    claim: Claim
+    cameras: tuple[CameraTask, ...] = ()
+    fusion: FusionTask | None = None
+    notes: tuple[str, ...] = ()
+
+    def failed(self, reason: str) -> "Job":
+        return Job(self.name, self.claim.model_copy(update={"reason": reason}))
+
+
+@dataclass(frozen=True)
+class Planner:
+    """Reads OUT and writes nothing."""
+
+    store: Store
+    claims: Mapping[str, Claim]
+    remembered_models: Models | None
+    chooser: ModelChooser
+    window: Window
+
+    def require_free(self, found: Recording | Unfit) -> None:
+        """Refuse the run if this recording's place in OUT is something else's."""
+        result, claim = self.store.folder(found.name), self.claims.get(found.name)
+        if result.place.contains(found.folder) and found.folder.contains(result.place):
+            raise UserError(f"Results would land in the recording {found.folder}. Change --out.")
+        if claim is None:
+            if result.place.exists() and not result.place.is_folder():
+                raise UserError(f"The file {result.place} is in a result's way. Change --out.")
+            if set(result.place.listing().files) & set(RESULT_FILES):
+                result.require_replaceable()
+            return
+        moved = isinstance(found, Recording) and found.source.digests == claim.inputs
+        if claim.inputs and claim.source != str(found.folder) and not moved:
+            raise UserError(
+                f"{result.place} holds the results of {claim.source}, and {found.folder} is "
+                "another recording of the same name. Choose another --out."
+            )
+
+    def plan(self, found: Recording | Unfit) -> Job:
+        claim = self.claims.get(found.name) or Claim(source=str(found.folder))
+        unchanged = Job(found.name, claim)
+        if isinstance(found, Unfit):
+            return unchanged.failed(found.reason)
+        try:
+            if self.store.folder(found.name).outranks(self.window):
+                note = "Its whole result is kept: a partial run never replaces one."
+                return Job(found.name, claim, notes=(note,))
+            return self._job(found, claim)
+        except ClusterError:
+            raise
+        except UserError as error:
+            return unchanged.failed(str(error))
+
+    def _job(self, recording: Recording, earlier: Claim) -> Job:
+        result = self.store.folder(recording.name)
+        manifest, settings, source = result.manifest(), recording.settings, recording.source
+        if manifest:
+            self._require_same_cameras(recording, manifest)
+        models, work = None, {}
+        if isinstance(source, VideoInput):
+            standing = manifest.models if manifest else None
+            used = standing if earlier.reason else earlier.models or standing
+            models = self.chooser.choose(settings, used or self.remembered_models)
+            work = self._camera_work(recording, source, models)
+        wanted = fingerprint(
+            VERSION,
+            recording.name,
+            source.digests,
+            source.modified if isinstance(source, KeypointInput) else work,
+            calibration_text(recording.calibration.rig),
+            settings.method,
+            settings.method_settings,
+            self.window,
+        )
+        claim = Claim(
+            source=str(recording.folder),
+            inputs=source.digests,
+            models=models,
+            cameras=tuple(work.values()),
+            fingerprint=wanted,
+        )
+        if manifest and manifest.fingerprint == wanted and result.is_intact(manifest):
+            return Job(recording.name, claim)
+        result.require_replaceable()
+        fusion = FusionTask(
+            recording=recording.name,
+            folder=recording.folder,
+            source=source,
+            rig=recording.calibration.rig,
+            settings=settings,
+            window=self.window,
+            models=models,
+            models_folder=self.chooser.folder,
+            parts={camera: result.parts(own.key) for camera, own in work.items()},
+            store=self.store,
+            fingerprint=wanted,
+            notes=recording.notes,
+        )
+        return Job(recording.name, claim, self._camera_tasks(fusion, work), fusion, recording.notes)
+
+    def _require_same_cameras(self, recording: Recording, manifest: Manifest) -> None:
+        """A file that has gone missing must not turn a good result into a worse one."""
+        used = {own.camera for own in manifest.summary.cameras if own.coverage > 0}
+        if gone := used & set(recording.calibration.rig.names) - set(recording.source.cameras):
+            raise UserError(
+                f"{recording.folder} has lost {', '.join(sorted(gone))} since its result was made. "
+                f"Restore that, or delete {self.store.root / recording.name} to do without."
+            )
+
+    def _camera_work(
+        self, recording: Recording, source: VideoInput, models: Models
+    ) -> dict[str, CameraWork]:
+        # Without the defaults, so that a release with one more setting keeps the same keys.
+        settings = recording.settings.perception.model_dump(
+            exclude_defaults=True, exclude={"batch_frames", "batch_crops"}
+        )
+        how = (_CAMERA_STAGE_REVISION, models.detector.digest, models.pose.digest, settings)
+        return {
+            camera: CameraWork(
+                key=fingerprint(own.digest, how, self.window),
+                frames=round(self.window.overlap_s(own.video.duration_s) * own.video.fps),
+            )
+            for camera, own in source.videos.items()
+        }
+
+    def _camera_tasks(
+        self, fusion: FusionTask, work: Mapping[str, CameraWork]
+    ) -> tuple[CameraTask, ...]:
+        if not (fusion.models and isinstance(fusion.source, VideoInput)):
+            return ()
+        tasks = []
+        for camera, parts in fusion.parts.items():
+            chain = parts.chain()
+            if not (chain and chain[-1].last):
+                detector, pose = self.chooser.files(fusion.settings, fusion.models)
+                task = CameraTask(
+                    video=fusion.source.videos[camera].video,
+                    window=self.window,
+                    detector=detector,
+                    pose=pose,
+                    settings=fusion.settings.perception,
+                    parts=parts,
+                    checkpoint_frames=fusion.settings.cluster.checkpoint_frames,
+                    frames=work[camera].frames,
+                    frames_done=chain[-1].stop if chain else 0,
+                )
+                tasks.append(task)
+        return tuple(tasks)

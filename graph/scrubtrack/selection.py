@@ -1,0 +1,87 @@
+"""Which recordings a run takes up, under which names, and whether each is fit to be run."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import partial
+
+from scrubtrack.archive import Archive, Calibration, videos_in
+from scrubtrack.inputs import Input, KeypointInput, read_input
+from scrubtrack.output.result import Claim
+from scrubtrack.output.store import name_recording
+from scrubtrack.settings import Settings
+from scrubtrack.storage import READERS, Listing, Place
+from scrubtrack_operators.model.errors import UserError
+
+
+@dataclass(frozen=True)
+class Recording:
+    """A recording whose headers, calibration and settings are in order."""
+
+    name: str
+    folder: Place
+    calibration: Calibration
+    settings: Settings
+    source: Input
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Unfit:
+    """A recording that can't be run."""
+
+    name: str
+    folder: Place
+    reason: str
+
+
+def select(
+    archive: Archive, only: Sequence[str], roots: Sequence[str], claims: Mapping[str, Claim]
+) -> list[Recording | Unfit]:
+    """The recordings whose names match a pattern in `only`, or all, with the names OUT knows."""
+    known = {claim.source: name for name, claim in claims.items()}
+    listings: dict[str, Listing] = {}
+    for listing in archive.recordings():
+        name = known.get(str(listing.folder)) or name_recording(listing.folder, archive.root, roots)
+        if (first := listings.setdefault(name, listing)) is not listing:
+            raise UserError(
+                f"{first.folder} and {listing.folder} would both be called {name} in this OUT. "
+                "Run one of them with another --out."
+            )
+    for pattern in only:
+        if not any(_matches(name, pattern) for name in listings):
+            example = next(iter(listings))
+            raise UserError(f"--only {pattern} matches no recording. Names are like {example}.")
+    names = [n for n in sorted(listings) if not only or any(_matches(n, each) for each in only)]
+    with ThreadPoolExecutor(READERS) as pool:
+        return list(pool.map(partial(_inspect, archive), names, map(listings.get, names)))
+
+
+def _matches(name: str, pattern: str) -> bool:
+    """Whether the name, or a folder that it lies in, is or matches `pattern`."""
+    pattern = pattern.rstrip("/")
+    literally = f"{name}/".startswith(f"{pattern}/")
+    return literally or fnmatchcase(name, pattern) or fnmatchcase(name, f"{pattern}/*")
+
+
+def _inspect(archive: Archive, name: str, listing: Listing) -> Recording | Unfit:
+    folder = listing.folder
+    try:
+        settings, calibration = archive.settings(folder), archive.calibration(folder)
+        source = read_input(listing, calibration)
+    except (UserError, OSError) as error:
+        return Unfit(name, folder, str(error))
+    if settings.cluster != archive.settings(archive.root).cluster:
+        reason = f"[cluster] holds for a whole run, so it can't be set below {archive.root}."
+        return Unfit(name, folder, reason)
+    if settings.needs_appearance and isinstance(source, KeypointInput):
+        return Unfit(
+            name, folder, f"Matching by appearance needs video, and {folder} has keypoints."
+        )
+    notes = []
+    if missing := [camera for camera in calibration.rig.names if camera not in source.cameras]:
+        notes.append(f"There is nothing from {', '.join(missing)}; the other cameras are used.")
+    if isinstance(source, KeypointInput) and videos_in(listing):
+        notes.append(f"{source.keypoints.name} is used, and the videos beside it are not.")
+    return Recording(name, folder, calibration, settings, source, tuple(notes))

@@ -1,0 +1,1 @@
+"""The tasks that actors carry out. They know nothing of Ray."""

@@ -1,0 +1,198 @@
+"""The fusion stage: one recording's keypoints, through the survey and a method, to its result."""
+
+import time
+from collections import defaultdict
+from collections.abc import Generator, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from scrubtrack.fingerprint import digest
+from scrubtrack.inputs import Input, KeypointInput, VideoInput
+from scrubtrack.output.layout import CALIBRATION, FRAMES, KEYPOINTS, MANIFEST, MATCHES, POSES
+from scrubtrack.output.manifest import FloorFrame, Manifest, Models, Summary
+from scrubtrack.output.parquet import parquet_writer
+from scrubtrack.output.parts import Parts
+from scrubtrack.output.store import Store
+from scrubtrack.settings import Settings
+from scrubtrack.storage import Place
+from scrubtrack.version import VERSION
+from scrubtrack.work.footage import CameraResults
+from scrubtrack.work.tally import Tally
+from scrubtrack.work.task import Bench
+from scrubtrack_operators.fusion.method import Method
+from scrubtrack_operators.model import tables
+from scrubtrack_operators.model.camera import Rig
+from scrubtrack_operators.model.errors import UserError
+from scrubtrack_operators.model.scene import Scene
+from scrubtrack_operators.model.timeline import WHOLE, Window
+from scrubtrack_operators.sources.aligned import AlignedRecording
+from scrubtrack_operators.sources.calibration import calibration_text
+
+
+class Stopwatch:
+    """CPU seconds by stage."""
+
+    def __init__(self) -> None:
+        self.cpu_s: dict[str, float] = defaultdict(float)
+        self._mark_s = time.process_time()
+
+    def charge(self, stage: str) -> None:
+        """Put the time since the last charge down to `stage`."""
+        since_s, self._mark_s = self._mark_s, time.process_time()
+        self.cpu_s[stage] += self._mark_s - since_s
+
+
+@dataclass(frozen=True)
+class FusionTask:
+    """Fusing is quick, so it keeps no checkpoints: after a fault it begins again.
+
+    Attributes:
+        parts: by camera, where the input is video.
+    """
+
+    recording: str
+    folder: Place
+    source: Input
+    rig: Rig
+    settings: Settings
+    window: Window
+    models: Models | None
+    models_folder: Path
+    parts: Mapping[str, Parts]
+    store: Store
+    fingerprint: str
+    notes: tuple[str, ...]
+    frames_done: int = 0
+
+    @property
+    def frames(self) -> int:
+        """Beside the networks, fusion is too quick to count."""
+        return self.source.frame_count if isinstance(self.source, KeypointInput) else 0
+
+    def steps(self, bench: Bench) -> Iterator[int]:
+        from scrubtrack_operators.survey.survey import sample_slots, survey
+
+        watch = Stopwatch()
+        recording, cameras = self._read()
+        watch.charge("read")
+        yield 0
+        sample = recording.select(sample_slots(recording.timeline))
+        scene = survey(sample, self.rig, recording.skeleton)
+        floor = FloorFrame.of(scene.floor)
+        self.store.offer_floor(self.rig, floor)
+        watch.charge("survey")
+        method = self._method(scene, cameras, bench)
+        result = self.store.folder(self.recording)
+        with result.stage() as staged:
+            frames_done = yield from self._track(method, recording, staged, watch)
+            tally = Tally(recording.timeline, sample, scene)
+            for _ in self._finish(method, scene, tally, staged, watch):
+                yield frames_done
+            with staged[CALIBRATION].create() as file:
+                file.write(calibration_text(scene.rig).encode())
+            if cameras:
+                watch.cpu_s["cameras"] = cameras.cpu_s
+            floor = FloorFrame.load(self.store.floor_file(self.rig)) or floor
+            result.publish(staged, self._manifest(scene, floor, tally.summary(), watch, staged))
+
+    def _read(self) -> tuple[AlignedRecording, CameraResults | None]:
+        cameras = None
+        if isinstance(self.source, VideoInput):
+            cameras = CameraResults.read(self.source, self.parts, self.rig.names)
+            recording = cameras.recording
+        else:
+            recording = self.source.read(self.rig.names, self.window)
+        if self.window != WHOLE and not len(recording.timeline):
+            raise UserError(f"{self.folder} has no frame between --start and --end.")
+        return recording, cameras
+
+    def _method(self, scene: Scene, cameras: CameraResults | None, bench: Bench) -> Method:
+        if self.settings.method == "default":
+            from scrubtrack_operators.fusion.default.method import DefaultMethod
+
+            return DefaultMethod(scene, self.settings.fusion)
+        from scrubtrack_operators.fusion.jiang2022.method import Jiang2022Method
+
+        appearance = None
+        if self.settings.needs_appearance and cameras and isinstance(self.source, VideoInput):
+            from scrubtrack.work.appearance import VideoAppearance
+
+            names = self.rig.names
+            appearance = VideoAppearance(self.source, cameras, names, self.models_folder, bench)
+        return Jiang2022Method(scene, self.settings.jiang2022, appearance)
+
+    def _track(
+        self,
+        method: Method,
+        recording: AlignedRecording,
+        staged: Mapping[str, Place],
+        watch: Stopwatch,
+    ) -> Generator[int, None, int]:
+        """Feed the method, and write down what it was fed."""
+        names, skeleton, done = self.rig.names, recording.skeleton, 0
+        # Embedding a whole batch would take so long that the actor would pass for stalled.
+        stride = 10 if self.settings.needs_appearance else len(recording.timeline)
+        with (
+            parquet_writer(staged[KEYPOINTS], tables.keypoints_schema(skeleton)) as keypoints,
+            parquet_writer(staged[FRAMES], tables.FRAMES_SCHEMA) as frames,
+        ):
+            for views in recording:
+                watch.charge("read")
+                for start in range(0, len(views), stride):
+                    method.step(views[start : start + stride] if stride < len(views) else views)
+                    yield min(done + start, self.frames)
+                watch.charge("fusion")
+                keypoints.write(tables.keypoints_table(views, names, skeleton))
+                frames.write(tables.frames_table(recording.timeline[done:][: len(views)], names))
+                watch.charge("write")
+                done += len(views)
+        return min(done, self.frames)
+
+    def _finish(
+        self,
+        method: Method,
+        scene: Scene,
+        tally: Tally,
+        staged: Mapping[str, Place],
+        watch: Stopwatch,
+    ) -> Iterator[None]:
+        skeleton = scene.skeleton.with_spine
+        with (
+            parquet_writer(staged[POSES], tables.poses_schema(skeleton)) as table,
+            parquet_writer(staged[MATCHES], tables.MATCHES_SCHEMA) as matches,
+        ):
+            for poses in filter(len, method.finish()):
+                watch.charge("fusion")
+                poses = poses.with_spine(scene.skeleton)
+                table.write(tables.poses_table(poses, self.recording, skeleton))
+                matches.write(tables.matches_table(poses, self.rig.names))
+                tally.add(poses)
+                watch.charge("write")
+                yield
+
+    def _manifest(
+        self,
+        scene: Scene,
+        floor: FloorFrame,
+        summary: Summary,
+        watch: Stopwatch,
+        staged: Mapping[str, Place],
+    ) -> Manifest:
+        return Manifest(
+            scrubtrack_version=VERSION,
+            recording=self.recording,
+            source=str(self.folder),
+            finished=datetime.now(UTC),
+            fingerprint=self.fingerprint,
+            window=self.window,
+            settings=self.settings.model_dump(mode="json", exclude={"detector", "pose", "cluster"}),
+            inputs=self.source.digests,
+            models=self.models,
+            joints=scene.skeleton.with_spine.joints,
+            floor=floor,
+            summary=summary,
+            notes=self.notes,
+            cpu_s={stage: round(cpu_s, 3) for stage, cpu_s in watch.cpu_s.items()},
+            files={name: digest(file) for name, file in staged.items() if name != MANIFEST},
+        )
