@@ -90,13 +90,14 @@ def write_pose(path, *, joints=17, batch="N", metadata=None):
 
     graph = _Graph()
     weights = (directions * deviation)[:, :, None, None]
-    along = graph.Conv("images", weights, directions @ (mean - BODY_GREY) - threshold)
+    bias = directions @ (mean - BODY_GREY) - threshold
+    along = graph.Conv("images", weights, bias, strides=[2, 2])
     dots = graph.Clip(graph.Div(along, (_COLOUR_RADIUS - threshold) / 2), 0.0, 1.0)
     # A cell lies on every fourth pixel, so each Gaussian is centred there.
-    bell = np.exp(-0.5 * (np.arange(-12, 13) / 5) ** 2) / 5
+    bell = np.exp(-0.5 * (np.arange(-6, 7) / 2.5) ** 2) / 2.5
     across, down = np.tile(bell, (joints, 1, 1, 1)), np.tile(bell[:, None], (joints, 1, 1, 1))
-    rows = graph.Conv(dots, across, group=joints, strides=[1, 4], pads=[0, 12, 0, 12])
-    heatmaps = graph.Conv(rows, down, group=joints, strides=[4, 1], pads=[12, 0, 12, 0])
+    rows = graph.Conv(dots, across, group=joints, strides=[1, 2], pads=[0, 6, 0, 6])
+    heatmaps = graph.Conv(rows, down, group=joints, strides=[2, 1], pads=[6, 0, 6, 0])
     return graph.save(path, [batch, 3, 256, 192], heatmaps, 4, metadata)
 
 

@@ -20,18 +20,20 @@ class ModelFiles:
         name: what to print. `locate` takes it again, from any working directory.
         weights: the ONNX file or the checkpoint.
         configs: the user's OpenMMLab config, then the files beside it that it inherits from.
+        external_data: `NAME.onnx.data`, where an exporter put the tensors beside the graph.
     """
 
     name: str
     backend: Backend
     weights: Path
     configs: tuple[Path, ...] = ()
+    external_data: tuple[Path, ...] = ()
     preset: Preset | None = None
 
     @property
     def paths(self) -> tuple[Path, ...]:
         """The files that must exist wherever the model is loaded."""
-        return (*self.configs, self.weights)
+        return (*self.configs, self.weights, *self.external_data)
 
     @property
     def uses_gpu(self) -> bool:
@@ -60,7 +62,9 @@ def locate(name: str, role: Role, folder: Path) -> ModelFiles:
         return ModelFiles(name, "openmmlab", _absolute(folder) / preset.file_name, preset=preset)
     if name.lower().endswith(".onnx"):
         weights = _existing(name, role)
-        return ModelFiles(str(weights), "onnx", weights)
+        data = Path(f"{weights}.data")
+        external_data = (data,) if data.is_file() else ()
+        return ModelFiles(str(weights), "onnx", weights, external_data=external_data)
     stem, comma, checkpoint = name.partition(".py,")
     if comma and checkpoint.strip():
         config, weights = _existing(f"{stem}.py", role), _existing(checkpoint.strip(), role)

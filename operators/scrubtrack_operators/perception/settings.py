@@ -32,15 +32,15 @@ class PerceptionSettings(Section):
         flip_test: average each pose with that of the mirrored crop, at twice the pose net's cost.
         skeleton: the pose model's joints, as a known name or as a list in the order of its
             heatmaps. Unset, they are those that the model names, or COCO's if there are 17.
-        batch_frames: pictures given to the detector at once. Raising it keeps a GPU busier and
-            takes more memory. It is halved whenever memory runs out.
+        batch_frames: pictures given to the detector at once on a GPU. Raising it keeps the GPU
+            busier and takes more memory. It is halved whenever memory runs out.
         batch_crops: the same for people given to the pose net.
     """
 
     detector_size_px: int | None = Field(default=None, ge=32, le=4096, multiple_of=32)
     person_score: Share = 0.4
-    tracked_score: Share = 0.1
-    duplicate_iou: Share = 0.65
+    tracked_score: Share = 0.2
+    duplicate_iou: Share = 0.45
     max_people: int = Field(default=50, ge=1, le=MAX_DETECTIONS_A_VIEW)
     match_iou: Share = 0.2
     lost_track_s: float = Field(default=1.0, ge=0)

@@ -50,7 +50,7 @@ class Tracker:
         tracked = self._bytetrack.update(found)
         identities = np.full(len(boxes), NO_TRACK, np.int64)
         if len(tracked):
-            identities[tracked.data["row"]] = tracked.tracker_id
+            identities[np.asarray(tracked.data["row"])] = np.asarray(tracked.tracker_id)
         self._seen_s |= dict.fromkeys(identities[identities != NO_TRACK].tolist(), float(time_s))
         return identities
 

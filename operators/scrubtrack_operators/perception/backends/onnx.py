@@ -1,6 +1,10 @@
-"""ONNX files, run by ONNX Runtime on the CPU whatever device is asked for."""
+"""ONNX files, run by ONNX Runtime on the CPU whatever device is asked for.
+
+Pictures go in one at a time unless the file fixes its batch: on a CPU that is the fastest way.
+"""
 
 import os
+import re
 from typing import Annotated
 
 import numpy as np
@@ -24,6 +28,7 @@ import onnxruntime
 _DEVICE = "cpu (ONNX Runtime)"
 _INPUT_TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16}
 _FATAL_ONLY = 4
+_OUT_OF_MEMORY = re.compile("Failed to allocate|bad.alloc")
 
 Side = Annotated[int, Field(ge=16, le=4096)]
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda text: text.replace(",", " ").split())]
@@ -55,7 +60,7 @@ def load_detector(files: ModelFiles, device: str, threads: int) -> DetectorNetwo
         device=_DEVICE,
         size=session.size(default=(640, 640)),
         colours=Colours(),
-        max_batch=session.batch,
+        max_batch=session.batch or 1,
         resizable=session.width is None and session.height is None,
     )
 
@@ -68,7 +73,7 @@ def load_pose(files: ModelFiles, device: str, threads: int) -> PoseNetwork:
         device=_DEVICE,
         size=session.size(default=(192, 256)),
         colours=IMAGENET,
-        max_batch=session.batch,
+        max_batch=session.batch or 1,
         joints=session.metadata.joints,
         margin=session.metadata.margin,
         decoding=session.metadata.decoding,
@@ -109,7 +114,7 @@ class _Session:
         try:
             return np.asarray(self._session.run(None, feed)[0][:count], np.float32)
         except Exception as error:  # ONNX Runtime's exceptions share no narrower base.
-            if isinstance(error, MemoryError) or "alloc" in str(error).lower():
+            if isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(str(error)):
                 raise MemoryError(f"{self._name}: {error}") from error
             raise UserError(
                 f"{self._name} fails on an input of shape {images.shape}: {_brief(error)} "

@@ -31,7 +31,7 @@ class Checkpoint:
         try:
             content = load_weights_only(files.weights)
             weights = content.get("state_dict", content)
-            dataset = content.get("meta", {}).get("dataset_meta") or {}
+            dataset = (content.get("meta") or {}).get("dataset_meta") or {}
             joints = dataset.get("keypoint_id2name", {})
             return cls(
                 files,
