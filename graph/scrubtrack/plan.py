@@ -98,6 +98,7 @@ class Planner:
             source.digests,
             source.modified if isinstance(source, KeypointInput) else work,
             calibration_text(recording.calibration.rig),
+            (settings.input, settings.room, settings.survey),
             settings.method,
             settings.method_settings,
             self.window,

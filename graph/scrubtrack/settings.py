@@ -15,7 +15,10 @@ from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.settings import Section
 from scrubtrack_operators.perception.presets import PRESETS
 from scrubtrack_operators.perception.settings import PerceptionSettings
+from scrubtrack_operators.room.settings import RoomLimits
+from scrubtrack_operators.sources.settings import InputSettings
 from scrubtrack_operators.sources.text import read_toml, validate
+from scrubtrack_operators.survey.cameras.settings import SurveySettings
 
 SETTINGS_FILE = "scrubtrack.toml"
 
@@ -52,6 +55,9 @@ class Settings(Section):
     detector: str | None = None
     pose: str | None = None
     method: MethodName = "default"
+    input: InputSettings = InputSettings()
+    room: RoomLimits = RoomLimits()
+    survey: SurveySettings = SurveySettings()
     perception: PerceptionSettings = PerceptionSettings()
     fusion: FusionSettings = FusionSettings()
     jiang2022: Jiang2022Settings = Jiang2022Settings()
