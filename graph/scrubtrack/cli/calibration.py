@@ -1,0 +1,105 @@
+"""`scrubtrack calibration`."""
+
+import re
+from typing import Annotated
+
+import typer
+
+from scrubtrack.cli.display import console, number, print_json, say, table
+from scrubtrack.cli.options import Json
+from scrubtrack_operators.model.errors import UserError
+
+app = typer.Typer(no_args_is_help=True, help="Work with the cameras' calibration.")
+
+
+@app.command()
+def convert(
+    source: Annotated[str, typer.Argument(help="Another tool's calibration: a file or a folder.")],
+    out: Annotated[
+        str, typer.Option(metavar="PATH", help="A .toml file or a folder. Never overwritten.")
+    ] = "calibration.toml",
+    size: Annotated[
+        str | None,
+        typer.Option(metavar="WxH", help="The size calibrated at, if the file states none."),
+    ] = None,
+    cameras: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME,...", help="Keep only these. Patterns such as 'hd_*' work."),
+    ] = None,
+    rename: Annotated[
+        list[str] | None,
+        typer.Option(metavar="OLD=NEW,...", help="Give cameras the names of their videos."),
+    ] = None,
+    prefix: Annotated[
+        str, typer.Option(metavar="TEXT", help="Put this before the names that are not renamed.")
+    ] = "",
+    undistorted: Annotated[
+        bool | None,
+        typer.Option(
+            "--undistorted/--distorted", help="Whether the videos are undistorted already."
+        ),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Write another tool's calibration as calibration.toml.
+
+    Reads Anipose, Pose2Sim, Caliscope, EasyMocap, OpenCV, Azure Kinect, Panoptic, VoxelPose,
+    4D Association, MVOR and Qualisys files.
+    """
+    from scrubtrack.api.convert import convert_calibration
+
+    done = convert_calibration(
+        source,
+        out,
+        size=None if size is None else _size(size),
+        cameras=_split(cameras),
+        rename=_new_names(_split(rename)),
+        prefix=prefix,
+        undistorted=undistorted,
+    )
+    if as_json:
+        listed = [
+            {"name": c.name, "size": c.size, "fisheye": c.fisheye, "centre": c.centre.tolist()}
+            for c in done.rig
+        ]
+        file = str(done.file)
+        print_json({"file": file, "format": done.format, "cameras": listed, "notes": done.notes})
+        return
+    rows = (
+        (
+            c.name,
+            f"{c.size[0]}x{c.size[1]}",
+            "fisheye" if c.fisheye else "pinhole",
+            *(number(along, "z.3f") for along in c.centre),
+        )
+        for c in done.rig
+    )
+    say(f"Wrote {done.file} from {source} ({done.format}).")
+    console().print(table(None, ("Camera", "Size", "Lens", "x", "y", "z"), rows, left=(0, 2)), "")
+    for note in done.notes:
+        say(note)
+    say(
+        f"Each video must bear its camera's name, such as {done.rig.names[0]}.mp4. For other "
+        "names, convert with --rename or --prefix."
+    )
+
+
+def _size(text: str) -> tuple[int, int]:
+    if not (sides := re.fullmatch(r"\s*(\d{1,9})\s*[xX×]\s*(\d{1,9})\s*", text)):
+        raise UserError(f"--size {text} is not a size. Give width and height, as in 1920x1080.")
+    return int(sides[1]), int(sides[2])
+
+
+def _split(options: list[str] | None) -> list[str]:
+    """The items of an option that may be repeated, or hold several with commas between."""
+    return [item.strip() for option in options or () for item in option.split(",") if item.strip()]
+
+
+def _new_names(pairs: list[str]) -> dict[str, str]:
+    names: dict[str, str] = {}
+    for pair in pairs:
+        old, _, new = (part.strip() for part in pair.partition("="))
+        if not new or old in names:
+            raise UserError(f"--rename {pair} is wrong. Give each camera once, as OLD=NEW.")
+        names[old] = new
+    return names
