@@ -7,6 +7,7 @@ from scrubtrack.version import VERSION as __version__
 from scrubtrack_operators.model.errors import UserError
 
 if TYPE_CHECKING:
+    from scrubtrack.api.convert import convert_calibration as convert_calibration
     from scrubtrack.api.demo import demo as demo
     from scrubtrack.api.doctor import doctor as doctor
     from scrubtrack.api.evaluate import evaluate as evaluate
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Observer": "progress",
     "RunResult": "api.run",
+    "convert_calibration": "api.convert",
     "demo": "api.demo",
     "doctor": "api.doctor",
     "evaluate": "api.evaluate",

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
-from scrubtrack.output.index import RecordingStatus, require_own_index, write_index
+from scrubtrack.output.index import RecordingStatus, read_statuses, require_own_index, write_index
 from scrubtrack.output.store import Store
 from scrubtrack.plan import Job
 from scrubtrack.settings import Settings
@@ -57,21 +57,26 @@ class Ledger:
             self.reasons[job.name] = reason
         # A full disk fails recordings one by one. It must not take the driver with it.
         with suppress(OSError):
-            if reason:
-                self._save_claim(job.failed(reason))
-            elif job.fusion:
+            # Also when all went well, since another job may have claimed the folder meanwhile.
+            self._save_claim(job.failed(reason) if reason else job)
+            if job.fusion and not reason:
                 self._adopt_models(job.fusion, general)
             if time.monotonic() - self._indexed_at > _INDEX_EVERY_S:
                 self._indexed_at = time.monotonic()
                 write_index(self.store)
 
     def close(self) -> list[RecordingStatus]:
-        with self._reaching():
+        """Every recording in OUT, with the reasons of this run's failures and of no others."""
+        try:
             statuses = write_index(self.store)
+        except OSError:
+            if not self.reasons:  # else they say what is wrong with the disk
+                raise
+            statuses = read_statuses(self.store)
         return [
             replace(each, state="failed", reason=self.reasons[each.recording])
             if each.recording in self.reasons
-            else each
+            else replace(each, reason=None)
             for each in statuses
         ]
 

@@ -37,7 +37,7 @@ class RunResult:
 
     @property
     def ok(self) -> bool:
-        return all(each.state in ("done", "partial") for each in self.recordings)
+        return not any(each.reason for each in self.recordings)
 
     def manifest(self, recording: str) -> Manifest | None:
         return Store(self.out).folder(recording).manifest()

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from scrubtrack.cli import demo, doctor, evaluate, models, run, status
+from scrubtrack.cli import calibration, demo, doctor, evaluate, models, run, status
 from scrubtrack.version import VERSION
 from scrubtrack_operators.model.errors import UserError
 
@@ -18,6 +18,7 @@ app = typer.Typer(
 )
 for command in (run.run, status.status, evaluate.evaluate, doctor.doctor, demo.demo):
     app.command()(command)
+app.add_typer(calibration.app, name="calibration")
 app.add_typer(models.app, name="models")
 
 

@@ -16,7 +16,7 @@ _IN_DETAIL = 4
 
 
 def show_run(result: "RunResult") -> None:
-    finished = [each for each in result.recordings if each.state in ("done", "partial")]
+    finished = [each for each in result.recordings if not each.reason]
     if len(finished) > _IN_DETAIL:
         show_statuses(finished)
     else:
