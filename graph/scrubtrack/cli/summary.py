@@ -64,7 +64,8 @@ def show_failures(statuses: "Sequence[RecordingStatus]") -> None:
 def _show_recording(manifest: "Manifest") -> None:
     summary = manifest.summary
     say(
-        f"{manifest.recording}: {summary.people} people, at most {summary.most_people} at once, "
+        f"{manifest.recording}: {summary.people} {'person' if summary.people == 1 else 'people'}, "
+        f"at most {summary.most_people} at once, "
         f"in {summary.frames:,} frames ({duration(summary.duration_s)})"
     )
     heads = ("Camera", "Coverage", "Reprojection error (px)", "At the person (mm)")
