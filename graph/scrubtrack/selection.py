@@ -69,6 +69,7 @@ def _inspect(archive: Archive, name: str, listing: Listing) -> Recording | Unfit
     folder = listing.folder
     try:
         settings, calibration = archive.settings(folder), archive.calibration(folder)
+        settings.room.require_cameras(calibration.rig.names, str(calibration.file))
         source = read_input(listing, calibration)
     except (UserError, OSError) as error:
         return Unfit(name, folder, str(error))

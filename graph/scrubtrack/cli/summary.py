@@ -1,7 +1,7 @@
 """What a run says when it ends."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from scrubtrack.cli.display import console, duration, number, say, table
@@ -17,11 +17,17 @@ _IN_DETAIL = 4
 
 def show_run(result: "RunResult") -> None:
     finished = [each for each in result.recordings if not each.reason]
+    manifests = filter(None, (result.manifest(each.recording) for each in finished))
+    remarks = defaultdict(list)
+    for manifest in manifests:
+        if len(finished) <= _IN_DETAIL:
+            _show_recording(manifest)
+        for remark in _remarks(manifest):
+            remarks[remark].append(manifest.recording)
     if len(finished) > _IN_DETAIL:
         show_statuses(finished)
-    else:
-        for manifest in filter(None, (result.manifest(each.recording) for each in finished)):
-            _show_recording(manifest)
+    for remark, names in remarks.items():
+        say(f"{_who(names)}: {remark}")
     show_failures(result.recordings)
     counts = f"{len(finished)} of {len(result.recordings)} recording(s) finished"
     if result.skipped:
@@ -56,9 +62,24 @@ def show_failures(statuses: "Sequence[RecordingStatus]") -> None:
     for each in statuses:
         if each.reason:
             names[each.reason].append(each.recording)
-    for reason, (first, *others) in names.items():
-        who = f"{first} and {len(others)} more" if others else first
-        console(stderr=True).print(f"{who} failed: {reason}", soft_wrap=True)
+    for reason, alike in names.items():
+        console(stderr=True).print(f"{_who(alike)} failed: {reason}", soft_wrap=True)
+
+
+def _who(names: Sequence[str]) -> str:
+    return f"{names[0]} and {len(names) - 1} more" if len(names) > 1 else names[0]
+
+
+def _remarks(manifest: "Manifest") -> Iterator[str]:
+    """What the survey found, and what did not reach the 3D tracks."""
+    yield from (finding.message for finding in manifest.survey.findings)
+    for own in manifest.summary.cameras:
+        if own.dropped:
+            yield f"{own.dropped:,} picture(s) of {own.camera} fit no frame by its true clock."
+        if own.masked:
+            yield f"{own.masked:,} detection(s) of {own.camera} lie under its masks."
+    if manifest.summary.outside:
+        yield f"{manifest.summary.outside:,} pose(s) lie outside the room's bounds."
 
 
 def _show_recording(manifest: "Manifest") -> None:
@@ -68,14 +89,16 @@ def _show_recording(manifest: "Manifest") -> None:
         f"at most {summary.most_people} at once, "
         f"in {summary.frames:,} frames ({duration(summary.duration_s)})"
     )
-    heads = ("Camera", "Coverage", "Reprojection error (px)", "At the person (mm)")
+    verdicts = {own.camera: own.verdict for own in manifest.survey.cameras}
+    heads = ("Camera", "Coverage", "Reprojection error (px)", "At the person (mm)", "Survey")
     rows = (
         (
             own.camera,
             number(own.coverage, ".0%"),
             number(own.error_px, ".1f"),
             number(own.error_m, ".0f", 1000),
+            verdicts.get(own.camera, ""),
         )
         for own in summary.cameras
     )
-    console().print(table(None, heads, rows), "")
+    console().print(table(None, heads, rows, left=(0, 4)), "")

@@ -3,9 +3,12 @@
 from datetime import datetime
 from typing import Any
 
+import numpy as np
+
 from scrubtrack.output.layout import Document, Record
 from scrubtrack_operators.model.scene import Floor
 from scrubtrack_operators.model.timeline import Window
+from scrubtrack_operators.survey.cameras.findings import Report
 
 Vector = tuple[float, float, float]
 
@@ -39,20 +42,27 @@ class FloorFrame(Document):
             measured=floor.measured,
         )
 
+    def plane(self) -> Floor:
+        return Floor(np.array(self.up), float(np.dot(self.up, self.origin_m)), self.measured)
+
 
 class CameraQuality(Record):
     """One camera's part in a result. The errors are medians over a sample of the frames.
 
     Attributes:
-        coverage: the share of the frames at which it is known to have had a picture.
+        coverage: the share of the frames at which it had a picture and was not left out.
         error_px: from its keypoints to the 3D joints projected into it; None if it saw nobody.
         error_m: the same at the person's distance, which compares across resolutions.
+        masked: its detections that lie under a mask, and so were not used.
+        dropped: its pictures for which the recording has no frame once its clock is corrected.
     """
 
     camera: str
     coverage: float
     error_px: float | None
     error_m: float | None
+    masked: int = 0
+    dropped: int = 0
 
 
 class Summary(Record):
@@ -61,6 +71,7 @@ class Summary(Record):
     Attributes:
         people: the number of identities. Someone who leaves and returns may have two.
         most_people: the most at one frame.
+        outside: the poses that lie beyond the room's bounds, and so are not reported.
     """
 
     frames: int
@@ -68,6 +79,7 @@ class Summary(Record):
     people: int
     most_people: int
     cameras: tuple[CameraQuality, ...]
+    outside: int = 0
 
 
 class Manifest(Document):
@@ -77,6 +89,7 @@ class Manifest(Document):
         fingerprint: of everything that the result depends on.
         inputs, files: the hashes of the recording's files and of the result's.
         models: None where the input was keypoints.
+        survey: what was found of the calibration and the clocks, and what was done about it.
         notes: what the run had to say about this recording.
     """
 
@@ -91,6 +104,7 @@ class Manifest(Document):
     models: Models | None
     joints: tuple[str, ...]
     floor: FloorFrame
+    survey: Report = Report(1.0, (), ())
     summary: Summary
     notes: tuple[str, ...]
     cpu_s: dict[str, float]

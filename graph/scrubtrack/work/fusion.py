@@ -2,10 +2,11 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Generator, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from scrubtrack.fingerprint import digest
 from scrubtrack.inputs import Input, KeypointInput, VideoInput
@@ -24,10 +25,16 @@ from scrubtrack_operators.fusion.method import Method
 from scrubtrack_operators.model import tables
 from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.model.errors import UserError
+from scrubtrack_operators.model.poses import Poses
 from scrubtrack_operators.model.scene import Scene
 from scrubtrack_operators.model.timeline import WHOLE, Window
+from scrubtrack_operators.room.bounds import Bounds
 from scrubtrack_operators.sources.aligned import AlignedRecording
 from scrubtrack_operators.sources.calibration import calibration_text
+from scrubtrack_operators.survey.cameras.corrections import in_metres
+
+if TYPE_CHECKING:
+    from scrubtrack.work.survey import Surveyed
 
 
 class Stopwatch:
@@ -71,30 +78,31 @@ class FusionTask:
         return self.source.frame_count if isinstance(self.source, KeypointInput) else 0
 
     def steps(self, bench: Bench) -> Iterator[int]:
-        from scrubtrack_operators.survey.survey import sample_slots, survey
+        from scrubtrack.work.survey import survey_recording
 
         watch = Stopwatch()
         recording, cameras = self._read()
         watch.charge("read")
         yield 0
-        sample = recording.select(sample_slots(recording.timeline))
-        scene = survey(sample, self.rig, recording.skeleton)
-        floor = FloorFrame.of(scene.floor)
-        self.store.offer_floor(self.rig, floor)
+        surveyed = survey_recording(recording, self.rig, self.settings)
+        scene, floor = surveyed.scene, self._shared_floor(surveyed)
         watch.charge("survey")
+        yield 0
+        if cameras:
+            cameras = replace(cameras, recording=surveyed.recording.retimed)
         method = self._method(scene, cameras, bench)
+        tally, bounds = Tally(surveyed), Bounds(self.settings.room, floor.plane())
         result = self.store.folder(self.recording)
         with result.stage() as staged:
-            frames_done = yield from self._track(method, recording, staged, watch)
-            tally = Tally(recording.timeline, sample, scene)
-            for _ in self._finish(method, scene, tally, staged, watch):
+            frames_done = yield from self._track(method, surveyed, tally, staged, watch)
+            for _ in self._finish(map(bounds.step, method.finish()), scene, tally, staged, watch):
                 yield frames_done
             with staged[CALIBRATION].create() as file:
                 file.write(calibration_text(scene.rig).encode())
             if cameras:
                 watch.cpu_s["cameras"] = cameras.cpu_s
-            floor = FloorFrame.load(self.store.floor_file(self.rig)) or floor
-            result.publish(staged, self._manifest(scene, floor, tally.summary(), watch, staged))
+            summary = tally.summary(bounds.dropped)
+            result.publish(staged, self._manifest(surveyed, floor, summary, watch, staged))
 
     def _read(self) -> tuple[AlignedRecording, CameraResults | None]:
         cameras = None
@@ -106,6 +114,13 @@ class FusionTask:
         if self.window != WHOLE and not len(recording.timeline):
             raise UserError(f"{self.folder} has no frame between --start and --end.")
         return recording, cameras
+
+    def _shared_floor(self, surveyed: "Surveyed") -> FloorFrame:
+        """The floor of all recordings with this calibration, whatever each one's corrections."""
+        rig = in_metres(self.rig, surveyed.report.unit_m)
+        own = FloorFrame.of(surveyed.scene.floor)
+        self.store.offer_floor(rig, own)
+        return FloorFrame.load(self.store.floor_file(rig)) or own
 
     def _method(self, scene: Scene, cameras: CameraResults | None, bench: Bench) -> Method:
         if self.settings.method == "default":
@@ -125,25 +140,29 @@ class FusionTask:
     def _track(
         self,
         method: Method,
-        recording: AlignedRecording,
+        surveyed: "Surveyed",
+        tally: Tally,
         staged: Mapping[str, Place],
         watch: Stopwatch,
     ) -> Generator[int, None, int]:
-        """Feed the method, and write down what it was fed."""
-        names, skeleton, done = self.rig.names, recording.skeleton, 0
+        """Feed the method what can be trusted, and write down all that was detected."""
+        recording, skeleton = surveyed.recording, surveyed.scene.skeleton
+        names, done = self.rig.names, 0
         # Embedding a whole batch would take so long that the actor would pass for stalled.
         stride = 10 if self.settings.needs_appearance else len(recording.timeline)
         with (
             parquet_writer(staged[KEYPOINTS], tables.keypoints_schema(skeleton)) as keypoints,
             parquet_writer(staged[FRAMES], tables.FRAMES_SCHEMA) as frames,
         ):
-            for views in recording:
+            for batch in recording:
+                views = batch.trusted
+                tally.add_masked(batch.masked)
                 watch.charge("read")
                 for start in range(0, len(views), stride):
                     method.step(views[start : start + stride] if stride < len(views) else views)
                     yield min(done + start, self.frames)
                 watch.charge("fusion")
-                keypoints.write(tables.keypoints_table(views, names, skeleton))
+                keypoints.write(tables.keypoints_table(batch.whole, names, skeleton))
                 frames.write(tables.frames_table(recording.timeline[done:][: len(views)], names))
                 watch.charge("write")
                 done += len(views)
@@ -151,7 +170,7 @@ class FusionTask:
 
     def _finish(
         self,
-        method: Method,
+        batches: Iterable[Poses],
         scene: Scene,
         tally: Tally,
         staged: Mapping[str, Place],
@@ -162,7 +181,7 @@ class FusionTask:
             parquet_writer(staged[POSES], tables.poses_schema(skeleton)) as table,
             parquet_writer(staged[MATCHES], tables.MATCHES_SCHEMA) as matches,
         ):
-            for poses in filter(len, method.finish()):
+            for poses in filter(len, batches):
                 watch.charge("fusion")
                 poses = poses.with_spine(scene.skeleton)
                 table.write(tables.poses_table(poses, self.recording, skeleton))
@@ -173,7 +192,7 @@ class FusionTask:
 
     def _manifest(
         self,
-        scene: Scene,
+        surveyed: "Surveyed",
         floor: FloorFrame,
         summary: Summary,
         watch: Stopwatch,
@@ -189,8 +208,9 @@ class FusionTask:
             settings=self.settings.model_dump(mode="json", exclude={"detector", "pose", "cluster"}),
             inputs=self.source.digests,
             models=self.models,
-            joints=scene.skeleton.with_spine.joints,
+            joints=surveyed.scene.skeleton.with_spine.joints,
             floor=floor,
+            survey=surveyed.report,
             summary=summary,
             notes=self.notes,
             cpu_s={stage: round(cpu_s, 3) for stage, cpu_s in watch.cpu_s.items()},

@@ -1,0 +1,33 @@
+"""The survey stage: the cameras are checked and corrected, and then the floor is found."""
+
+from dataclasses import dataclass
+
+from scrubtrack.settings import Settings
+from scrubtrack_operators.model.camera import Rig
+from scrubtrack_operators.model.detections import Views
+from scrubtrack_operators.model.scene import Scene
+from scrubtrack_operators.room.masks import Masks
+from scrubtrack_operators.sources.aligned import AlignedRecording
+from scrubtrack_operators.survey.cameras.check import check_cameras
+from scrubtrack_operators.survey.cameras.corrected import CorrectedRecording
+from scrubtrack_operators.survey.cameras.findings import Report
+from scrubtrack_operators.survey.survey import sample_slots, survey
+
+
+@dataclass(frozen=True)
+class Surveyed:
+    """A recording that is ready for fusion. `sample` is the part of it that showed the floor."""
+
+    recording: CorrectedRecording
+    scene: Scene
+    sample: Views
+    report: Report
+
+
+def survey_recording(recording: AlignedRecording, rig: Rig, settings: Settings) -> Surveyed:
+    masks = Masks(settings.room, rig.names)
+    checked = check_cameras(recording, rig, masks, settings.survey)
+    corrected = CorrectedRecording(recording, checked.corrections, masks)
+    sample = corrected.select(sample_slots(corrected.timeline))
+    scene = survey(sample, checked.rig, recording.skeleton)
+    return Surveyed(corrected, scene, sample, checked.report)

@@ -1,0 +1,102 @@
+"""Bundle adjustment of one camera against the others, which hold the room's frame and scale.
+
+The joints are eliminated: with two rays each, what is left of a joint's error is how far its rays
+miss each other. Matching and Gauss-Newton steps take turns, under a tolerance that narrows.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from scrubtrack_operators.model.arrays import Bools, Floats
+from scrubtrack_operators.model.camera import Camera
+from scrubtrack_operators.survey.cameras.corrections import placed
+from scrubtrack_operators.survey.cameras.epipolar import TOLERANCE_M, Bundle, Matches
+from scrubtrack_operators.survey.cameras.panel import Panel
+from scrubtrack_operators.survey.cameras.sightings import Sightings
+
+_NARROWING_M = (0.2, 0.15, 0.1, 0.07, TOLERANCE_M, TOLERANCE_M)
+_STEPS_A_MATCHING = 3
+# The prior on a step, which holds still what the people don't show: radians, then metres.
+_STEP_SPREAD = np.repeat([np.radians(5), 0.3], 3)
+_PERSON_ERROR_M = 0.03  # the joints of one sighting err together, so they count as one
+
+_SEARCH_DEG = np.arange(-21, 22, 3.5)
+_SEARCH_TOLERANCE_M = 0.12
+_SEARCH_MOMENTS = 30
+_SEARCH_STARTS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A camera's pose by the others' evidence.
+
+    Attributes:
+        error_deg: the standard error of its rotation, about the axis that is least sure.
+        support: (T,) what the pose would have at every moment, fitted to or not.
+    """
+
+    camera: Camera
+    error_deg: float
+    support: Floats
+
+
+def adjust(panel: Panel, index: int, start: Camera, moments: Bools, *, shift: bool = False) -> Fit:
+    """The pose near `start` that suits `moments`. It only turns, unless it may `shift` too."""
+    everything, camera = panel.sightings[index], start
+    seen = everything[moments[everything.moment]]
+    free = 6 if shift else 3
+    for tolerance_m in _NARROWING_M:
+        matches = panel.match_partners(index, _aim(seen, camera), tolerance_m)
+        step, covariance = _solve(matches, tolerance_m, free)
+        turn = Rotation.from_rotvec(step[:3]).as_matrix()
+        camera = placed(camera, camera.rotation @ turn.T, camera.centre + step[3:])
+    error_deg = np.degrees(np.sqrt(np.linalg.eigvalsh(covariance[:3, :3]).max()))
+    support = panel.support(panel.match_partners(index, _aim(everything, camera)))
+    return Fit(camera, float(error_deg), support)
+
+
+def search(panel: Panel, index: int, moments: Bools) -> Fit:
+    """Adjust from the likeliest of a grid of pans and tilts, for a camera that is far off."""
+    camera, seen = panel.corrections[index].camera, panel.sightings[index]
+    chosen = np.unique(seen.moment[moments[seen.moment]])
+    few = panel.only(chosen[:: 1 + len(chosen) // _SEARCH_MOMENTS])
+    grid = [(tilt, pan, 0) for tilt in _SEARCH_DEG for pan in _SEARCH_DEG]
+    turns = Rotation.from_rotvec(grid, degrees=True).as_matrix()
+    starts = [placed(camera, turn @ camera.rotation) for turn in turns]
+
+    def promise(start: Camera) -> float:
+        bundle = _aim(few.sightings[index], start)
+        return float(few.support(few.match_partners(index, bundle, _SEARCH_TOLERANCE_M)).sum())
+
+    likeliest = sorted(starts, key=promise)[-_SEARCH_STARTS:]
+    fits = [adjust(panel, index, start, moments) for start in likeliest]
+    best = max(fits, key=lambda fit: fit.support[moments].sum())
+    return adjust(panel, index, best.camera, moments)
+
+
+def _aim(seen: Sightings, camera: Camera) -> Bundle:
+    return Bundle.aim(seen, camera.rotation, camera.centre)
+
+
+def _solve(matches: list[Matches], tolerance_m: float, free: int) -> tuple[Floats, Floats]:
+    """The (6,) turn and shift, in the world, that close the misses; and its covariance."""
+    miss_m, slopes, weight = map(np.concatenate, zip(*map(_linearise, matches), strict=True))
+    slopes, step = slopes[:, :free], np.zeros(free)
+    for _ in range(_STEPS_A_MATCHING):
+        trust = weight / (1 + ((miss_m + slopes @ step) / tolerance_m) ** 2) ** 2
+        pull = slopes.T * trust / _PERSON_ERROR_M**2
+        covariance = np.linalg.inv(pull @ slopes + np.diag(_STEP_SPREAD[:free] ** -2))
+        step = -covariance @ (pull @ miss_m)
+    return np.pad(step, (0, 6 - free)), covariance
+
+
+def _linearise(matches: Matches) -> tuple[Floats, Floats, Floats]:
+    """For each joint: its miss, how that changes as the first camera turns and shifts, a weight."""
+    crossings, support = matches.crossings(), matches.support
+    found = np.isfinite(crossings.miss_m) & (support > 0)[:, None]
+    arm, normal = crossings.arm[found], crossings.normal[found]
+    weight = support / np.maximum(found.sum(axis=1), 1)
+    slopes = np.hstack([np.cross(arm, normal), normal]).astype(np.float64)
+    return crossings.miss_m[found], slopes, weight[found.nonzero()[0]]

@@ -1,0 +1,155 @@
+"""Check a recording's cameras against each other: the unit, conventions, poses and clocks."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from scrubtrack_operators.model.camera import Rig
+from scrubtrack_operators.model.errors import UserError
+from scrubtrack_operators.model.timeline import WHOLE
+from scrubtrack_operators.room.masks import Masks
+from scrubtrack_operators.sources.aligned import AlignedRecording
+from scrubtrack_operators.survey.cameras import findings
+from scrubtrack_operators.survey.cameras.conventions import undo_mistakes
+from scrubtrack_operators.survey.cameras.corrections import Correction, in_metres
+from scrubtrack_operators.survey.cameras.findings import CameraCheck, Finding, Report, Verdict
+from scrubtrack_operators.survey.cameras.knocks import propose_poses
+from scrubtrack_operators.survey.cameras.outcasts import MIN_AGREEMENT, leave_out
+from scrubtrack_operators.survey.cameras.panel import Panel
+from scrubtrack_operators.survey.cameras.remedies import mend
+from scrubtrack_operators.survey.cameras.settings import SurveySettings
+from scrubtrack_operators.survey.cameras.sightings import Sampler
+from scrubtrack_operators.survey.cameras.units import (
+    UNITS_M,
+    body_size,
+    infer_unit_m,
+    with_rig,
+)
+
+_PASSING = 0.2  # whoever is in one place for less of the time than this has moved
+_MIN_PLACES = 8
+_HUMAN_SIZES = (0.55, 1.6)
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """How to use each camera of a recording, in metres, and what to tell the user."""
+
+    corrections: tuple[Correction, ...]
+    report: Report
+
+    @property
+    def rig(self) -> Rig:
+        return Rig(tuple(each.camera for each in self.corrections))
+
+
+def check_cameras(
+    recording: AlignedRecording, rig: Rig, masks: Masks, settings: SurveySettings
+) -> Survey:
+    """Survey `rig` from a bounded, deterministic sample of `recording`.
+
+    Raises:
+        UserError: if no known unit of length makes the people human in size.
+    """
+    sampler = Sampler(recording, masks)
+    given = Panel.read(sampler, sampler.moments(), [Correction(camera) for camera in rig])
+    unit_m = settings.unit_m or infer_unit_m(given, rig)
+    given = with_rig(given, in_metres(rig, unit_m))
+    meant, mistakes = undo_mistakes(given)
+    checkable = _checkable(meant)
+    final = _correct(meant, checkable, settings) if checkable else meant
+    if settings.unit_m is None:
+        _require_human(final, unit_m)
+
+    applied, time_s = settings.correct, recording.timeline.time_s
+    causes = {rig.names[index]: mistake.cause for index, mistake in mistakes.items()}
+    found = [*_unit(unit_m, settings), *findings.describe_causes(causes, applied=applied)]
+    for before, own in zip(meant.corrections, final.corrections, strict=True):
+        found += findings.describe_correction(before.camera, own, time_s, applied=applied)
+    found += _doubts(final, checkable, rig, settings)
+    checks = (
+        CameraCheck(
+            name,
+            _verdict({each.kind for each in found if name in each.cameras}, applied),
+            _share(given, index),
+            _share(final, index),
+        )
+        for index, name in enumerate(rig.names)
+    )
+    used = final if applied else given
+    return Survey(used.corrections, Report(unit_m, tuple(checks), tuple(found)))
+
+
+def _checkable(panel: Panel) -> list[int]:
+    """The cameras that saw people move. One still figure can be matched with anything."""
+    weights = (seen.weight for seen in panel.sightings)
+    places = [own[own * len(panel.time_s) * _PASSING > 1].sum() for own in weights]
+    cameras = [index for index, own in enumerate(places) if own >= _MIN_PLACES]
+    return cameras if len(cameras) > 1 else []
+
+
+def _correct(start: Panel, cameras: list[int], settings: SurveySettings) -> Panel:
+    """Mend and leave out. A camera that is of no use at all gets no say in mending the others."""
+    panel = leave_out(mend(start, cameras, settings), cameras)
+    useless = [index for index in cameras if WHOLE in panel.corrections[index].left_out]
+    if not useless:
+        return panel
+    for index in useless:
+        start = start.amend(index, replace(start.corrections[index], left_out=(WHOLE,)))
+    return _correct(start, [index for index in cameras if index not in useless], settings)
+
+
+def _require_human(panel: Panel, unit_m: float) -> None:
+    size = body_size(panel) if panel.agreement().share > MIN_AGREEMENT else None
+    if size and not _HUMAN_SIZES[0] < size < _HUMAN_SIZES[1]:
+        raise UserError(
+            "The calibration's translations are not in metres, centimetres or millimetres: by the "
+            f"size of the people, its unit is about {unit_m / size:.2g} m. Give the exact length "
+            "as `unit_m` under [survey] in scrubtrack.toml."
+        )
+
+
+def _unit(unit_m: float, settings: SurveySettings) -> Iterator[Finding]:
+    for name, length_m in UNITS_M.items():
+        if unit_m == length_m != 1 and settings.unit_m is None:
+            message = f"The calibration is inferred to be in {name}. The results are in metres."
+            yield Finding("unit", (), message)
+
+
+def _doubts(
+    panel: Panel, checkable: list[int], rig: Rig, settings: SurveySettings
+) -> Iterator[Finding]:
+    """What could be neither cleared nor mended."""
+    judged = [index for index in checkable if index in panel.witnesses]
+    if (
+        len(panel.witnesses) == 2
+        and any(any(propose_poses(panel, index, settings.min_turn_deg)) for index in judged)
+    ) or (judged and panel.agreement().share < MIN_AGREEMENT):
+        yield findings.discord([rig.names[index] for index in judged])
+    unjudged = [index for index in range(len(rig)) if index not in checkable]
+    at_odds = [index for index in unjudged if _is_at_odds(panel, index)]
+    if rest := [rig.names[index] for index in unjudged if index not in at_odds]:
+        yield findings.unchecked(rest)
+    if at_odds:
+        yield findings.unchecked([rig.names[index] for index in at_odds], at_odds=True)
+
+
+def _is_at_odds(panel: Panel, index: int) -> bool:
+    own = panel.agreement(index)
+    least = max(MIN_AGREEMENT / 2, panel.agreement_without(index).share / 4)
+    return np.count_nonzero(own.possible) > 2 and own.share < least
+
+
+def _verdict(kinds: set[findings.Kind], applied: bool) -> Verdict:
+    mended = kinds & {"convention", "knock", "clock", "outcast"}
+    if "discord" in kinds or (mended and not applied):
+        return "faulty"
+    if mended:
+        return "left out" if "outcast" in kinds else "corrected"
+    return "not checkable" if "unchecked" in kinds else "good"
+
+
+def _share(panel: Panel, index: int) -> float | None:
+    own = panel.agreement(index)
+    return round(own.share, 3) if own.possible.any() else None

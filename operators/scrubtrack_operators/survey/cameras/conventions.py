@@ -1,0 +1,107 @@
+"""Poses that were written down by another convention. Each mistake has an exact remedy."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from scrubtrack_operators.model.arrays import Floats
+from scrubtrack_operators.model.camera import Camera
+from scrubtrack_operators.survey.cameras.corrections import Correction, placed
+from scrubtrack_operators.survey.cameras.panel import Panel
+from scrubtrack_operators.survey.cameras.units import body_size
+
+_SOUND = 0.3  # an agreement that no such mistake leaves standing
+_MIN_SHARE = 0.1
+_MIN_FACTOR = 3
+_MIN_MATCHES = 3
+_HUMAN_SIZES = (0.6, 1.4)
+_MOMENTS = 30
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """`cause` goes on from a camera's name, and `undo` gives the camera that was meant."""
+
+    cause: str
+    undo: Callable[[Camera], Camera]
+
+
+def _half_turns() -> Iterator[Mistake]:
+    def own(half: Floats, camera: Camera) -> Camera:
+        return placed(camera, half @ camera.rotation)
+
+    def own_rotation_alone(half: Floats, camera: Camera) -> Camera:
+        return replace(camera, rotation=half @ camera.rotation)
+
+    def world(half: Floats, camera: Camera) -> Camera:
+        return placed(camera, camera.rotation @ half)
+
+    def round_the_origin(half: Floats, camera: Camera) -> Camera:
+        return replace(camera, rotation=camera.rotation @ half)
+
+    for undo, about in (
+        (own, "its own {} axis"),
+        (own_rotation_alone, "its own {} axis, in `rotation` alone"),
+        (world, "the world's {} axis, where it stands"),
+        (round_the_origin, "the world's {} axis"),
+    ):
+        for name, axis in zip("xyz", np.eye(3), strict=True):
+            half = np.diag(2 * axis - 1)
+            yield Mistake(f"is turned half round about {about.format(name)}", partial(undo, half))
+
+
+MISTAKES = (
+    Mistake(
+        "has the camera's centre as its `translation`, which should be -rotation @ centre",
+        lambda camera: placed(camera, camera.rotation, camera.translation),
+    ),
+    Mistake(
+        "has its pose from camera to world, with the camera's centre as its `translation`",
+        lambda camera: placed(camera, camera.rotation.T, camera.translation),
+    ),
+    Mistake(
+        "has its `rotation` from camera to world",
+        lambda camera: replace(camera, rotation=camera.rotation.T),
+    ),
+    *_half_turns(),
+)
+
+
+def undo_mistakes(panel: Panel) -> tuple[Panel, dict[int, Mistake]]:
+    """The panel without the mistakes of all its cameras or of single ones, and whose they are."""
+    found: dict[int, Mistake] = {}
+    everyone = range(len(panel.corrections))
+    for cameras in (everyone, *([camera] for camera in panel.witnesses)):
+        if not found.keys() & cameras and (mistake := _diagnose(panel, cameras)):
+            panel = _undo(panel, cameras, mistake)
+            found |= dict.fromkeys(cameras, mistake)
+    return panel, found
+
+
+def _diagnose(panel: Panel, cameras: Sequence[int]) -> Mistake | None:
+    """The mistake without which `cameras` go from no agreement to a good one, on real people."""
+    who = cameras[0] if len(cameras) == 1 else None
+    share = panel.agreement(who).share
+    if share >= _SOUND / _MIN_FACTOR or not panel.pairs:
+        return None
+    seen = np.unique(np.concatenate([panel.matches(pair).moment for pair in panel.pairs]))
+    few = panel.only(seen[:: 1 + len(seen) // _MOMENTS])
+    mistake = max(MISTAKES, key=lambda each: _undo(few, cameras, each).agreement(who).share)
+    mended = _undo(panel, cameras, mistake)
+    pairs = [pair for pair in mended.pairs if who is None or who in pair]
+    matches = sum(np.count_nonzero(mended.matches(pair).support) for pair in pairs)
+    others = 0 if who is None else mended.agreement_without(who).share
+    is_clear = (
+        mended.agreement(who).share > max(_MIN_SHARE, _MIN_FACTOR * share, others / 2)
+        and matches >= _MIN_MATCHES
+        and _HUMAN_SIZES[0] < (body_size(mended) or 1) < _HUMAN_SIZES[1]
+    )
+    return mistake if is_clear else None
+
+
+def _undo(panel: Panel, cameras: Sequence[int], mistake: Mistake) -> Panel:
+    for index in cameras:
+        panel = panel.amend(index, Correction(mistake.undo(panel.corrections[index].camera)))
+    return panel

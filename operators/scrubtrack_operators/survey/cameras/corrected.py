@@ -1,0 +1,123 @@
+"""A recording as its corrections would have it, so that one rig and one clock explain all of it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from scrubtrack_operators.model.arrays import Bools, Floats, Ints
+from scrubtrack_operators.model.camera import Camera
+from scrubtrack_operators.model.detections import Detections, Views
+from scrubtrack_operators.model.timeline import NO_PICTURE, Timeline
+from scrubtrack_operators.room.masks import Masks, blank
+from scrubtrack_operators.sources.aligned import AlignedRecording
+from scrubtrack_operators.survey.cameras.corrections import NO_LAG, Correction, Lag
+from scrubtrack_operators.survey.cameras.sightings import nearest_slot, usual_step_s
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """The same frames twice, with the same numbers for their detections.
+
+    Attributes:
+        whole: every detection, for the record.
+        trusted: for fusion. Views that are left out have no picture and no detections, and
+            detections under a mask have no joints.
+        masked: (C,) how many those are.
+    """
+
+    whole: Views
+    trusted: Views
+    masked: Ints
+
+
+class CorrectedRecording:
+    """Steps over `recording` with pictures at their true times and keypoints turned back.
+
+    Attributes:
+        retimed: the recording with its clocks corrected, and nothing else.
+        timeline: its frames, with no picture where a camera is left out.
+        dropped: (C,) the pictures that a corrected clock puts outside the recording, or on a
+            frame that has a nearer one.
+    """
+
+    def __init__(
+        self, recording: AlignedRecording, corrections: Sequence[Correction], masks: Masks
+    ) -> None:
+        self._corrections, self._masks = corrections, masks
+        self.retimed = _retime(recording, [each.lag for each in corrections])
+        timeline = self.retimed.timeline
+        self.dropped = recording.timeline.has_picture.sum(axis=0) - timeline.has_picture.sum(axis=0)
+        used = self._used(timeline.time_s)
+        self.timeline = replace(
+            timeline,
+            camera_frame=np.where(used, timeline.camera_frame, NO_PICTURE),
+            known=timeline.known | ~used,
+        )
+
+    def __iter__(self) -> Iterator[Batch]:
+        return map(self._batch, self.retimed)
+
+    def select(self, slots: Ints) -> Views:
+        """The trusted views at `slots`."""
+        return self._batch(self.retimed.select(slots)).trusted
+
+    def _batch(self, views: Views) -> Batch:
+        hidden, used = self._masks.hide(views.detections), self._used(views.time_s)
+        whole = self._turned_back(views)
+        trusted = blank(whole, hidden)
+        if not used.all():
+            kept = trusted.detections[used[views.slot, views.detections.camera]]
+            trusted = replace(trusted, has_picture=views.has_picture & used, detections=kept)
+        masked = np.bincount(views.detections.camera[hidden], minlength=used.shape[1])
+        return Batch(whole, trusted, masked)
+
+    def _used(self, time_s: Floats) -> Bools:
+        return np.column_stack([each.is_used(time_s) for each in self._corrections])
+
+    def _turned_back(self, views: Views) -> Views:
+        """A turn about the centre moves pixels alike at any depth, so this is exact."""
+        if not any(each.turns for each in self._corrections):
+            return views
+        found = views.detections
+        xy = found.xy.copy()
+        for index, own in enumerate(self._corrections):
+            which = own.turn_at(views.time_s)[views.slot]
+            for number, turn in enumerate(own.turns):
+                rows = (found.camera == index) & (which == number)
+                xy[rows] = _as_seen_by(own.camera, turn.rotation, xy[rows])
+        confidence = np.where(np.isfinite(xy[..., 0]), found.confidence, 0)
+        return replace(views, detections=replace(found, xy=xy, confidence=confidence))
+
+
+def _as_seen_by(camera: Camera, rotation: Floats, xy: Floats) -> Floats:
+    """Where `camera` shows what it showed at `xy` when it had another `rotation`."""
+    return camera.project(camera.centre + replace(camera, rotation=rotation).rays(xy))
+
+
+def _retime(recording: AlignedRecording, lags: Sequence[Lag]) -> AlignedRecording:
+    if all(lag == NO_LAG for lag in lags):
+        return recording
+    timeline = recording.timeline
+    camera_frame, known = timeline.camera_frame.copy(), timeline.known.copy()
+    for camera, lag in enumerate(lags):
+        source = _sources(timeline, lag)
+        camera_frame[:, camera] = np.where(source < 0, NO_PICTURE, camera_frame[source, camera])
+        known[:, camera] = (source < 0) | known[source, camera]
+    retimed = replace(timeline, camera_frame=camera_frame, known=known)
+    return AlignedRecording(retimed, recording.skeleton, _by_camera_frame(recording))
+
+
+def _sources(timeline: Timeline, lag: Lag) -> Ints:
+    """(F,) the slot whose picture belongs at each frame, or -1. No picture is used twice."""
+    time_s = timeline.time_s
+    source = nearest_slot(time_s, time_s - lag.at(time_s), usual_step_s(time_s))
+    return np.where(np.diff(source, prepend=-1) == 0, -1, source)
+
+
+def _by_camera_frame(recording: AlignedRecording) -> Iterator[Detections]:
+    timeline = recording.timeline
+    for views in recording:
+        found = views.detections
+        slot = timeline.frame.searchsorted(found.frame)
+        yield replace(found, frame=timeline.camera_frame[slot, found.camera])

@@ -1,0 +1,141 @@
+"""What the survey has to say of the cameras, as figures and as sentences."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from scrubtrack_operators.model.arrays import Floats
+from scrubtrack_operators.model.camera import Camera
+from scrubtrack_operators.model.timeline import WHOLE, Window
+from scrubtrack_operators.survey.cameras.corrections import NO_LAG, Correction, angle_deg
+
+Verdict = Literal["good", "corrected", "left out", "faulty", "not checkable"]
+Kind = Literal["unit", "convention", "knock", "clock", "outcast", "discord", "unchecked"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One thing that was found. Figures that don't belong to its `kind` are None.
+
+    Attributes:
+        cameras: whom it is about; none for the rig as a whole.
+        window: when it holds.
+        turn_deg, shift_m: from the calibration's pose to the true one.
+        rotation: the true one, world to camera.
+        lag_s, drift: what happened at time t was stamped `t - lag_s - drift * t`.
+    """
+
+    kind: Kind
+    cameras: tuple[str, ...]
+    message: str
+    window: Window = WHOLE
+    turn_deg: float | None = None
+    shift_m: float | None = None
+    rotation: list[list[float]] | None = None
+    lag_s: float | None = None
+    drift: float | None = None
+
+
+@dataclass(frozen=True)
+class CameraCheck:
+    """How one camera fared.
+
+    Attributes:
+        verdict: "faulty" is a camera that is used as it is, though it seems wrong.
+        agreement, agreement_corrected: with the others, before and after all corrections, from 0
+            to 1. It falls with the keypoints' noise too, so compare cameras and not recordings.
+    """
+
+    camera: str
+    verdict: Verdict
+    agreement: float | None
+    agreement_corrected: float | None
+
+
+@dataclass(frozen=True)
+class Report:
+    """The survey of one recording's cameras. `unit_m` is the calibration's unit of length."""
+
+    unit_m: float
+    cameras: tuple[CameraCheck, ...]
+    findings: tuple[Finding, ...]
+
+
+def describe_causes(causes: Mapping[str, str], *, applied: bool) -> Iterator[Finding]:
+    """Mistakes of convention by camera, each said once."""
+    for cause in dict.fromkeys(causes.values()):
+        names = tuple(name for name, own in causes.items() if own == cause)
+        who = names[0] if len(names) == 1 else f"each of {', '.join(names)}"
+        message = f"In the calibration, {who} {cause}. {_outcome(applied)}"
+        yield Finding("convention", names, message)
+
+
+def describe_correction(
+    calibrated: Camera, own: Correction, time_s: Floats, *, applied: bool
+) -> Iterator[Finding]:
+    """How `own` differs from `calibrated`, in a recording with frames at `time_s`."""
+    name = calibrated.name
+    if own.camera is not calibrated:
+        shift_m = float(np.linalg.norm(own.camera.centre - calibrated.centre))
+        yield _knock(calibrated, own.camera.rotation, round(shift_m, 3), WHOLE, applied)
+    for turn in own.turns:
+        yield _knock(calibrated, turn.rotation, 0, turn.window, applied)
+    if own.lag != NO_LAG:
+        first_s, last_s = own.lag.at(time_s[[0, -1]])
+        fault = f"is {_behind(first_s)}"
+        if own.lag.drift:
+            fault = f"drifts from {_behind(first_s)} to {_behind(last_s)}"
+        message = f"The clock of {name} {fault}. {_outcome(applied)}"
+        yield Finding("clock", (name,), message, lag_s=own.lag.at_zero_s, drift=own.lag.drift)
+    for window in own.left_out:
+        message = (
+            f"{name} contradicts the other cameras{_when(window)}, and no pose or clock mends "
+            f"that. It is {'left out' if applied else 'used as it is'}. Check that the video is "
+            "this camera's and that nobody zoomed it, then calibrate it again."
+        )
+        yield Finding("outcast", (name,), message, window)
+
+
+def discord(names: Sequence[str]) -> Finding:
+    message = (
+        f"{', '.join(names)} disagree on where people are, and too few cameras agree to tell which "
+        "is wrong. The 3D poses are unreliable. Check that the calibration is this room's and "
+        "that each video bears its camera's name, then calibrate again."
+    )
+    return Finding("discord", tuple(names), message)
+
+
+def unchecked(names: Sequence[str], *, at_odds: bool = False) -> Finding:
+    message = f"{', '.join(names)}: not checkable, as too few people move in view."
+    if at_odds:
+        message += " What little there is disagrees with the other cameras: check the calibration."
+    return Finding("unchecked", tuple(names), message)
+
+
+def _knock(
+    calibrated: Camera, rotation: Floats, shift_m: float, window: Window, applied: bool
+) -> Finding:
+    turn_deg = float(angle_deg(rotation, calibrated.rotation))
+    moved = f" and moved by {shift_m * 100:.0f} cm" if shift_m else ""
+    message = (
+        f"{calibrated.name} is turned by {turn_deg:.1f}°{moved} from its calibration"
+        f"{_when(window)}. {_outcome(applied)}"
+    )
+    names = (calibrated.name,)
+    return Finding("knock", names, message, window, turn_deg, shift_m, rotation.tolist())
+
+
+def _outcome(applied: bool) -> str:
+    return "That is corrected." if applied else "That is not corrected."
+
+
+def _behind(lag_s: float) -> str:
+    return f"{abs(lag_s):.2f} s {'behind' if lag_s > 0 else 'ahead'}"
+
+
+def _when(window: Window) -> str:
+    start = "" if window.start_s is None else f" from {window.start_s:.1f} s"
+    end = " on" if start else ""
+    return start + (end if window.end_s is None else f" until {window.end_s:.1f} s")

@@ -1,0 +1,110 @@
+"""A camera that is no longer where it was calibrated: throughout, or from some time on."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from scrubtrack_operators.model.arrays import Bools, Floats
+from scrubtrack_operators.model.camera import Camera
+from scrubtrack_operators.model.timeline import WHOLE, Window
+from scrubtrack_operators.survey.cameras.adjustment import Fit, adjust, search
+from scrubtrack_operators.survey.cameras.corrections import Correction, Turn, angle_deg, placed
+from scrubtrack_operators.survey.cameras.evidence import best_stretch, date, is_sure
+from scrubtrack_operators.survey.cameras.panel import Panel
+
+_MIN_GAIN = 0.25  # of the support there was; fitting a sound camera gains up to a tenth
+_MIN_SHIFT_GAIN = 0.1
+_MIN_SHIFT_M = 0.1
+_MIN_STANDARD_ERRORS = 2.5
+_SLUMP = 0.75  # of the agreement that the camera should have
+_LOST = 0.5
+
+
+def propose_poses(panel: Panel, index: int, min_turn_deg: float) -> Iterator[Correction]:
+    """The poses for camera `index` that have strong evidence, dated only roughly."""
+    own = panel.agreement(index)
+    windows = {WHOLE}
+    shortfall = _SLUMP * _expected(panel, index) * own.possible - own.support
+    if is_sure(shortfall[(slump := best_stretch(panel.time_s, shortfall)).holds(panel.time_s)]):
+        windows.add(slump)
+    for window in sorted(windows, key=WHOLE.__ne__):
+        fit = _fit(panel, index, window)
+        better = best_stretch(panel.time_s, fit.support - own.support)
+        if better != window:
+            turned = placed(panel.corrections[index].camera, fit.camera.rotation)
+            window, fit = better, adjust(panel, index, turned, better.holds(panel.time_s))
+        if _is_strong(panel, index, fit, window.holds(panel.time_s), min_turn_deg):
+            yield panel.corrections[index].with_pose(fit.camera, window)
+
+
+def date_latest_turn(before: Panel, index: int, correction: Correction) -> Correction:
+    """`correction`, which adds one turn to what `before` has, with that turn dated closely."""
+    *earlier, turn = correction.turns
+    turned = placed(correction.camera, turn.rotation)
+    window = date(before, turn.window, partial(_gain, index=index, camera=turned))
+    return replace(correction, turns=(*earlier, replace(turn, window=window)))
+
+
+def refit(panel: Panel, index: int, calibrated: Camera) -> Correction:
+    """Adjust the poses that were found once more, now that the other faults are mended."""
+    own = panel.corrections[index]
+    which, camera = own.turn_at(panel.time_s), own.camera
+    if camera is not calibrated:
+        turned = adjust(panel, index, placed(calibrated, camera.rotation), which < 0)
+        camera = _or_shifted(panel, index, turned, which < 0, camera).camera
+    turns = []
+    for number, turn in enumerate(own.turns):
+        fit = adjust(panel, index, placed(camera, turn.rotation), which == number)
+        turns.append(Turn(turn.window, fit.camera.rotation))
+    return replace(own, camera=camera, turns=tuple(turns))
+
+
+def _expected(panel: Panel, index: int) -> float:
+    """The share that the camera should reach: the others', or its own in its best third."""
+    own, thirds = panel.agreement(index), np.linspace(0, 3, len(panel.time_s), endpoint=False)
+    at_best = max(own[thirds.astype(int) == third].share for third in range(3))
+    return max(at_best, panel.agreement_without(index).share)
+
+
+def _fit(panel: Panel, index: int, window: Window) -> Fit:
+    moments = window.holds(panel.time_s)
+    fit = adjust(panel, index, panel.corrections[index].camera, moments)
+    possible = panel.agreement(index).possible[moments].sum()
+    if fit.support[moments].sum() < _LOST * _expected(panel, index) * possible:
+        fit = max(fit, search(panel, index, moments), key=lambda each: each.support[moments].sum())
+    if window == WHOLE and fit.support.sum() > 1.1 * panel.agreement(index).support.sum():
+        return _or_shifted(panel, index, fit, moments, fit.camera)
+    return fit
+
+
+def _or_shifted(panel: Panel, index: int, turned: Fit, moments: Bools, start: Camera) -> Fit:
+    """A camera mostly turns on its mount, so it is moved only where that explains much more."""
+    shifted = adjust(panel, index, start, moments, shift=True)
+    gain = (shifted.support - turned.support)[moments]
+    is_clear = gain.sum() > _MIN_SHIFT_GAIN * turned.support[moments].sum() and is_sure(gain)
+    return shifted if is_clear else turned
+
+
+def _is_strong(panel: Panel, index: int, fit: Fit, moments: Bools, min_turn_deg: float) -> bool:
+    if not moments.any():
+        return False
+    own, before = panel.corrections[index], panel.agreement(index).support[moments]
+    rotations = own.rotation_at(panel.time_s[moments])
+    turn_deg = np.median(angle_deg(rotations, fit.camera.rotation))
+    shift_m = np.linalg.norm(fit.camera.centre - own.camera.centre)
+    gain = fit.support[moments] - before
+    return bool(
+        (
+            turn_deg > max(min_turn_deg, _MIN_STANDARD_ERRORS * fit.error_deg)
+            or shift_m > _MIN_SHIFT_M
+        )
+        and gain.sum() > _MIN_GAIN * before.sum()
+        and is_sure(gain)
+    )
+
+
+def _gain(panel: Panel, index: int, camera: Camera) -> Floats:
+    turned = panel.amend(index, panel.corrections[index].with_pose(camera))
+    return turned.agreement(index).support - panel.agreement(index).support

@@ -1,0 +1,125 @@
+"""A camera whose clock is off, or drifts: its people are where the others saw them at another time.
+
+Support is tabled by moment and by lag. A clock is a straight line through that table.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from scrubtrack_operators.model.arrays import Floats
+from scrubtrack_operators.survey.cameras.corrections import Correction, Lag
+from scrubtrack_operators.survey.cameras.epipolar import Bundle, match
+from scrubtrack_operators.survey.cameras.evidence import is_sure
+from scrubtrack_operators.survey.cameras.panel import Panel
+
+_COARSE_STEP_S = 0.2  # a walker moves a few tolerances in this time, and others move less
+_FINE_STEP_S = 0.04
+_MIN_LAG_S = 0.06
+_MIN_GAIN = 0.08
+_MIN_DRIFT_GAIN = 0.03
+_LINE_ENDS = 61
+
+
+@dataclass(frozen=True, eq=False)
+class _Table:
+    """(T, L) one camera's `support` at each of `time_s`, if it lagged by `lags_s` more."""
+
+    time_s: Floats
+    lags_s: Floats
+    support: Floats
+
+    def along(self, lags_s: Floats) -> Floats:
+        """(..., T) the support at (..., T) lags. Beyond the table it is the usual support."""
+        columns = [
+            np.interp(lags_s[..., moment], self.lags_s, row, *[np.median(row)] * 2)
+            for moment, row in enumerate(self.support)
+        ]
+        return np.stack(columns, axis=-1)
+
+    def of(self, lag: Lag) -> Floats:
+        return self.along(lag.at(self.time_s))
+
+    def steady(self) -> Lag:
+        return Lag(float(self.lags_s[self.support.sum(axis=0).argmax()]))
+
+    def drifting(self, reach_s: float) -> Lag:
+        """The best line whose lags at the first and the last moment are within `reach_s`."""
+        ends_s = np.linspace(-reach_s, reach_s, _LINE_ENDS)
+        first_s, last_s = (each.reshape(-1, 1) for each in np.meshgrid(ends_s, ends_s))
+        drift = (last_s - first_s) / np.ptp(self.time_s)
+        at_zero_s = first_s - drift * self.time_s[0]
+        best = self.along(at_zero_s + drift * self.time_s).sum(axis=1).argmax()
+        return Lag(float(at_zero_s[best, 0]), float(drift[best, 0]))
+
+
+def can_check_clocks(panel: Panel, max_lag_s: float) -> bool:
+    return panel.sampler.frame_s <= max_lag_s
+
+
+def propose_lags(
+    panel: Panel, cameras: Sequence[int], max_lag_s: float
+) -> Iterator[tuple[int, Correction]]:
+    """Those of `cameras` that agree clearly better by another clock, each with that clock."""
+    frame_s = panel.sampler.frame_s
+    reach_s = max_lag_s + _COARSE_STEP_S
+    lags_s = np.r_[2 * _FINE_STEP_S, np.arange(0, reach_s + 1e-6, _COARSE_STEP_S)]
+    tables = _tabulate(panel, cameras, _whole_frames(lags_s, frame_s))
+    for index, table in zip(cameras, tables, strict=True):
+        as_is = table.of(Lag())
+        lag = max(table.steady(), table.drifting(1.5 * reach_s), key=lambda x: table.of(x).sum())
+        gain = table.of(lag) - as_is
+        if gain.sum() > _MIN_GAIN * as_is.sum() and is_sure(gain):
+            own = panel.corrections[index]
+            better = refine_lag(panel.amend(index, replace(own, lag=own.lag + lag)), index)
+            change_s = np.abs(better.lag.at(panel.time_s) - own.lag.at(panel.time_s)).max()
+            if change_s > max(_MIN_LAG_S, frame_s / 2):
+                yield index, better
+
+
+def refine_lag(panel: Panel, index: int) -> Correction:
+    """Settle a clock that is nearly right to the frame. It drifts only if that is clear."""
+    own, frame_s = panel.corrections[index], panel.sampler.frame_s
+    reach_s = max(1.5 * _COARSE_STEP_S, frame_s)
+    lags_s = _whole_frames(np.arange(0, reach_s + _FINE_STEP_S, _FINE_STEP_S), frame_s)
+    [table] = _tabulate(panel, [index], lags_s)
+    drifting = table.drifting(reach_s)
+    usual_s = np.median((own.lag + drifting).at(panel.time_s))
+    steady_s = _whole_frames(usual_s + np.arange(-2, 3) * frame_s, frame_s, mirrored=False)
+    support = table.along(steady_s[:, None] - own.lag.at(panel.time_s))
+    best = support.sum(axis=1).argmax()
+    gain = table.of(drifting) - support[best]
+    slip_s = abs(own.lag.drift + drifting.drift) * np.ptp(panel.time_s)
+    if slip_s > max(2 * _MIN_LAG_S, frame_s) and gain.sum() > _MIN_DRIFT_GAIN * support[best].sum():
+        return replace(own, lag=own.lag + drifting)
+    return replace(own, lag=Lag(float(steady_s[best])))
+
+
+def _whole_frames(lags_s: Floats, frame_s: float, *, mirrored: bool = True) -> Floats:
+    frames = np.rint(lags_s / frame_s)
+    return np.unique(np.r_[frames, -frames] if mirrored else frames) * frame_s
+
+
+def _tabulate(panel: Panel, cameras: Sequence[int], lags_s: Floats) -> list[_Table]:
+    """`lags_s` is symmetric: one camera's lag is its partner's lead, so a pair is matched once."""
+    moments, lags = len(panel.time_s), len(lags_s)
+    earlier = panel.at((panel.time_s - lags_s[:, None]).ravel())
+    shifted = [[_part(own, lag, moments) for lag in range(lags)] for own in earlier.bundles]
+    support = np.zeros((len(shifted), moments, lags))
+    for one, other in panel.pairs:
+        if other in cameras:
+            one, other = other, one
+        if one in cameras:
+            fixed = shifted[other][lags // 2]
+            table = np.transpose([panel.support([match(own, fixed)]) for own in shifted[one]])
+            support[one] += table
+            support[other] += table[:, ::-1]
+    return [_Table(panel.time_s, lags_s, support[index]) for index in cameras]
+
+
+def _part(bundle: Bundle, part: int, moments: int) -> Bundle:
+    """The `part`th run of `moments` moments, counted from 0."""
+    start, stop = bundle.sightings.moment.searchsorted([part * moments, (part + 1) * moments])
+    seen = bundle.sightings[start:stop]
+    return Bundle(bundle.centre, replace(seen, moment=seen.moment % moments))

@@ -1,0 +1,52 @@
+"""Mend a panel one fault at a time, the gravest first, since one fault shows in every camera."""
+
+from collections.abc import Iterator
+
+from scrubtrack_operators.survey.cameras.corrections import NO_LAG, Correction
+from scrubtrack_operators.survey.cameras.knocks import date_latest_turn, propose_poses, refit
+from scrubtrack_operators.survey.cameras.lags import can_check_clocks, propose_lags, refine_lag
+from scrubtrack_operators.survey.cameras.panel import Panel
+from scrubtrack_operators.survey.cameras.settings import SurveySettings
+
+_MAX_REMEDIES = 8
+
+
+def mend(panel: Panel, cameras: list[int], settings: SurveySettings) -> Panel:
+    """`panel` with every correction of `cameras` for which the evidence is strong."""
+    start = panel
+    for _ in range(_MAX_REMEDIES):
+        trials = [(i, panel.amend(i, own)) for i, own in _proposals(panel, cameras, settings)]
+        index, best = max([(0, panel), *trials], key=lambda trial: _support(trial[1]))
+        if best is panel:
+            break
+        own = best.corrections[index]
+        if len(own.turns) > len(panel.corrections[index].turns):
+            best = panel.amend(index, date_latest_turn(panel, index, own))
+        panel = best
+    for index in cameras:
+        if panel.corrections[index].lag != NO_LAG:
+            panel = panel.amend(index, refine_lag(panel, index))
+    return polish(panel, start, cameras)
+
+
+def polish(panel: Panel, start: Panel, cameras: list[int]) -> Panel:
+    """Adjust the cameras that moved since `start` in turn, twice, so that they settle together."""
+    for index in cameras * 2:
+        panel = panel.amend(index, refit(panel, index, start.corrections[index].camera))
+    return panel
+
+
+def _proposals(
+    panel: Panel, cameras: list[int], settings: SurveySettings
+) -> Iterator[tuple[int, Correction]]:
+    # Of two cameras either may have moved, and the first one's clock is as good as any.
+    is_pair = len(panel.witnesses) == 2
+    for index in () if is_pair else cameras:
+        for correction in propose_poses(panel, index, settings.min_turn_deg):
+            yield index, correction
+    if can_check_clocks(panel, settings.max_lag_s):
+        yield from propose_lags(panel, cameras[-1:] if is_pair else cameras, settings.max_lag_s)
+
+
+def _support(panel: Panel) -> float:
+    return float(panel.agreement().support.sum())
