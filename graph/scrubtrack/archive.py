@@ -4,15 +4,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
+from scrubtrack.discovery import Contents, find_recordings
 from scrubtrack.output.layout import HIDDEN, KEYPOINTS
 from scrubtrack.settings import SETTINGS_FILE, Layer, Settings, combine
 from scrubtrack.storage import Listing, Place, walk
 from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.sources.calibration import read_calibration
-from scrubtrack_operators.sources.video import VIDEO_SUFFIXES
 
 CALIBRATION_FILE = "calibration.toml"
+# Where file servers and zip tools keep thumbnails, deleted files and snapshots.
+_SYSTEM_FOLDERS = {"#recycle", "#snapshot", "$RECYCLE.BIN", "@eaDir", "__MACOSX"}
 
 
 @dataclass(frozen=True)
@@ -32,24 +34,25 @@ class Archive:
             raise UserError(f"The archive {root} {cause}.")
         self.root = root
         self._overrides = tuple(overrides)
+        self._listed: dict[Place, Listing] = {}
         self._exists = cache(Place.exists)
         self._layer = cache(lambda file: Layer.read(file, trusted=False))
         self._calibration = cache(_read_calibration)
 
-    def recordings(self) -> list[Listing]:
-        """The folders that hold video or keypoints, in order. Earlier results are passed over."""
-        found = []
+    def recordings(self) -> list[Contents]:
+        """The folders that hold cameras or keypoints, in order. Earlier results are passed over."""
         for listing, below in walk(self.root):
             if HIDDEN in listing.folders and listing.folder != self.root:
                 below.clear()
-            elif KEYPOINTS in listing.files or videos_in(listing):
-                found.append(listing)
-        if not found:
-            raise UserError(
-                f"{self.root} holds no recording. A recording is a folder with one video for each "
-                f"camera, or with {KEYPOINTS}."
-            )
-        return sorted(found, key=lambda listing: listing.folder)
+            else:
+                below[:] = [name for name in below if name not in _SYSTEM_FOLDERS]
+                self._listed[listing.folder] = listing
+        if found := find_recordings(list(self._listed.values()), self._camera_names):
+            return found
+        raise UserError(
+            f"{self.root} holds no recording. A recording is a folder with {KEYPOINTS}, or with a "
+            f"video or a folder for each camera, named as in {CALIBRATION_FILE}."
+        )
 
     def settings(self, folder: Place) -> Settings:
         layers = [self._layer(file) for file in self._nearest_first(folder, SETTINGS_FILE)]
@@ -60,14 +63,17 @@ class Archive:
             return self._calibration(file)
         raise UserError(f"There is no {CALIBRATION_FILE} in {folder} or in a folder above it.")
 
+    def _camera_names(self, folder: Place) -> tuple[str, ...]:
+        try:
+            return self.calibration(folder).rig.names
+        except (UserError, OSError):  # which each recording then gives as its reason
+            return ()
+
     def _nearest_first(self, folder: Place, name: str) -> Iterator[Place]:
-        return filter(self._exists, (above / name for above in (folder, *folder.parents)))
-
-
-def videos_in(listing: Listing) -> list[Place]:
-    """The videos in a folder, without the hidden twins that macOS leaves on shared drives."""
-    files = (listing.folder / name for name in listing.files if not name.startswith("."))
-    return [file for file in files if file.path.suffix.lower() in VIDEO_SUFFIXES]
+        for above in (folder, *folder.parents):
+            listing = self._listed.get(above)
+            if name in listing.files if listing else self._exists(above / name):
+                yield above / name
 
 
 def _read_calibration(file: Place) -> Calibration:

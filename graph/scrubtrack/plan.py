@@ -1,11 +1,12 @@
 """What is left to do for a recording, given what OUT already holds."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from scrubtrack.cluster.connection import ClusterError
 from scrubtrack.fingerprint import fingerprint
 from scrubtrack.inputs import KeypointInput, VideoInput
+from scrubtrack.inputs.video import CameraClip
 from scrubtrack.models import ModelChooser
 from scrubtrack.output.layout import RESULT_FILES
 from scrubtrack.output.manifest import Manifest, Models
@@ -21,7 +22,7 @@ from scrubtrack_operators.sources.calibration import calibration_text
 
 # Raised when a release finds other keypoints in the same video with the same models. Unlike the
 # version, which only makes fusion run again, it costs users their whole GPU time.
-_CAMERA_STAGE_REVISION = 1
+_CAMERA_STAGE_REVISION = 2
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,7 @@ class Planner:
             source=str(recording.folder),
             inputs=source.digests,
             models=models,
-            cameras=tuple(work.values()),
+            cameras=tuple(dict.fromkeys(work.values())),
             fingerprint=wanted,
         )
         if manifest and manifest.fingerprint == wanted and result.is_intact(manifest):
@@ -122,7 +123,7 @@ class Planner:
             window=self.window,
             models=models,
             models_folder=self.chooser.folder,
-            parts={camera: result.parts(own.key) for camera, own in work.items()},
+            parts={name: result.parts(own.key) for name, own in work.items()},
             store=self.store,
             fingerprint=wanted,
             notes=recording.notes,
@@ -141,39 +142,45 @@ class Planner:
     def _camera_work(
         self, recording: Recording, source: VideoInput, models: Models
     ) -> dict[str, CameraWork]:
+        """By the name of each clip that the window reaches. Its place in time is not in its key."""
         # Without the defaults, so that a release with one more setting keeps the same keys.
         settings = recording.settings.perception.model_dump(
             exclude_defaults=True, exclude={"batch_frames", "batch_crops"}
         )
         how = (_CAMERA_STAGE_REVISION, models.detector.digest, models.pose.digest, settings)
         return {
-            camera: CameraWork(
-                key=fingerprint(own.digest, how, self.window),
-                frames=round(self.window.overlap_s(own.video.duration_s) * own.video.fps),
+            own.name: CameraWork(
+                key=fingerprint(own.digest, how, window),
+                frames=round(window.overlap_s(own.clip.duration_s) * own.clip.fps),
             )
-            for camera, own in source.videos.items()
+            for own, window in self._windows(source)
         }
+
+    def _windows(self, source: VideoInput) -> Iterator[tuple[CameraClip, Window]]:
+        for own in source.clips:
+            if window := own.placement.window(self.window, own.clip.duration_s):
+                yield own, window
 
     def _camera_tasks(
         self, fusion: FusionTask, work: Mapping[str, CameraWork]
     ) -> tuple[CameraTask, ...]:
         if not (fusion.models and isinstance(fusion.source, VideoInput)):
             return ()
-        tasks = []
-        for camera, parts in fusion.parts.items():
+        tasks = {}
+        for own, window in self._windows(fusion.source):
+            parts = fusion.parts[own.name]
             chain = parts.chain()
             if not (chain and chain[-1].last):
                 detector, pose = self.chooser.files(fusion.settings, fusion.models)
-                task = CameraTask(
-                    video=fusion.source.videos[camera].video,
-                    window=self.window,
+                tasks[parts] = CameraTask(  # once, even if two files have this content
+                    clip=own.clip,
+                    window=window,
                     detector=detector,
                     pose=pose,
                     settings=fusion.settings.perception,
                     parts=parts,
                     checkpoint_frames=fusion.settings.cluster.checkpoint_frames,
-                    frames=work[camera].frames,
+                    frames=work[own.name].frames,
                     frames_done=chain[-1].stop if chain else 0,
                 )
-                tasks.append(task)
-        return tuple(tasks)
+        return tuple(tasks.values())

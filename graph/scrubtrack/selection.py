@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import partial
 
-from scrubtrack.archive import Archive, Calibration, videos_in
+from scrubtrack.archive import Archive, Calibration
+from scrubtrack.discovery import Contents
 from scrubtrack.inputs import Input, KeypointInput, read_input
 from scrubtrack.output.result import Claim
 from scrubtrack.output.store import name_recording
 from scrubtrack.settings import Settings
-from scrubtrack.storage import READERS, Listing, Place
+from scrubtrack.storage import READERS, Place
 from scrubtrack_operators.model.errors import UserError
 
 
@@ -41,21 +42,22 @@ def select(
 ) -> list[Recording | Unfit]:
     """The recordings whose names match a pattern in `only`, or all, with the names OUT knows."""
     known = {claim.source: name for name, claim in claims.items()}
-    listings: dict[str, Listing] = {}
-    for listing in archive.recordings():
-        name = known.get(str(listing.folder)) or name_recording(listing.folder, archive.root, roots)
-        if (first := listings.setdefault(name, listing)) is not listing:
+    found: dict[str, Contents] = {}
+    for contents in archive.recordings():
+        folder = contents.folder
+        name = known.get(str(folder)) or name_recording(folder, archive.root, roots)
+        if (first := found.setdefault(name, contents)) is not contents:
             raise UserError(
-                f"{first.folder} and {listing.folder} would both be called {name} in this OUT. "
+                f"{first.folder} and {folder} would both be called {name} in this OUT. "
                 "Run one of them with another --out."
             )
     for pattern in only:
-        if not any(_matches(name, pattern) for name in listings):
-            example = next(iter(listings))
+        if not any(_matches(name, pattern) for name in found):
+            example = next(iter(found))
             raise UserError(f"--only {pattern} matches no recording. Names are like {example}.")
-    names = [n for n in sorted(listings) if not only or any(_matches(n, each) for each in only)]
+    names = [n for n in sorted(found) if not only or any(_matches(n, each) for each in only)]
     with ThreadPoolExecutor(READERS) as pool:
-        return list(pool.map(partial(_inspect, archive), names, map(listings.get, names)))
+        return list(pool.map(partial(_inspect, archive), names, map(found.get, names)))
 
 
 def _matches(name: str, pattern: str) -> bool:
@@ -65,24 +67,23 @@ def _matches(name: str, pattern: str) -> bool:
     return literally or fnmatchcase(name, pattern) or fnmatchcase(name, f"{pattern}/*")
 
 
-def _inspect(archive: Archive, name: str, listing: Listing) -> Recording | Unfit:
-    folder = listing.folder
+def _inspect(archive: Archive, name: str, contents: Contents) -> Recording | Unfit:
+    folder = contents.folder
     try:
         settings, calibration = archive.settings(folder), archive.calibration(folder)
         settings.room.require_cameras(calibration.rig.names, str(calibration.file))
-        source = read_input(listing, calibration)
+        source = read_input(contents, calibration, settings.input)
+        run_wide = archive.settings(archive.root).cluster
     except (UserError, OSError) as error:
         return Unfit(name, folder, str(error))
-    if settings.cluster != archive.settings(archive.root).cluster:
+    if settings.cluster != run_wide:
         reason = f"[cluster] holds for a whole run, so it can't be set below {archive.root}."
         return Unfit(name, folder, reason)
     if settings.needs_appearance and isinstance(source, KeypointInput):
         return Unfit(
             name, folder, f"Matching by appearance needs video, and {folder} has keypoints."
         )
-    notes = []
+    notes = list(source.notes)
     if missing := [camera for camera in calibration.rig.names if camera not in source.cameras]:
         notes.append(f"There is nothing from {', '.join(missing)}; the other cameras are used.")
-    if isinstance(source, KeypointInput) and videos_in(listing):
-        notes.append(f"{source.keypoints.name} is used, and the videos beside it are not.")
     return Recording(name, folder, calibration, settings, source, tuple(notes))

@@ -92,9 +92,10 @@ class Place:
     def listing(self) -> "Listing":
         """What is in this folder; nothing if it does not exist."""
         found = self._filesystem.get_file_info(fs.FileSelector(self._key, allow_not_found=True))
-        files = sorted(entry.base_name for entry in found if entry.is_file)
+        files = dict(sorted((entry.base_name, entry.size) for entry in found if entry.is_file))
         folders = sorted(entry.base_name for entry in found if entry.type == fs.FileType.Directory)
-        return Listing(self, tuple(files), tuple(folders))
+        newest_ns = max((entry.mtime_ns or 0 for entry in found), default=0)
+        return Listing(self, tuple(files), tuple(folders), tuple(files.values()), newest_ns)
 
     def open(self) -> BinaryIO:
         """Open for reading and seeking."""
@@ -152,11 +153,13 @@ Address = str | os.PathLike[str] | Place
 
 @dataclass(frozen=True)
 class Listing:
-    """The names in one folder, sorted."""
+    """The names in one folder, sorted, the bytes of each file, and when the last was written."""
 
     folder: Place
     files: tuple[str, ...]
     folders: tuple[str, ...]
+    sizes: tuple[int, ...] = ()
+    modified_ns: int = 0
 
 
 @contextmanager

@@ -37,7 +37,7 @@ class Checkpoint:
 
 @dataclass(frozen=True)
 class Part:
-    """Pictures `start` to `stop` of a camera's work, and whether they end it."""
+    """Pictures `start` to `stop` of a clip, and whether they end it."""
 
     file: Place
     start: int
@@ -71,7 +71,7 @@ class Part:
 
 @dataclass(frozen=True)
 class Parts:
-    """The parts of one video under one choice of models and settings."""
+    """The parts of one clip under one choice of models and settings."""
 
     folder: Place
 

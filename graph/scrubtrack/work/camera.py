@@ -1,4 +1,4 @@
-"""The camera stage: one video through the networks, into checkpointed parts."""
+"""The camera stage: one clip through the networks, into checkpointed parts."""
 
 import time
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ from scrubtrack_operators.model.detections import Detections, Pictures
 from scrubtrack_operators.model.timeline import Clock, Window
 from scrubtrack_operators.perception.catalogue import ModelFiles
 from scrubtrack_operators.perception.settings import PerceptionSettings
-from scrubtrack_operators.sources.video import Video
+from scrubtrack_operators.sources.clip import Clip
 
 if TYPE_CHECKING:
     from scrubtrack_operators.perception.pipeline import Perception
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class CameraTask:
-    video: Video
+    clip: Clip
     window: Window
     detector: ModelFiles
     pose: ModelFiles
@@ -88,10 +88,10 @@ class CameraTask:
         """The pictures of the window that follow those `done`."""
         from_s = np.nextafter(done.time_s[-1], np.inf) if len(done) else self.window.start_s or 0
         frame = int(done.frame[-1]) + 1 if len(done) else None
-        pictures = self.video.pictures(from_s, self.window.end_s, threads)
+        pictures = self.clip.pictures(from_s, self.window.end_s, threads)
         while batch := list(islice(pictures, self.settings.batch_frames)):
             time_s, bgr = zip(*batch, strict=True)
             if frame is None:
-                frame = round(time_s[0] * self.video.fps)
+                frame = round(time_s[0] * self.clip.fps)
             yield Pictures(frame + np.arange(len(batch)), np.array(time_s), bgr)
             frame += len(batch)

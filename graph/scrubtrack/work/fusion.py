@@ -55,7 +55,7 @@ class FusionTask:
     """Fusing is quick, so it keeps no checkpoints: after a fault it begins again.
 
     Attributes:
-        parts: by camera, where the input is video.
+        parts: by clip, where the input is video.
     """
 
     recording: str
@@ -130,11 +130,10 @@ class FusionTask:
         from scrubtrack_operators.fusion.jiang2022.method import Jiang2022Method
 
         appearance = None
-        if self.settings.needs_appearance and cameras and isinstance(self.source, VideoInput):
+        if self.settings.needs_appearance and cameras:
             from scrubtrack.work.appearance import VideoAppearance
 
-            names = self.rig.names
-            appearance = VideoAppearance(self.source, cameras, names, self.models_folder, bench)
+            appearance = VideoAppearance(cameras, self.models_folder, bench)
         return Jiang2022Method(scene, self.settings.jiang2022, appearance)
 
     def _track(

@@ -9,26 +9,37 @@ from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.limits import MAX_FRAMES
 from scrubtrack_operators.model.timeline import NO_PICTURE, Clock, Timeline
 
+# Cameras whose periods differ by less than this share have the same rate.
+_SAME_RATE = 0.02
 
-def join_clocks(clocks: Sequence[Clock], *, complete: bool) -> Timeline:
-    """The timeline of cameras with these `clocks`.
+
+def join_clocks(clocks: Sequence[Clock]) -> Timeline:
+    """The timeline of sources that may leave frames out, such as tables of keypoints.
 
     Where the cameras share frame numbers and times, it keeps them. Otherwise it follows the
-    fastest camera, carried on through that camera's gaps, and every other picture goes to the
-    nearest frame.
-
-    Args:
-        complete: whether the clocks list every picture, so that a frame they lack is missing
-            video and not merely unknown.
+    fastest camera. A view that no clock speaks of is unknown.
     """
-    frame, time_s = _shared_frames(clocks) or _frames_of_fastest(clocks)
+    frame, time_s = _shared_frames(clocks) or _frames_of_fastest(clocks, None)
+    return _timeline(frame, time_s, clocks, known=False)
+
+
+def join_videos(clocks: Sequence[Clock], origin_s: float = 0) -> Timeline:
+    """The timeline of cameras whose clocks list every picture.
+
+    It follows the fastest camera, and carries on through gaps, even those of all cameras. A view
+    with no picture is missing video. Frames count from `origin_s`, even if none is that early.
+    """
+    return _timeline(*_frames_of_fastest(clocks, origin_s), clocks, known=True)
+
+
+def _timeline(frame: Ints, time_s: Floats, clocks: Sequence[Clock], *, known: bool) -> Timeline:
     camera_frame = np.full((len(frame), len(clocks)), NO_PICTURE)
-    known = np.full(camera_frame.shape, complete)
+    is_known = np.full(camera_frame.shape, known)
     for camera, clock in enumerate(clocks):
-        slots, rows = _nearest(time_s, clock.time_s)
+        slots, rows = _pair(time_s, clock.time_s)
         camera_frame[slots, camera] = np.where(clock.has_picture, clock.frame, NO_PICTURE)[rows]
-        known[slots, camera] = True
-    return Timeline(frame, time_s, camera_frame, known)
+        is_known[slots, camera] = True
+    return Timeline(frame, time_s, camera_frame, is_known)
 
 
 def _shared_frames(clocks: Sequence[Clock]) -> tuple[Ints, Floats] | None:
@@ -47,39 +58,59 @@ def _briefest_frame_s(frame: Ints, time_s: Floats) -> float:
     return float(np.min(np.diff(time_s) / np.diff(frame), initial=np.inf))
 
 
-def _frames_of_fastest(clocks: Sequence[Clock]) -> tuple[Ints, Floats]:
-    periods_s = [_period_s(clock.time_s) for clock in clocks]
-    period_s = min(periods_s)
+def _frames_of_fastest(clocks: Sequence[Clock], origin_s: float | None) -> tuple[Ints, Floats]:
     pictures_s = Clock.concatenate(clocks).time_s
+    periods_s = np.array([_period_s(clock.time_s) for clock in clocks])
+    if np.isinf(periods_s.min()):  # no camera has two pictures
+        time_s = np.unique(pictures_s.round(3))
+        return np.arange(len(time_s)), time_s
+    # Beyond the leader's pictures its rate is extrapolated, so of equals the fullest leads.
+    is_fastest = periods_s <= periods_s.min() * (1 + _SAME_RATE)
+    leader = int(np.argmax(is_fastest * np.array([len(clock) for clock in clocks])))
+    leader_s, period_s = clocks[leader].time_s, periods_s[leader]
     start_s, end_s = pictures_s.min(), pictures_s.max()
-    if np.isinf(period_s):
-        return np.array([0]), np.array([start_s])
     if (end_s - start_s) / period_s > MAX_FRAMES:
         raise UserError(
             f"The cameras' times run from {start_s:g} s to {end_s:g} s, which makes more than "
             f"{MAX_FRAMES:,} frames. Put all cameras on one clock, in seconds."
         )
-    fastest_s = clocks[periods_s.index(period_s)].time_s
-    before = round((fastest_s[0] - start_s) / period_s)
-    after = round((end_s - fastest_s[-1]) / period_s)
-    steps = np.maximum(1, np.rint(np.diff(fastest_s) / period_s)).astype(np.int64)
+    before = round((leader_s[0] - start_s) / period_s)
+    after = round((end_s - leader_s[-1]) / period_s)
+    steps = np.maximum(1, np.rint(np.diff(leader_s) / period_s)).astype(np.int64)
     anchors = before + np.r_[0, np.cumsum(steps)]
-    frame = np.arange(anchors[-1] + after + 1)
-    beyond = frame - np.clip(frame, anchors[0], anchors[-1])
-    return frame, np.interp(frame, anchors, fastest_s) + beyond * period_s
+    slot = np.arange(anchors[-1] + after + 1)
+    beyond = slot - np.clip(slot, anchors[0], anchors[-1])
+    time_s = np.interp(slot, anchors, leader_s) + beyond * period_s
+    first = 0 if origin_s is None else max(0, round((time_s[0] - origin_s) / period_s))
+    # Adding zero turns -0.0 into 0.0.
+    return first + slot, time_s.round(9) + 0.0
 
 
 def _period_s(time_s: Floats) -> float:
     """The usual step: a mean, since containers round stamps, but one that leaves out the gaps."""
-    steps_s = np.diff(time_s)
+    steps_s = np.sort(np.diff(time_s))
     if not len(steps_s):
         return np.inf
-    return round(float(steps_s[steps_s < 1.5 * np.median(steps_s)].mean()), 9)
+    return round(float(steps_s[steps_s < 1.5 * steps_s[(len(steps_s) - 1) // 2]].mean()), 9)
 
 
-def _nearest(frames_s: Floats, pictures_s: Floats) -> tuple[Ints, Ints]:
-    """Pair frames with pictures: a picture goes to its nearest frame, unless another is nearer."""
-    slot = np.searchsorted((frames_s[1:] + frames_s[:-1]) / 2, pictures_s)
+def _pair(frames_s: Floats, pictures_s: Floats) -> tuple[Ints, Ints]:
+    """The positions of frames, and of the picture that each gets.
+
+    A camera that is half a frame out of phase would have jitter throw its pictures now to the
+    frame before and now to the one after, and lose those that collide. So its pictures all lean
+    one way, if that saves many.
+    """
+    nearest = _nearest(frames_s, pictures_s, 0.5)
+    if len(nearest[0]) >= 0.99 * len(pictures_s):
+        return nearest
+    leaning = (_nearest(frames_s, pictures_s, divide) for divide in (0.4, 0.6))
+    return max(nearest, *leaning, key=lambda pairs: len(pairs[0]))
+
+
+def _nearest(frames_s: Floats, pictures_s: Floats, divide: float) -> tuple[Ints, Ints]:
+    """A picture goes to the frame before it up to `divide` of the step. The nearer of two wins."""
+    slot = np.searchsorted(frames_s[:-1] + divide * np.diff(frames_s), pictures_s)
     nearest_first = np.argsort(np.abs(frames_s[slot] - pictures_s), kind="stable")
     slots, first = np.unique(slot[nearest_first], return_index=True)
     return slots, nearest_first[first]

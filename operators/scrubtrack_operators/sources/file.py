@@ -12,3 +12,10 @@ class File(Protocol):
 
     def open(self) -> BinaryIO:
         """Open for reading and seeking."""
+
+
+class Folder(Protocol):
+    """A folder on any storage. `str` of it is what messages call it."""
+
+    def __truediv__(self, name: str, /) -> File:
+        """The file at this path below it."""

@@ -1,7 +1,8 @@
 """`keypoints.parquet` as input, from an earlier run or another tool, in any row order."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -13,8 +14,8 @@ from numpy.typing import NDArray
 from scrubtrack_operators.model.arrays import Floats, Ints
 from scrubtrack_operators.model.detections import NO_TRACK, Detections
 from scrubtrack_operators.model.errors import UserError
-from scrubtrack_operators.model.limits import MAX_JOINTS
-from scrubtrack_operators.model.skeleton import Skeleton
+from scrubtrack_operators.model.limits import MAX_FRAMES, MAX_JOINTS
+from scrubtrack_operators.model.skeleton import COCO_17, Skeleton
 from scrubtrack_operators.model.tables import BOX_COLUMNS
 from scrubtrack_operators.model.timeline import WHOLE, Clock, Window
 from scrubtrack_operators.sources.aligned import AlignedRecording
@@ -24,6 +25,8 @@ _BATCH_ROWS = 2**15
 _WHEN = ("camera", "frame", "time_s")
 # Times of one picture may differ by this much, having passed through text or float32.
 _SAME_TIME_S = 1e-3
+# Scores may overshoot 1 a little, and coordinates that are fractions of the picture may too.
+_ABOUT_ONE = 2.0
 
 
 class ViewTable:
@@ -36,14 +39,22 @@ class ViewTable:
         self.columns: list[str] = self._parquet.schema_arrow.names
         self._require(*_WHEN)
 
-    def contents(self) -> tuple[set[str], int]:
-        """The names of the cameras that have rows, and the number of frames that have."""
-        names: set[str] = set()
+    def contents(self) -> tuple[dict[str, tuple[float, float]], int]:
+        """The first and last time of each camera with rows, and the number of frames with rows."""
+        spans_s: dict[str, tuple[float, float]] = {}
         frames = [np.empty(0, np.int64)]
-        for batch in self._batches(["camera", "frame"]):
-            names.update(self._filled(batch, "camera", pa.string()).unique().to_pylist())
+        for batch in self._batches(list(_WHEN)):
+            names = self._filled(batch, "camera", pa.string())
+            rows = pa.table([names, self._filled(batch, "time_s", pa.float64())], ["camera", "t"])
+            spans = rows.group_by("camera", use_threads=False).aggregate([("t", "min_max")])
+            for camera, span in zip(*spans.to_pydict().values(), strict=True):
+                first_s, last_s = spans_s.get(camera, (np.inf, -np.inf))
+                spans_s[camera] = min(first_s, span["min"]), max(last_s, span["max"])
             frames.append(np.unique(self._frame(batch)))
-        return names, len(np.unique(np.concatenate(frames)))
+        count = len(np.unique(np.concatenate(frames)))
+        if count > MAX_FRAMES:
+            raise UserError(f"{self.name} has over {MAX_FRAMES:,} frames. Split it into several.")
+        return spans_s, count
 
     def pictures(self, cameras: Sequence[str]) -> Iterator[tuple[Ints, Clock]]:
         """Batches of rows, as their index into `cameras` and their frames."""
@@ -104,12 +115,14 @@ class ViewTable:
 
 
 class KeypointTable(ViewTable):
-    """A table of detections. Its joints are those that have `_x` and `_y` columns."""
+    """A table of detections. Its joints are those that have `_x`, `_y` and `_score` columns."""
 
     def __init__(self, file: BinaryIO, name: str) -> None:
         super().__init__(file, name)
-        stems = (column[:-2] for column in self.columns if column.endswith(("_x", "_y")))
-        self.skeleton = Skeleton(tuple(dict.fromkeys(stems)))
+        stems = dict.fromkeys(name[:-2] for name in self.columns if name.endswith(("_x", "_y")))
+        # A pair without a score, such as centre_x and centre_y, is no joint.
+        joints = (stem for stem in stems if f"{stem}_score" in self.columns or stem in COCO_17)
+        self.skeleton = Skeleton(tuple(joints))
         if not 1 <= len(self.skeleton) <= MAX_JOINTS:
             raise UserError(
                 f"{name} has {len(self.skeleton)} joints, and from 1 to {MAX_JOINTS} are taken. "
@@ -124,9 +137,8 @@ class KeypointTable(ViewTable):
         """Batches of rows, in the file's order."""
         optional = [name for name in ("score", "track", *BOX_COLUMNS) if name in self.columns]
         for batch in self._batches(["camera", "frame", *optional, *self._joint_columns]):
-            joints = self._floats(batch, self._joint_columns).reshape(len(batch), -1, 3)
-            x, y, confidence = joints.transpose(2, 0, 1)
-            found = np.isfinite(x + y + confidence) & (confidence > 0)
+            joints = self._floats(batch, self._joint_columns).reshape(-1, len(self.skeleton), 3)
+            xy, confidence = usable_joints(joints, self.name)
             track = np.full(len(batch), NO_TRACK)
             if "track" in optional:
                 track = np.asarray(self._cast(batch, "track", pa.int64()).fill_null(NO_TRACK))
@@ -136,8 +148,8 @@ class KeypointTable(ViewTable):
                 score=self._floats(batch, ["score"])[:, 0],
                 track=np.maximum(track, NO_TRACK),
                 box=self._floats(batch, BOX_COLUMNS),
-                xy=np.where(found[..., None], joints[..., :2], np.nan),
-                confidence=np.where(found, confidence, 0),
+                xy=xy,
+                confidence=confidence,
             )
 
     def _floats(self, batch: pa.RecordBatch, columns: Sequence[str]) -> Floats:
@@ -149,11 +161,30 @@ class KeypointTable(ViewTable):
         return np.ascontiguousarray(values.T)
 
 
+def usable_joints(joints: Floats, name: object) -> tuple[Floats, Floats]:
+    """The `xy` and `confidence` of `Detections`, from (N, J, 3) x, y and score as tools give them.
+
+    Tools mark a joint that they did not find by NaN, a score of 0, or the point (0, 0) or (-1, -1).
+    """
+    x, y, score = joints.transpose(2, 0, 1)
+    score = np.nan_to_num(score, nan=1, posinf=0)
+    found = np.isfinite(x + y) & (score > 0) & ~((x == y) & ((x == 0) | (x == -1)))
+    if found.sum() >= joints.shape[1]:
+        if np.abs(joints[found, :2]).max() < _ABOUT_ONE:
+            raise UserError(
+                f"{name} has coordinates that are fractions of the picture. Give them in pixels."
+            )
+        if np.median(score[found]) > 10 * _ABOUT_ONE:
+            raise UserError(f"{name} has scores that look like percentages. Give them from 0 to 1.")
+    return np.where(found[..., None], joints[..., :2], np.nan), np.where(found, score, 0)
+
+
 def align_keypoints(
     keypoints: KeypointTable,
     frames: ViewTable | None,
     cameras: Sequence[str],
     window: Window = WHOLE,
+    offsets_s: Mapping[str, float] | None = None,
 ) -> AlignedRecording:
     """Read `keypoints` into batches. `frames` says which views without rows had a picture."""
     tables = [keypoints, frames] if frames else [keypoints]
@@ -167,7 +198,10 @@ def align_keypoints(
         _clock(Clock.concatenate(own), camera, names)
         for own, camera in zip(parts, cameras, strict=True)
     ]
-    timeline = join_clocks(clocks, complete=False)
+    for camera, offset_s in (offsets_s or {}).items():
+        index = cameras.index(camera)
+        clocks[index] = replace(clocks[index], time_s=clocks[index].time_s + offset_s)
+    timeline = join_clocks(clocks)
     timeline = timeline[window.holds(timeline.time_s)]
     return AlignedRecording(timeline, keypoints.skeleton, keypoints.detections(cameras))
 

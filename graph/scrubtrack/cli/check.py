@@ -1,0 +1,74 @@
+"""`scrubtrack check`."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from scrubtrack.cli.display import NOTHING, console, duration, print_json, say, table
+from scrubtrack.cli.options import Json
+
+if TYPE_CHECKING:
+    from scrubtrack.api.check import RecordingCheck
+
+_HEADS = ("Recording", "State", "Cameras", "Input", "Size", "Rate (fps)", "Length", "Gaps")
+
+
+def check(
+    archive: Annotated[str, typer.Argument(help="A folder of recordings, one recording, or s3://")],
+    config: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Settings that override the archive's.")
+    ] = None,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATTERN", help="Only these recordings, as 'lab1/case-04*'."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """List an archive's recordings and what is wrong with them, before any GPU time."""
+    from scrubtrack.api.check import check as check_archive
+
+    checks = check_archive(archive, config=config, only=only or ())
+    fit = sum(each.problem is None for each in checks)
+    if as_json:
+        print_json(checks)
+    else:
+        console().print(table(None, _HEADS, map(_row, checks), left=range(5)), "")
+        _show_findings(checks)
+        say(f"{fit} of {len(checks)} recording(s) can be run.")
+    raise typer.Exit(0 if fit == len(checks) else 1)
+
+
+def _row(each: "RecordingCheck") -> tuple[str, ...]:
+    if each.problem:
+        return (each.recording, "unfit")
+    cameras = each.cameras
+    gaps_s = [end_s - start_s for own in cameras for start_s, end_s in own.gaps_s]
+    return (
+        each.recording,
+        "fit",
+        _distinct([own.camera for own in cameras]),
+        _distinct([own.kind for own in cameras]),
+        _distinct([f"{own.size[0]}×{own.size[1]}" for own in cameras if own.size]),
+        _distinct([f"{own.fps:.4g}" for own in cameras if own.fps]),
+        duration(each.duration_s),
+        f"{len(gaps_s)} ({sum(gaps_s):,.1f} s)" if gaps_s else NOTHING,
+    )
+
+
+def _distinct(words: Sequence[str]) -> str:
+    return ", ".join(dict.fromkeys(words)) or NOTHING
+
+
+def _show_findings(checks: "Sequence[RecordingCheck]") -> None:
+    """Notes, then problems: each once, however many recordings share it."""
+    notes, problems = defaultdict(list), defaultdict(list)
+    for each in checks:
+        for note in each.notes:
+            notes[note].append(each.recording)
+        if each.problem:
+            problems[each.problem].append(each.recording)
+    for findings, verdict in ((notes, ""), (problems, " can't be run")):
+        for finding, (first, *others) in findings.items():
+            say(f"{first}{f' and {len(others)} more' if others else ''}{verdict}: {finding}")

@@ -1,0 +1,104 @@
+"""A folder of images as a clip. Only the first is opened before the camera stage."""
+
+import io
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from PIL import ExifTags, Image
+
+from scrubtrack_operators.model.arrays import Floats, Pixels
+from scrubtrack_operators.model.errors import UserError
+from scrubtrack_operators.sources.clip import Size, require_same_shape, require_within_limit, turned
+from scrubtrack_operators.sources.file import File, Folder
+from scrubtrack_operators.sources.names import counter, start_times
+from scrubtrack_operators.sources.settings import ASSUMED_FPS
+
+IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
+# A file's content picks the decoder, and that for PostScript would start another program.
+_FORMATS = ("BMP", "JPEG", "PNG", "TIFF", "WEBP")
+_TURNS_BY_EXIF = {8: 1, 3: 2, 6: 3}
+_DAMAGE = (OSError, SyntaxError, ValueError, Image.DecompressionBombError)
+
+
+@dataclass(frozen=True, eq=False)
+class Images:
+    """A `Clip` with one file for each picture.
+
+    Attributes:
+        time_s: (P,) from the times in the names, or else from their numbers at `ASSUMED_FPS`.
+        first_s: the first picture's time or number, in the same seconds.
+        dated: whether the names hold times.
+    """
+
+    folder: Folder
+    names: tuple[str, ...]
+    time_s: Floats
+    first_s: float
+    dated: bool
+    size: Size
+    turns: int
+
+    @classmethod
+    def probe(cls, folder: Folder, names: Sequence[str]) -> Self:
+        """The images with these `names`, which are in natural order."""
+        time_s = start_times(names)
+        if dated := bool(np.isfinite(time_s).all() and (np.diff(time_s) > 0).all()):
+            first_s, time_s = time_s[0], np.round(time_s - time_s[0], 6)
+        else:
+            numbers = counter(names)
+            if numbers is None:
+                numbers = np.arange(len(names))
+            first_s, time_s = numbers[0] / ASSUMED_FPS, (numbers - numbers[0]) / ASSUMED_FPS
+        first = _load(folder / names[0])
+        if first is None:
+            raise UserError(f"{folder / names[0]} can't be read as an image. Delete it.")
+        turns = _TURNS_BY_EXIF.get(first.getexif().get(ExifTags.Base.Orientation, 1), 0)
+        size = turned(first.size, turns)
+        return cls(folder, tuple(names), time_s, float(first_s), dated, size, turns)
+
+    @property
+    def fps(self) -> float:
+        return float(1 / np.median(np.diff(self.time_s))) if len(self.names) > 1 else ASSUMED_FPS
+
+    @property
+    def duration_s(self) -> float:
+        return float(self.time_s[-1]) + 1 / self.fps
+
+    @property
+    def gaps_s(self) -> list[tuple[float, float]]:
+        period_s = 1 / self.fps
+        before = np.flatnonzero(np.diff(self.time_s) > 1.5 * period_s)
+        return [(float(self.time_s[i]) + period_s, float(self.time_s[i + 1])) for i in before]
+
+    def pictures(
+        self, from_s: float = 0, until_s: float | None = None, threads: int = 1
+    ) -> Iterator[tuple[float, Pixels]]:
+        stored = turned(self.size, self.turns)
+        span_s = (from_s, np.inf if until_s is None else until_s)
+        for index in range(*np.searchsorted(self.time_s, span_s)):
+            file = self.folder / self.names[index]
+            if image := _load(file):
+                require_same_shape(image.size, stored, file)
+                yield float(self.time_s[index]), _upright_bgr(image, stored, self.turns)
+
+
+def _load(file: File) -> Image.Image | None:
+    """The image as it is stored; None if it is damaged. A fault of the storage is raised."""
+    with file.open() as data:
+        encoded = io.BytesIO(data.read())
+    try:
+        image = Image.open(encoded, formats=_FORMATS)
+        require_within_limit(image.size, file)
+        image.load()
+    except _DAMAGE:
+        return None
+    return image
+
+
+def _upright_bgr(image: Image.Image, size: Size, turns: int) -> Pixels:
+    if image.mode.startswith("I;16"):  # which Pillow would clip to white
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    rgb = np.asarray(image.convert("RGB").resize(size))
+    return np.rot90(rgb[..., ::-1], turns).copy()
