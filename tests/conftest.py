@@ -2,7 +2,9 @@ import os
 
 from hypothesis import settings
 
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+from scrubtrack.cluster.privacy import NO_TELEMETRY
+
+os.environ.update(NO_TELEMETRY, RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")

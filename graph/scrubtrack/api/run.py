@@ -105,7 +105,8 @@ def run(
         for job in jobs:
             for note in job.notes:
                 observer.note(f"{job.name}: {note}")
-        on_gpu = _prepare_models(pending, chooser, observer) and gpu()
+        on_gpu = _can_use_gpu(pending, general.cluster.device) and gpu()
+        _fetch_models(pending, chooser, observer)
         try:
             ledger.claim(jobs)
             if pending:
@@ -145,13 +146,22 @@ def _require_apart(archive: Place, out: Place, found: Sequence[Recording | Unfit
         )
 
 
-def _prepare_models(jobs: Sequence[Job], chooser: ModelChooser, observer: Observer) -> bool:
-    """Say which models will run, download those that are missing, and tell if any can use a GPU."""
+def _can_use_gpu(jobs: Sequence[Job], device: Device) -> bool:
+    able = [task.detector.uses_gpu or task.pose.uses_gpu for job in jobs for task in job.cameras]
+    if device == "gpu" and not all(able):
+        raise UserError(
+            "--device gpu can never be met: ONNX models run on the CPU alone. Name presets or "
+            "OpenMMLab models, or leave --device out."
+        )
+    return any(able)
+
+
+def _fetch_models(jobs: Sequence[Job], chooser: ModelChooser, observer: Observer) -> None:
+    """Say which models will run, and download those that are missing."""
     pairs = dict.fromkeys((task.detector, task.pose) for job in jobs for task in job.cameras)
     for detector, pose in pairs:
         observer.note(f"Detector: {detector.name}. Pose model: {pose.name}.")
-    files = dict.fromkeys(each for pair in pairs for each in pair)
-    for each in files:
+    for each in dict.fromkeys(each for pair in pairs for each in pair):
         if not each.weights.exists():
             observer.note(f"Downloading {each.name} to {chooser.folder}.")
         each.ensure()
@@ -159,7 +169,6 @@ def _prepare_models(jobs: Sequence[Job], chooser: ModelChooser, observer: Observ
         from scrubtrack_operators.perception.appearance import fetch_weights
 
         fetch_weights(chooser.folder)
-    return any(each.uses_gpu for each in files)
 
 
 def _execute(

@@ -58,6 +58,8 @@ class _Verdict:
 
 
 def _old_verdict() -> bool | None:
-    """The first autoscaler publishes no decisions, but shows whether it manages any nodes."""
-    status = _internal_kv_get(DEBUG_AUTOSCALING_STATUS)
-    return False if status and "autoscaler_report" not in json.loads(status) else None
+    """The first autoscaler publishes no decisions. But on a cluster that was started by hand it
+    only watches, and shows that by naming each node's type after the node."""
+    report = json.loads(_internal_kv_get(DEBUG_AUTOSCALING_STATUS) or "{}").get("autoscaler_report")
+    kinds = report.get("node_type_mapping") if report else None
+    return False if kinds and all(kind == f"node_{node}" for node, kind in kinds.items()) else None

@@ -14,6 +14,7 @@ from scrubtrack.output.store import Store
 from scrubtrack.plan import Job
 from scrubtrack.storage import Place
 from scrubtrack_operators.model.errors import UserError
+from scrubtrack_operators.perception.catalogue import NAMED_MODELS
 
 T = TypeVar("T")
 
@@ -78,11 +79,12 @@ class Sight:
 
     @classmethod
     def of(cls, store: Store, jobs: Sequence[Job]) -> "Sight":
-        """One recording of each room, and all models but presets, which a node can download."""
+        """One recording of each room, and all models but those that a node gets by name."""
         rooms = {job.fusion.folder.path.parent: job.fusion.folder for job in jobs if job.fusion}
         tasks = [task for job in jobs for task in job.cameras]
-        models = {each for task in tasks for each in (task.detector, task.pose) if not each.preset}
-        weights = [Place.parse(path) for each in models for path in each.paths]
+        models = {each for task in tasks for each in (task.detector, task.pose)}
+        own = [each for each in models if each.name not in NAMED_MODELS]
+        weights = [Place.parse(path) for each in own for path in each.paths]
         return cls(store, store.memory().identity, (*rooms.values(), *weights))
 
     def check(self) -> None:

@@ -1,0 +1,63 @@
+"""Tasks that do no work, and so can run on GPUs that Ray only believes in."""
+
+import os
+import time
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+
+from scrubtrack.cluster.nodes import Sight
+from scrubtrack.cluster.scheduler import Scheduler
+from scrubtrack.output.result import Claim
+from scrubtrack.output.store import Store
+from scrubtrack.plan import Job
+from scrubtrack.progress import Observer
+from scrubtrack.settings import ClusterSettings
+from scrubtrack.storage import Place
+
+
+@dataclass(frozen=True)
+class Drill:
+    """Signs in with its device and process, then waits until `together` tasks have."""
+
+    register: Path
+    together: int = 1
+    raises: Exception | None = None
+    frames: int = 1
+    frames_done: int = 0
+
+    def steps(self, bench):
+        self.register.mkdir(exist_ok=True)
+        gpu = os.environ.get("CUDA_VISIBLE_DEVICES", "")
+        (self.register / f"{bench.device}_{gpu}_{os.getpid()}_{uuid.uuid4().hex}").touch()
+        if self.raises:
+            raise self.raises
+        while len(signed(self.register)) < self.together:
+            time.sleep(0.2)
+            yield 0
+        yield 1
+
+
+def signed(register):
+    """The device, GPU and process of each task that has begun."""
+    return [tuple(path.name.split("_")[:3]) for path in register.glob("*")]
+
+
+def job(name, cameras, fusion):
+    return Job(name, Claim(source=name), tuple(cameras), fusion)
+
+
+def schedule(jobs, folder, *, gpu=False, observer=None, **settings):
+    """Each job's reason for failing, or None, in the order in which they ended."""
+    store, ends = Store(Place.parse(folder)), {}
+    store.remember(memory := store.memory())
+    Scheduler(
+        jobs,
+        ClusterSettings(**settings),
+        Sight(store, memory.identity, ()),
+        gpu=gpu,
+        elastic=True,
+        observer=observer or Observer(),
+        on_end=lambda ended, reason: ends.update({ended.name: reason}),
+    ).run()
+    return ends

@@ -1,0 +1,136 @@
+"""Placement, order and retries, on a real Ray whose GPUs are simulated."""
+
+import urllib.request
+from collections import Counter
+from contextlib import contextmanager, suppress
+
+import pytest
+import yaml
+
+from scrubtrack import Observer, UserError
+from scrubtrack.cluster.connection import Connection
+from tests.graph.cluster.drills import Drill, job, schedule, signed
+from tests.graph.cluster.local_cluster import LocalCluster, free_port, wait_until
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    port = free_port()
+    options = ("--include-dashboard=false", f"--metrics-export-port={port}")
+    with LocalCluster(*options, RAY_metrics_report_interval_ms="500") as started:
+        started.metrics = f"http://127.0.0.1:{port}/metrics"
+        yield started
+
+
+@contextmanager
+def node(cluster, **options):
+    """Connected, and with one worker node that is gone afterwards."""
+    from scrubtrack.cluster.nodes import live_nodes
+
+    worker = cluster.add_worker(**options)
+    with Connection(cluster.address) as connection:
+        connection.open()
+        wait_until(lambda: len(live_nodes()) == 2)
+        try:
+            yield connection
+        finally:
+            cluster.kill(worker)
+            wait_until(lambda: len(live_nodes()) == 1)
+
+
+@pytest.mark.parametrize(("gpus", "videos", "to_a_gpu"), [(1, 4, 2), (2, 6, 2), (8, 8, 1)])
+def test_camera_actors_fill_the_gpus_evenly_and_fusion_still_runs(
+    cluster, tmp_path, gpus, videos, to_a_gpu
+):
+    camera = Drill(tmp_path / "cameras", together=gpus * to_a_gpu)
+    jobs = [job(str(n), [camera] * 2, Drill(tmp_path / "fusion")) for n in range(videos // 2)]
+
+    with node(cluster, num_cpus=2, num_gpus=gpus) as connection:
+        ends = schedule(jobs, tmp_path / "out", gpu=connection.uses_gpus("auto"))
+
+    assert ends == dict.fromkeys(each.name for each in jobs)
+    actors = Counter((device, gpu) for device, gpu, _ in set(signed(tmp_path / "cameras")))
+    assert actors == {("cuda", str(gpu)): to_a_gpu for gpu in range(gpus)}
+    assert {(device, gpu) for device, gpu, _ in signed(tmp_path / "fusion")} == {("cpu", "")}
+
+
+def test_on_one_core_fusion_overtakes_later_cameras_and_metrics_show_the_queue(cluster, tmp_path):
+    both, lines = tmp_path / "both", set()
+    waits_for_the_first_fusion = Drill(both, together=3)
+    first = job("first", [Drill(tmp_path / "early")], Drill(both))
+    second = job("second", [waits_for_the_first_fusion, Drill(tmp_path / "late")], Drill(both))
+
+    class Scraper(Observer):
+        def progress(self, progress):
+            with suppress(OSError), urllib.request.urlopen(cluster.metrics) as page:
+                lines.update(line for line in page.read().decode().splitlines() if "scrub" in line)
+            queued = (line for line in lines if 'stage="camera"' in line and line.endswith(" 1.0"))
+            if progress.recordings_done and any(queued):
+                (both / "seen_by_the_scraper").touch()
+
+    with node(cluster, num_cpus=1):
+        ends = schedule([first, second], tmp_path / "out", observer=Scraper())
+
+    assert list(ends.items()) == [("first", None), ("second", None)]
+    assert any(line.startswith("ray_scrubtrack_frames_per_second") for line in lines)
+    assert signed(tmp_path / "early") == signed(tmp_path / "late")  # one actor, kept
+
+
+def test_only_faults_of_the_machinery_are_tried_again(cluster, tmp_path):
+    errors = {"disk": OSError("gone"), "input": UserError("bad video"), "bug": KeyError("k")}
+    fine = Drill(tmp_path / "fine")
+    jobs = [job(name, [Drill(tmp_path / name, raises=e)], fine) for name, e in errors.items()]
+
+    with node(cluster, num_cpus=1):
+        ends = schedule([*jobs, job("good", [fine], fine)], tmp_path / "out", attempts=2)
+
+    assert ends == {
+        "disk": "Gave up after 2 attempts. OSError: gone",
+        "input": "bad video",
+        "bug": "Unexpected KeyError: 'k'",
+        "good": None,
+    }
+    assert [len(signed(tmp_path / name)) for name in errors] == [2, 1, 1]
+
+
+def test_pools_grow_from_no_gpu_with_an_autoscaler_and_let_its_nodes_go(tmp_path):
+    from ray.autoscaler._private.fake_multi_node.node_provider import FAKE_HEAD_NODE_ID as HEAD
+
+    from scrubtrack.cluster.nodes import live_nodes
+
+    file = tmp_path / "autoscaling.yaml"
+    cluster = LocalCluster(
+        *("--include-dashboard=false", f"--autoscaling-config={file}"),
+        RAY_FAKE_CLUSTER="1",
+        RAY_enable_autoscaler_v2="1",
+        RAY_CLOUD_INSTANCE_ID=HEAD,
+        RAY_OVERRIDE_NODE_ID_FOR_TESTING=HEAD,
+        AUTOSCALER_UPDATE_INTERVAL_S="1",
+    )
+    worker = {"CPU": 2, "GPU": 1, "object_store_memory": 80_000_000}
+    provider = {"type": "fake_multinode", "gcs_address": cluster.address, "head_node_id": HEAD}
+    provider |= {"use_node_id_as_ip": True, "disable_node_updaters": True}
+    config = {
+        "cluster_name": "test",
+        "provider": provider | {"disable_launch_config_check": True, "launch_multiple": True},
+        "max_workers": 2,
+        "idle_timeout_minutes": 0.1,
+        "head_node_type": "head",
+        "available_node_types": {
+            "head": {"resources": {"CPU": 0}, "node_config": {}, "max_workers": 0},
+            "gpu": {"resources": worker, "node_config": {}, "max_workers": 2},
+        },
+    }
+    file.write_text(yaml.safe_dump(config))
+    cameras = [Drill(tmp_path / "cameras", together=2)] * 2
+
+    with cluster, Connection(cluster.address) as connection:
+        gpu = connection.uses_gpus("auto")
+        jobs = [job("case", cameras, Drill(tmp_path / "fusion"))]
+        ends = schedule(jobs, tmp_path / "out", gpu=gpu, actors_per_gpu=1)
+        wait_until(lambda: len(live_nodes()) == 1)
+
+    assert ends == {"case": None}
+    assert [(device, gpu) for device, gpu, _ in set(signed(tmp_path / "cameras"))] == [
+        ("cuda", "0")
+    ] * 2
