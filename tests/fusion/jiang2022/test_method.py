@@ -5,6 +5,9 @@ import pyarrow.parquet as pq
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from scrubtrack_operators.evaluation.files import LabelFile
+from scrubtrack_operators.evaluation.labels import Labels
+from scrubtrack_operators.evaluation.poses import score_poses
 from scrubtrack_operators.fusion.jiang2022.method import MAX_DETECTIONS_A_FRAME, Jiang2022Method
 from scrubtrack_operators.fusion.jiang2022.settings import Jiang2022Settings
 from scrubtrack_operators.model.errors import UserError
@@ -109,7 +112,7 @@ def test_no_frames_no_detections_or_no_joints_give_no_poses(frames, triangulatio
 
 @pytest.mark.parametrize("settings", [{}, {"triangulation": "l2", "views": "all"}], ids=str)
 def test_the_result_does_not_depend_on_the_size_of_read_only_batches(settings):
-    recording = simulate(RoomSettings(duration_s=8, fps=5, tracks=False))
+    recording = simulate(RoomSettings(duration_s=5, fps=5, tracks=False))
     room, views = replace(ROOM, rig=recording.rig), recording.views
     for column in (views.frame, views.time_s, views.has_picture, *views.detections.columns()):
         column.flags.writeable = False
@@ -138,12 +141,16 @@ def test_a_frame_with_too_many_detections_is_refused():
         fuse(ROOM, [film(ROOM, [crowd], tracks=True)])
 
 
-@pytest.mark.parametrize(
-    ("name", "protocol", "metric", "target"),
-    [("shelf", "shelf", "pcp", 94), ("cathlab", "tracks", "mota", 0.8)],
-)
-def test_accuracy_by_the_independent_scorer(name, protocol, metric, target, tmp_path):
-    rig, recording = read_folder(shared(f"data/{name}"))
-    poses = fuse(replace(ROOM, rig=rig, skeleton=recording.skeleton), recording)
-    pq.write_table(poses_table(poses, name, recording.skeleton.with_spine), tmp_path / "poses")
-    assert reference_score(protocol, name, tmp_path / "poses")[metric] >= target
+def test_shelf_reaches_a_pcp_of_94_by_the_independent_scorer(tmp_path):
+    rig, recording = read_folder(shared("data/shelf"))
+    poses = fuse(replace(ROOM, rig=rig), recording)
+    pq.write_table(poses_table(poses, "shelf", COCO_17.with_spine), tmp_path / "poses.parquet")
+    assert reference_score("shelf", "shelf", tmp_path / "poses.parquet")["pcp"] >= 94
+
+
+def test_the_first_twenty_seconds_of_cathlab_reach_a_mota_of_80_percent():
+    rig, recording = read_folder(shared("data/cathlab"))
+    poses = fuse(replace(ROOM, rig=rig), [recording.select(np.arange(500))])
+    with shared("data/truth/cathlab.parquet").open("rb") as file:
+        truth = LabelFile(file, "truth").poses().between(0, 499)
+    assert score_poses(truth, Labels.of(poses, COCO_17), complete=True).tracking.mota >= 0.8

@@ -66,6 +66,10 @@ def shrink_singular_values(matrix: Floats, by: float) -> Floats:
 
 def round_to_people(relaxed: Floats, camera: Ints) -> Ints:
     """(M,) labels: join groups, best first, while the mean of P between them is a half or more."""
+    together = relaxed >= 0.5 - TOLERANCE
+    if np.array_equal(together, together @ together):  # consistent as it stands, as is usual
+        first: Ints = together.argmax(axis=1)
+        return first
     distance = 1 - relaxed
     distance[camera[:, None] == camera] = len(camera) ** 2  # too far to be averaged away
     tree = linkage(squareform(distance.clip(0), checks=False), "average")

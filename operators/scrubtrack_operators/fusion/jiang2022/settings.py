@@ -47,7 +47,7 @@ class Jiang2022Settings(Section):
     appearance_midpoint: float = Field(0.7, gt=0, le=2)
     appearance_width: float = Field(0.05, ge=0.001, le=2)
     geometry_weight: float = Field(0.7, gt=0, le=1)
-    min_affinity: float = Field(0.5, gt=0, lt=1)
+    min_affinity: float = Field(0.4, gt=0, lt=1)
 
     reach_m: float = Field(1.0, ge=0.01, le=100)
     identity_weight: float = Field(2.0, gt=0, le=100)
