@@ -7,12 +7,16 @@ from scrubtrack.version import VERSION as __version__
 from scrubtrack_operators.model.errors import UserError
 
 if TYPE_CHECKING:
+    from scrubtrack.api.analyze import analyze as analyze
+    from scrubtrack.api.analyze import read_table as read_table
+    from scrubtrack.api.check import check as check
     from scrubtrack.api.convert import convert_calibration as convert_calibration
     from scrubtrack.api.demo import demo as demo
     from scrubtrack.api.doctor import doctor as doctor
     from scrubtrack.api.evaluate import evaluate as evaluate
     from scrubtrack.api.models import fetch_models as fetch_models
     from scrubtrack.api.models import list_models as list_models
+    from scrubtrack.api.outcomes import Outcome as Outcome
     from scrubtrack.api.run import RunResult as RunResult
     from scrubtrack.api.run import run as run
     from scrubtrack.api.status import status as status
@@ -21,13 +25,17 @@ if TYPE_CHECKING:
 # Imported on first use, so that `import scrubtrack` costs nothing.
 _HOMES = {
     "Observer": "progress",
+    "Outcome": "api.outcomes",
     "RunResult": "api.run",
+    "analyze": "api.analyze",
+    "check": "api.check",
     "convert_calibration": "api.convert",
     "demo": "api.demo",
     "doctor": "api.doctor",
     "evaluate": "api.evaluate",
     "fetch_models": "api.models",
     "list_models": "api.models",
+    "read_table": "api.analyze",
     "run": "api.run",
     "status": "api.status",
 }

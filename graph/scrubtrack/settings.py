@@ -9,11 +9,12 @@ from typing import Any, Literal
 from pydantic import Field
 
 from scrubtrack.storage import Place
+from scrubtrack_operators.analysis.settings import Study
 from scrubtrack_operators.fusion.default.settings import FusionSettings
 from scrubtrack_operators.fusion.jiang2022.settings import Jiang2022Settings
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.settings import Section
-from scrubtrack_operators.perception.presets import PRESETS
+from scrubtrack_operators.perception.catalogue import NAMED_MODELS
 from scrubtrack_operators.perception.settings import PerceptionSettings
 from scrubtrack_operators.room.settings import RoomLimits
 from scrubtrack_operators.sources.settings import InputSettings
@@ -49,7 +50,7 @@ class ClusterSettings(Section):
     wait_s: float = Field(3600, gt=0)
 
 
-class Settings(Section):
+class Settings(Study):
     """The settings of one recording. Models left at None are OUT's, or else the device's."""
 
     detector: str | None = None
@@ -94,7 +95,7 @@ class Layer:
         except OSError as error:
             raise UserError(f"{file} can't be read: {error}") from None
         for role in ("detector", "pose"):
-            if isinstance(model := values.get(role), str) and model not in PRESETS:
+            if isinstance(model := values.get(role), str) and model not in NAMED_MODELS:
                 if not trusted and not is_data(model):
                     raise UserError(
                         f"{file}: `{role}` must be a preset or an .onnx file. An OpenMMLab config "
@@ -109,7 +110,7 @@ class Layer:
 
 def is_data(model: str) -> bool:
     """Whether loading the model of this name runs no code that came with it."""
-    return model in PRESETS or model.lower().endswith(".onnx")
+    return model in NAMED_MODELS or model.lower().endswith(".onnx")
 
 
 def combine(layers: Iterable[Layer]) -> Settings:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from scrubtrack.cli import calibration, demo, doctor, evaluate, models, run, status
+from scrubtrack.cli import analyze, calibration, check, demo, doctor, evaluate, models, run, status
 from scrubtrack.version import VERSION
 from scrubtrack_operators.model.errors import UserError
 
@@ -16,7 +16,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (run.run, status.status, evaluate.evaluate, doctor.doctor, demo.demo):
+for command in (
+    run.run,
+    check.check,
+    status.status,
+    evaluate.evaluate,
+    analyze.analyze,
+    doctor.doctor,
+    demo.demo,
+):
     app.command()(command)
 app.add_typer(calibration.app, name="calibration")
 app.add_typer(models.app, name="models")

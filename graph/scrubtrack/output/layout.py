@@ -1,6 +1,6 @@
 """The names inside OUT, and the version of what is stored under them."""
 
-from typing import Self
+from typing import Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -23,6 +23,21 @@ POSES = "poses3d.parquet"
 WORK = ".work"
 
 RESULT_FILES = (CALIBRATION, FRAMES, KEYPOINTS, MATCHES, POSES, MANIFEST)
+
+# Made from a result, and deleted when it is replaced. OUT itself has a report too.
+ANALYSIS = "analysis.json"
+EXPORTS = "export"
+REPORT = "report.html"
+
+AnalysisTable = Literal[
+    "people", "events", "timeline", "phases", "distances", "angles", "identities"
+]
+TableName = Literal[AnalysisTable, "poses3d", "keypoints", "matches", "frames"]
+ANALYSIS_TABLES: tuple[AnalysisTable, ...] = get_args(AnalysisTable)
+
+# Typed by users, in a recording's folder in OUT or in the archive.
+CORRECTIONS = "corrections.toml"
+PHASES = "phases.csv"
 
 
 class Record(BaseModel):

@@ -3,18 +3,15 @@
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
 
-from scrubtrack.fingerprint import digest, fingerprint
+from scrubtrack.fingerprint import digest
 from scrubtrack.output.layout import MANIFEST, RESULT_FILES, WORK, Document, Record
 from scrubtrack.output.manifest import Manifest, Models
 from scrubtrack.output.parts import Parts
+from scrubtrack.output.receipts import Derived, Receipts
 from scrubtrack.storage import Place, staging
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.timeline import WHOLE, Window
-
-# Staged files this old belong to no job that still runs.
-_ABANDONED = timedelta(days=1)
 
 
 class CameraWork(Record):
@@ -78,7 +75,7 @@ class ResultFolder:
         for name in RESULT_FILES:
             file = self.place / name
             if name in listing.folders or (
-                name in listing.files and not self._receipt(digest(file)).exists()
+                name in listing.files and not self._receipts.has(digest(file))
             ):
                 raise UserError(
                     f"{file} is not as scrubtrack wrote it, and a run would overwrite it. Move it "
@@ -88,11 +85,7 @@ class ResultFolder:
     @contextmanager
     def stage(self) -> Iterator[Mapping[str, Place]]:
         """A temporary name for each file of a result."""
-        folder = self._work / "staged"
-        for name in folder.listing().files:
-            modified = (folder / name).info().mtime
-            if modified and datetime.now(UTC) - modified > _ABANDONED:
-                (folder / name).delete()
+        folder = self._receipts.staging_folder()
         with ExitStack() as stack:
             yield {name: stack.enter_context(staging(folder)) for name in RESULT_FILES}
 
@@ -106,7 +99,8 @@ class ResultFolder:
         with staged[MANIFEST].create() as file:
             file.write(manifest.encode())
         for hashed in (*manifest.files.values(), digest(staged[MANIFEST])):
-            self._receipt(hashed).write(b"")
+            self._receipts.give(hashed)
+        self.derived.withdraw_all()
         for name in RESULT_FILES:
             staged[name].move(self.place / name)
         # There is no lock to go stale. Of two jobs that publish at once, the last to move a file
@@ -116,9 +110,13 @@ class ResultFolder:
             raise OSError(f"Another job wrote to {self.place} at the same time")
 
     @property
+    def derived(self) -> Derived:
+        return Derived(self.place, self._receipts)
+
+    @property
     def _work(self) -> Place:
         return self.place / WORK
 
-    def _receipt(self, hashed: str) -> Place:
-        """An empty file that says that scrubtrack wrote a file with this hash."""
-        return self._work / "written" / fingerprint(hashed)
+    @property
+    def _receipts(self) -> Receipts:
+        return Receipts(self._work)

@@ -1,0 +1,74 @@
+"""Do one thing to each finished recording, so that one that fails does so alone."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from scrubtrack.output.analysis import Analyst
+from scrubtrack.output.brief import Briefing
+from scrubtrack.output.finished import Finished, finished_folders
+from scrubtrack.storage import Address, Place
+from scrubtrack_operators.model.errors import UserError
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What came of one recording.
+
+    Attributes:
+        files: what was asked for, whether it was written now or was up to date.
+        notes: what was assumed or passed over.
+        reason: why it failed, if it did. The measures are then None.
+    """
+
+    recording: str
+    people: int | None = None
+    staff: int | None = None
+    watched_s: float | None = None
+    walked_m: float | None = None
+    files: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    reason: str | None = None
+
+
+Listener = Callable[[Outcome], object]
+Maker = Callable[[Analyst, Sequence[str]], Sequence[Place]]
+
+
+def for_each_analysed(
+    out: Place,
+    make: Maker,
+    *,
+    only: Sequence[str] = (),
+    config: Address | None = None,
+    phases: Address | None = None,
+    on_outcome: Listener | None = None,
+) -> list[Outcome]:
+    """Bring each analysis up to date, then `make` files from it and from its notes."""
+    folders = finished_folders(out, only)
+    briefing = Briefing(*(Place.parse(file) if file else None for file in (config, phases)))
+    outcomes = []
+    for name, folder in folders.items():
+        try:
+            outcome = _outcome(name, Finished.open(folder), briefing, make)
+        except (UserError, OSError) as error:
+            outcome = Outcome(name, reason=str(error))
+        outcomes.append(outcome)
+        if on_outcome:
+            on_outcome(outcome)
+    return outcomes
+
+
+def _outcome(name: str, result: Finished, briefing: Briefing, make: Maker) -> Outcome:
+    brief, notes = briefing.gather(result)
+    analyst = Analyst(result, brief)
+    analysis = analyst.update()
+    notes += analysis.notes
+    return Outcome(
+        name,
+        analysis.people,
+        analysis.staff,
+        analysis.watched_s,
+        analysis.walked_m,
+        files=tuple(map(str, make(analyst, notes))),
+        notes=tuple(notes),
+    )

@@ -1,0 +1,117 @@
+"""Finished recordings, as the commands that work from results find and read them."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cached_property
+
+import numpy as np
+
+from scrubtrack.fingerprint import fingerprint
+from scrubtrack.output.layout import CALIBRATION, FRAMES, MANIFEST, POSES, WORK
+from scrubtrack.output.manifest import Manifest
+from scrubtrack.output.receipts import Derived
+from scrubtrack.output.result import ResultFolder
+from scrubtrack.output.store import Store
+from scrubtrack.storage import Place
+from scrubtrack_operators.analysis.coverage import Coverage
+from scrubtrack_operators.analysis.tracks import BODY, Tracks, read_tracks
+from scrubtrack_operators.model.camera import Rig
+from scrubtrack_operators.model.errors import UserError
+from scrubtrack_operators.model.scene import Floor
+from scrubtrack_operators.model.skeleton import Skeleton
+from scrubtrack_operators.sources.calibration import read_calibration
+
+
+@dataclass(frozen=True)
+class Finished:
+    """A recording's result. Its files are read when they are first needed."""
+
+    folder: ResultFolder
+    manifest: Manifest
+
+    @classmethod
+    def open(cls, folder: ResultFolder) -> "Finished":
+        manifest = folder.manifest()
+        if manifest is None or not folder.is_intact(manifest):
+            raise UserError(
+                f"The files in {folder.place} are not those of its {MANIFEST}. Let `scrubtrack "
+                "run` finish, or run it again."
+            )
+        return cls(folder, manifest)
+
+    @property
+    def name(self) -> str:
+        return self.manifest.recording
+
+    @property
+    def place(self) -> Place:
+        return self.folder.place
+
+    @property
+    def identity(self) -> str:
+        """Changes whenever the result does."""
+        return fingerprint(self.manifest.files, self.manifest.floor)
+
+    @cached_property
+    def floor(self) -> Floor:
+        frame = self.manifest.floor
+        return Floor(np.array(frame.up), float(np.dot(frame.up, frame.origin_m)), frame.measured)
+
+    @cached_property
+    def rig(self) -> Rig:
+        with (self.place / CALIBRATION).open() as file:
+            return read_calibration(file, str(self.place / CALIBRATION))
+
+    @cached_property
+    def coverage(self) -> Coverage:
+        with (self.place / FRAMES).open() as file:
+            return Coverage.read(file, len(self.rig))
+
+    def tracks(self, frames: Coverage, skeleton: Skeleton = BODY) -> Iterator[Tracks]:
+        with (self.place / POSES).open() as file:
+            yield from read_tracks(file, frames, self.floor, skeleton)
+
+    @contextmanager
+    def deriving(self) -> Iterator[Derived]:
+        """Make files from this result. They are taken back if a run replaces it meanwhile."""
+        try:
+            yield self.folder.derived
+        finally:
+            if self.folder.manifest() != self.manifest or not self.folder.is_intact(self.manifest):
+                self.folder.derived.withdraw_all()
+                raise UserError(f"A run replaced the result in {self.place} meanwhile. Try again.")
+
+
+def finished_folders(out: Place, only: Sequence[str] = ()) -> dict[str, ResultFolder]:
+    """By name, the recordings with a result, in OUT or in one recording's folder.
+
+    Each of `only` is a name, a folder of them, or a pattern such as `lab1/*`.
+    """
+    store = Store(out)
+    if store.exists():
+        folders = {name: store.folder(name) for name in store.claims()}
+        folders = {name: own for name, own in folders.items() if (own.place / MANIFEST).exists()}
+    elif out.is_folder() and (out / WORK).exists() and (own := ResultFolder(out).manifest()):
+        folders = {own.recording: ResultFolder(out)}
+    else:
+        raise UserError(f"{out} is not the --out of a run, nor a recording's folder in it.")
+    if not folders:
+        raise UserError(f"{out} holds no finished recording. See `scrubtrack status`.")
+    patterns = [only] if isinstance(only, str) else only
+    for pattern in patterns:
+        if not any(_matches(name, pattern) for name in folders):
+            raise UserError(
+                f"{pattern} matches no finished recording. Names are like {next(iter(folders))}."
+            )
+    return {
+        name: folder
+        for name, folder in folders.items()
+        if not patterns or any(_matches(name, pattern) for pattern in patterns)
+    }
+
+
+def _matches(name: str, pattern: str) -> bool:
+    folder = f"{pattern.rstrip('/')}/"
+    return f"{name}/".startswith(folder) or fnmatchcase(f"{name}/", f"{folder}*")

@@ -1,0 +1,96 @@
+"""How scrubtrack tells the files that it wrote, and may replace, from everybody else's."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from scrubtrack.fingerprint import digest, fingerprint
+from scrubtrack.output.layout import EXPORTS, RESULT_FILES
+from scrubtrack.storage import Place, staging
+from scrubtrack_operators.model.errors import UserError
+
+# Staged files this old belong to no job that still runs.
+_ABANDONED = timedelta(days=1)
+# Users edit these files, and an edit can leave the size and the sampled parts as they were.
+_WHOLE_BYTES = 2**26
+
+
+@dataclass(frozen=True)
+class Receipts:
+    """Empty files in the hidden folder `work`, each of which says that scrubtrack wrote a file."""
+
+    work: Place
+
+    def give(self, hashed: str) -> None:
+        self._receipt(hashed).write(b"")
+
+    def has(self, hashed: str) -> bool:
+        return self._receipt(hashed).exists()
+
+    def staging_folder(self) -> Place:
+        """Where files wait for their receipts, cleared of what dead jobs left."""
+        folder = self.work / "staged"
+        for name in folder.listing().files:
+            modified = (folder / name).info().mtime
+            if modified and datetime.now(UTC) - modified > _ABANDONED:
+                (folder / name).delete()
+        return folder
+
+    def _receipt(self, hashed: str) -> Place:
+        return self.work / "written" / fingerprint(hashed)
+
+
+@dataclass(frozen=True)
+class Derived:
+    """The files in `place` that were made from results: tables, reports, videos and exports.
+
+    Their receipts are for a name as well as a hash, so a copy under another name is the user's.
+    """
+
+    place: Place
+    receipts: Receipts
+
+    def holds(self, name: str) -> bool:
+        """Whether the file of this name is there, as scrubtrack wrote it."""
+        file = self.place / name
+        return bool(file.info().is_file) and self.receipts.has(_signature(name, file))
+
+    def require_replaceable(self, *names: str) -> None:
+        for name in names:
+            if (self.place / name).exists() and not self.holds(name):
+                raise UserError(
+                    f"{self.place / name} is not as scrubtrack wrote it, and would be overwritten. "
+                    "Move it away."
+                )
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[Place]:
+        """A temporary place for a file, which takes the `name` if all goes well."""
+        self.require_replaceable(name)
+        with staging(self.receipts.staging_folder()) as staged:
+            yield staged
+            self.require_replaceable(name)
+            self.receipts.give(_signature(name, staged))
+            staged.move(self.place / name)
+
+    def write(self, name: str, data: bytes) -> None:
+        with self.stage(name) as staged, staged.create() as file:
+            file.write(data)
+
+    def withdraw(self, names: Iterable[str]) -> None:
+        """Delete those of `names` that are as scrubtrack wrote them."""
+        for name in names:
+            with suppress(PermissionError):  # somebody else's, then
+                if self.holds(name):
+                    (self.place / name).delete()
+
+    def withdraw_all(self) -> None:
+        listing = self.place.listing()
+        self.withdraw(name for name in listing.files if name not in RESULT_FILES)
+        if EXPORTS in listing.folders:
+            self.withdraw(f"{EXPORTS}/{name}" for name in (self.place / EXPORTS).listing().files)
+
+
+def _signature(name: str, file: Place) -> str:
+    return f"{name} {digest(file, _WHOLE_BYTES)}"

@@ -1,0 +1,89 @@
+"""When the room was watched. At other times nothing is known, least of all that it was empty."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import BinaryIO
+
+import numpy as np
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from scrubtrack_operators.model.arrays import Bools, Floats, Ints, Rows
+
+# One camera can follow somebody, but it takes two to find them.
+MIN_CAMERAS = 2
+
+_LONGEST_STEP_S = 2.5
+_HICCUP_S = 0.5
+_ROUNDING_S = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Coverage(Rows):
+    """Frames of a recording, in order.
+
+    Attributes:
+        frame: (F,) int64.
+        time_s: (F,) float64.
+        span_s: (F,) the time that the frame stands for: until the next, unless video is missing.
+        stretch: (F,) which unbroken stretch of frames it belongs to.
+        has_picture: (F, C) which cameras are known to have had one.
+    """
+
+    frame: Ints
+    time_s: Floats
+    span_s: Floats
+    stretch: Ints
+    has_picture: Bools
+
+    @classmethod
+    def of(cls, frame: Ints, time_s: Floats, has_picture: Bools) -> "Coverage":
+        step_s = np.diff(time_s, append=np.inf)
+        usual_s = float(np.median(step_s[:-1])) if len(time_s) > 1 else 1.0
+        joined = step_s <= np.clip(3 * usual_s, _HICCUP_S, _LONGEST_STEP_S)
+        span_s = np.where(joined, step_s, usual_s if usual_s <= _LONGEST_STEP_S else 1.0)
+        return cls(frame, time_s, span_s, np.cumsum(~joined) - ~joined, has_picture)
+
+    @classmethod
+    def read(cls, file: BinaryIO, cameras: int) -> "Coverage":
+        """The frames in a result's `frames.parquet`, which lists every camera at each."""
+        table = pq.ParquetFile(file).read(["frame", "time_s", "has_picture"])
+        frame, time_s = (np.asarray(table[name])[::cameras] for name in ("frame", "time_s"))
+        has_picture = np.asarray(pc.fill_null(table["has_picture"], False), bool)
+        return cls.of(frame, time_s, has_picture.reshape(-1, cameras))
+
+    @cached_property
+    def seconds(self) -> Ints:
+        """(S,) every whole second from the first frame's to the last one's."""
+        if not len(self):
+            return np.empty(0, np.int64)
+        return np.arange(tick(self.time_s[0]), tick(self.time_s[-1]) + 1)
+
+    def watched(self, rate_hz: float) -> "Coverage":
+        """The frames with enough cameras, thinned to `rate_hz` with no loss of `span_s`."""
+        seen = self[self.has_picture.sum(axis=1) >= MIN_CAMERAS]
+        if not len(seen):
+            return seen
+        blind_s = seen.time_s[1:] - (seen.time_s + seen.span_s)[:-1]
+        broken = np.append(True, (blind_s > _HICCUP_S) | (np.diff(seen.stretch) > 0))
+        first = np.flatnonzero(broken | np.append(True, np.diff(tick(seen.time_s, rate_hz)) > 0))
+        kept, span_s = seen[first], np.add.reduceat(seen.span_s, first)
+        return Coverage(kept.frame, kept.time_s, span_s, np.cumsum(broken)[first], kept.has_picture)
+
+    def during(self, seconds: Ints) -> tuple[Ints, Bools]:
+        """The slot of the frame that speaks for each of `seconds`, and whether there is one.
+
+        That is the frame on show at the middle of the second, or else the second's first.
+        """
+        if not len(self):
+            return np.zeros(len(seconds), np.int64), np.zeros(len(seconds), bool)
+        middle_s = seconds + 0.5
+        shown = np.maximum(np.searchsorted(self.time_s, middle_s, "right") - 1, 0)
+        lasts = (self.time_s[shown] <= middle_s) & (middle_s < (self.time_s + self.span_s)[shown])
+        first = np.minimum(np.searchsorted(tick(self.time_s), seconds), len(self) - 1)
+        return np.where(lasts, shown, first), lasts | (tick(self.time_s[first]) == seconds)
+
+
+def tick(time_s: Floats, rate_hz: float = 1) -> Ints:
+    """The number of whole periods before each time, which may be a rounding error short of one."""
+    return np.floor((time_s + _ROUNDING_S) * rate_hz).astype(np.int64)

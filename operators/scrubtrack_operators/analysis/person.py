@@ -1,0 +1,126 @@
+"""Follow one person through a recording."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from scrubtrack_operators.analysis.coverage import Coverage
+from scrubtrack_operators.analysis.doors import Doorway
+from scrubtrack_operators.analysis.posture import Posture, postures
+from scrubtrack_operators.analysis.settings import AnalysisSettings, Study
+from scrubtrack_operators.analysis.tracks import Tracks
+from scrubtrack_operators.analysis.walking import speed_m_per_s, steady, steps_m
+from scrubtrack_operators.analysis.zones import Zone
+from scrubtrack_operators.model.arrays import Bools, Floats, Ints
+from scrubtrack_operators.model.camera import Rig
+from scrubtrack_operators.model.scene import Floor
+
+PATIENT = "patient"
+
+# People are found a moment after the video begins, and lost a moment before it ends.
+_SETTLING_S = 0.5
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A study's zones and doors, laid out in one room."""
+
+    zones: Mapping[str, Zone]
+    doors: Mapping[str, Doorway]
+    floor_measured: bool
+    settings: AnalysisSettings
+
+    @classmethod
+    def of(cls, study: Study, rig: Rig, floor: Floor) -> "Plan":
+        middle, settings = floor.to_floor(rig.centres).mean(axis=0)[:2], study.analysis
+        return cls(
+            {name: Zone(corners, settings) for name, corners in study.zones.items()},
+            {name: Doorway(name, door, middle, settings) for name, door in study.doors.items()},
+            floor.measured,
+            settings,
+        )
+
+
+@dataclass(frozen=True)
+class Event:
+    """A visit to a zone, or a crossing of a door, which takes no time.
+
+    Attributes:
+        observed: whether the person was seen before and after it. If not, a visit may have been
+            longer, and a crossing is inferred from their appearing or vanishing.
+    """
+
+    kind: Literal["zone_visit", "door_crossing"]
+    name: str
+    direction: Literal["in", "out"] | None
+    start_s: float
+    end_s: float
+    duration_s: float
+    measured_share: float
+    observed: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Person:
+    """Somebody's rows, and what they did at each.
+
+    Attributes:
+        step_m: (N,) the distance that each row adds to their walk.
+        posture: (N,) a `Posture`.
+        in_zone: by zone, (N,) whether the row is part of a visit.
+    """
+
+    number: int
+    role: str | None
+    staff: bool
+    tracks: Tracks
+    step_m: Floats
+    posture: Ints
+    in_zone: Mapping[str, Bools]
+    events: tuple[Event, ...]
+
+
+def follow(number: int, tracks: Tracks, role: str | None, plan: Plan, watched: Coverage) -> Person:
+    """Unless a `role` is given, somebody who mostly lies is the patient."""
+    step_m, speed = np.zeros((2, len(tracks)))
+    in_zone = {name: np.zeros(len(tracks), bool) for name in plan.zones}
+    events = []
+    for spell in tracks.spells():
+        rows = tracks[spell]
+        place = steady(rows.time_s, rows.place)
+        speed[spell] = speed_m_per_s(rows.time_s, place)
+        step_m[spell] = steps_m(place, speed[spell], plan.settings.min_walk_m)
+        for name, zone in plan.zones.items():
+            for stay in zone.visits(place, rows.span_s):
+                in_zone[name][spell][stay] = True
+                events.append(_visit(name, rows[stay], stay.start > 0 and stay.stop < len(rows)))
+        for name, door in plan.doors.items():
+            for row, direction, observed in door.crossings(place, *_comes_and_goes(rows, watched)):
+                at_s, seen = float(rows.time_s[row]), float(rows.seen[row])
+                events.append(
+                    Event("door_crossing", name, direction, at_s, at_s, 0, seen, observed)
+                )
+
+    posture = postures(tracks, speed, plan.floor_measured)
+    posture_s = np.bincount(posture, tracks.span_s, len(Posture))
+    if role is None and posture_s[Posture.LYING] > posture_s[: Posture.UNKNOWN].sum() / 2:
+        role = PATIENT
+    staff = (role or "").casefold() not in {each.casefold() for each in plan.settings.not_staff}
+    return Person(number, role, staff, tracks, step_m, posture, in_zone, tuple(events))
+
+
+def _visit(zone: str, stay: Tracks, observed: bool) -> Event:
+    start_s, end_s = stay.time_s[0], stay.time_s[-1] + stay.span_s[-1]
+    share = float(np.average(stay.seen, weights=stay.span_s))
+    return Event("zone_visit", zone, None, start_s, end_s, stay.span_s.sum(), share, observed)
+
+
+def _comes_and_goes(spell: Tracks, watched: Coverage) -> tuple[bool, bool]:
+    """Whether the room was watched before `spell`, and whether after it."""
+    first, stop = np.searchsorted(watched.stretch, spell.stretch[0] + np.arange(2))
+    return (
+        spell.time_s[0] - watched.time_s[first] > _SETTLING_S,
+        watched.time_s[stop - 1] - spell.time_s[-1] > _SETTLING_S,
+    )

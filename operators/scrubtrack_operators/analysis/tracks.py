@@ -1,0 +1,108 @@
+"""People in the floor frame, as the analysis reads them from `poses3d.parquet`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import BinaryIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from scrubtrack_operators.analysis.coverage import Coverage
+from scrubtrack_operators.model.arrays import Bools, Floats, Ints, Rows
+from scrubtrack_operators.model.scene import Floor
+from scrubtrack_operators.model.skeleton import COCO_17, SPINE, Skeleton
+
+# Every result is read on these joints, and one that its skeleton lacks is never located.
+BODY = Skeleton((*SPINE, *COCO_17.joints[COCO_17.joints.index("left_shoulder") :]))
+
+_BATCH_ROWS = 2**15
+
+
+@dataclass(frozen=True, eq=False)
+class Tracks(Rows):
+    """One row for each person at each frame of a `Coverage`.
+
+    Attributes:
+        slot: (N,) the frame's position in that coverage.
+        time_s, span_s, stretch: (N,) the frame's.
+        person: (N,) int32.
+        xyz: (N, J, 3) float32 metres in the floor frame; NaN for a joint not located.
+        measured: (N, J) false for a joint that was filled in or not located.
+    """
+
+    slot: Ints
+    time_s: Floats
+    span_s: Floats
+    stretch: Ints
+    person: Ints
+    xyz: Floats
+    measured: Bools
+
+    @classmethod
+    def empty(cls, joints: int = len(BODY)) -> "Tracks":
+        whole, real = np.empty(0, np.int64), np.empty(0)
+        xyz, measured = np.empty((0, joints, 3), np.float32), np.empty((0, joints), bool)
+        return cls(whole, real, real, whole, np.empty(0, np.int32), xyz, measured)
+
+    @cached_property
+    def place(self) -> Floats:
+        """(N, 2) where each is: below the hips, or else the shoulders, or whatever is located."""
+        place = self.joint("stomach")[:, :2].astype(np.float64)
+        lost = np.isnan(place[:, 0])
+        place[lost] = self.joint("torso")[lost, :2]
+        lost = np.isnan(place[:, 0])
+        place[lost] = np.nanmean(self.xyz[lost, :, :2], axis=1)
+        return place
+
+    @cached_property
+    def seen(self) -> Bools:
+        """(N,) whether any joint was measured."""
+        return np.asarray(self.measured.any(axis=1))
+
+    def joint(self, name: str) -> Floats:
+        """(N, 3) one joint of `BODY`, measured or filled in."""
+        return self.xyz[:, BODY.joints.index(name)]
+
+    def measured_joint(self, name: str) -> Floats:
+        """(N, 3) one joint of `BODY`; NaN unless it was measured."""
+        return np.where(self.measured[:, BODY.index(name)], self.joint(name), np.nan)
+
+    def by_person(self) -> Iterator[tuple[int, "Tracks"]]:
+        for person in np.unique(self.person).tolist():
+            yield person, self[self.person == person]
+
+    def spells(self) -> list[slice]:
+        """The unbroken runs in one person's rows. Missing video breaks one, as absence does."""
+        breaks = np.flatnonzero((np.diff(self.slot) > 1) | (np.diff(self.stretch) > 0)) + 1
+        return [slice(*ends) for ends in pairwise([0, *breaks.tolist(), len(self)])]
+
+
+def read_tracks(
+    file: BinaryIO, coverage: Coverage, floor: Floor, skeleton: Skeleton = BODY
+) -> Iterator[Tracks]:
+    """The poses at the frames of `coverage`, in batches, in order of time."""
+    parquet = pq.ParquetFile(file, buffer_size=2**18, pre_buffer=False)
+    joints = [joint for joint in skeleton.joints if f"{joint}_x" in parquet.schema_arrow.names]
+    columns = [f"{joint}_{part}" for joint in joints for part in ("x", "y", "z", "views")]
+    for batch in parquet.iter_batches(
+        _BATCH_ROWS, columns=["frame", "person", *columns], use_threads=False
+    ):
+        batch = batch.filter(pa.array(np.isin(batch["frame"], coverage.frame)))
+        values = np.full((len(skeleton), 4, len(batch)), np.nan, np.float32)
+        values[skeleton.index(*joints)] = np.reshape(
+            [np.asarray(batch[column]) for column in columns], (len(joints), 4, len(batch))
+        )
+        slot = np.searchsorted(coverage.frame, batch["frame"])
+        tracks = Tracks(
+            slot=slot,
+            time_s=coverage.time_s[slot],
+            span_s=coverage.span_s[slot],
+            stretch=coverage.stretch[slot],
+            person=np.asarray(batch["person"]),
+            xyz=floor.to_floor(values[:, :3].transpose(2, 0, 1)).astype(np.float32),
+            measured=values[:, 3].T > 0,
+        )
+        yield tracks[np.isfinite(tracks.xyz[..., 0]).any(axis=1)]

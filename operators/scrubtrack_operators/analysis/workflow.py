@@ -1,0 +1,54 @@
+"""One recording's tracks, corrected and followed. The tables and the report both start here."""
+
+from dataclasses import dataclass
+
+from scrubtrack_operators.analysis.corrections import Cast, Corrections, correct
+from scrubtrack_operators.analysis.coverage import Coverage
+from scrubtrack_operators.analysis.person import Person, Plan, follow
+from scrubtrack_operators.analysis.settings import Study
+from scrubtrack_operators.analysis.tracks import Tracks
+from scrubtrack_operators.model.camera import Rig
+from scrubtrack_operators.model.scene import Floor
+
+# Nothing that is measured here changes faster, and 90 minutes at this rate fit in memory.
+RATE_HZ = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Workflow:
+    """What everybody did.
+
+    Attributes:
+        coverage: every frame.
+        watched: the frames that the people's rows point into.
+    """
+
+    study: Study
+    plan: Plan
+    coverage: Coverage
+    watched: Coverage
+    cast: Cast
+    people: tuple[Person, ...]
+
+    @classmethod
+    def of(
+        cls,
+        tracks: Tracks,
+        coverage: Coverage,
+        rig: Rig,
+        floor: Floor,
+        study: Study,
+        corrections: Corrections,
+    ) -> "Workflow":
+        """`tracks` are at the frames of `coverage.watched(RATE_HZ)`."""
+        plan, watched = Plan.of(study, rig, floor), coverage.watched(RATE_HZ)
+        cast = correct(tracks, corrections)
+        people = tuple(
+            follow(number, own, cast.roles.get(number), plan, watched)
+            for number, own in cast.identities.apply(tracks).by_person()
+        )
+        return cls(study, plan, coverage, watched, cast, people)
+
+    @property
+    def staff(self) -> list[Person]:
+        return [person for person in self.people if person.staff]
