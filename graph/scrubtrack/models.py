@@ -10,8 +10,8 @@ import platformdirs
 from scrubtrack.output.manifest import Model, Models
 from scrubtrack.settings import Settings, is_data
 from scrubtrack_operators.model.errors import UserError
-from scrubtrack_operators.perception.catalogue import ModelFiles, locate
-from scrubtrack_operators.perception.presets import PRESETS, Role, default_models
+from scrubtrack_operators.perception.catalogue import NAMED_MODELS, ModelFiles, locate
+from scrubtrack_operators.perception.presets import Role, default_models
 
 
 def models_folder(named: str | os.PathLike[str] | None = None) -> Path:
@@ -66,7 +66,7 @@ class ModelChooser:
         return Model(name=files.name, digest=files.digest())
 
     def _files(self, role: Role, asked: str | None, model: Model) -> ModelFiles:
-        if asked is None and model.name not in PRESETS:
+        if asked is None and model.name not in NAMED_MODELS:
             remembered = f"This OUT was made with the {role} {model.name}"
             if not is_data(model.name):
                 raise UserError(f"{remembered}. Its config is a program, so name it with --{role}.")

@@ -39,6 +39,13 @@ class Observer:
         """Called a few times a second."""
 
 
+class TrainingObserver(Observer):
+    """The same for a training."""
+
+    def step(self, done: int, steps: int, loss: float) -> None:
+        """Called after each batch."""
+
+
 class Speedometer:
     """Frames a second, counted from the first frame, so that loading the models is left out."""
 

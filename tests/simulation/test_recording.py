@@ -5,7 +5,8 @@ import pytest
 from scrubtrack_operators.model.skeleton import COCO_17, UPPER_BODY_9
 from scrubtrack_operators.simulation import recording as module
 from scrubtrack_operators.simulation.recording import simulate
-from scrubtrack_operators.simulation.room import Box, Faults, RoomSettings
+from scrubtrack_operators.simulation.room import Faults, RoomSettings
+from scrubtrack_operators.simulation.shapes import Box
 from scrubtrack_operators.sources.folder import read_folder
 
 

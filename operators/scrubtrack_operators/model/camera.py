@@ -1,7 +1,7 @@
 """The one camera convention: OpenCV's, x_camera = rotation @ x_world + translation, in metres."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -36,6 +36,13 @@ class Camera:
     def centre(self) -> Floats:
         """(3,) where the camera is in the world."""
         return -self.rotation.T @ self.translation
+
+    def scaled(self, factor: float) -> "Camera":
+        """The same view in pictures `factor` times as large. Pixels lie at their centres."""
+        shift = (factor - 1) / 2
+        matrix = np.array([[factor, 0, shift], [0, factor, shift], [0, 0, 1]]) @ self.matrix
+        width, height = (round(side * factor) for side in self.size)
+        return replace(self, size=(width, height), matrix=matrix)
 
     def project(self, points: Floats) -> Floats:
         """(..., 3) world points to (..., 2) pixels; NaN if missing or behind the camera."""

@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -10,6 +11,10 @@ from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.perception.presets import PRESETS, Preset, Role, fetch, sha256
 
 Backend = Literal["onnx", "openmmlab"]
+
+# These come with the package. They were trained on the simulator, and know nothing of real people.
+DEMO_MODELS: dict[Role, str] = {"detector": "demo-yolox", "pose": "demo-hrnet"}
+NAMED_MODELS = frozenset({*PRESETS, *DEMO_MODELS.values()})
 
 
 @dataclass(frozen=True)
@@ -54,8 +59,21 @@ class ModelFiles:
             fetch(self.preset, self.weights.parent)
 
 
+class _DemoFiles(ModelFiles):
+    def __reduce__(self) -> tuple[Callable[[str], ModelFiles], tuple[str]]:
+        """A worker finds them in its own installation, wherever that lies."""
+        return _demo_files, (self.name,)
+
+
+def _demo_files(name: str) -> ModelFiles:
+    stem = Path(__file__).parent / "demo" / name.removeprefix("demo-")
+    return _DemoFiles(name, "openmmlab", stem.with_suffix(".pth"), (stem.with_suffix(".py"),))
+
+
 def locate(name: str, role: Role, folder: Path) -> ModelFiles:
     """Find a preset (kept in `folder`), an `.onnx` file or a `CONFIG.py,CHECKPOINT.pth`."""
+    if name == DEMO_MODELS[role]:
+        return _demo_files(name)
     if preset := PRESETS.get(name):
         if preset.role != role:
             raise UserError(f"{name} is a {preset.role} model, not a {role} model. {_forms(role)}")

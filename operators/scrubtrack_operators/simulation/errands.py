@@ -99,7 +99,7 @@ class _Shift:
         self._room = room
         self._rng = rng
         self._errands = [errand for errand in _ERRANDS if turnover or errand != Activity.LEAVE]
-        self._table = complex(*room.table.high[:2])
+        self._table = room.island
         self._people = 0
         self.posts = [_Post(room.door, left_s=rng.uniform(1, 12)) for _ in range(staff)]
         for post in self.posts[: staff - staff // 3 if turnover else staff]:

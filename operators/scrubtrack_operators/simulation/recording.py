@@ -35,7 +35,7 @@ PIECE_FRAMES = 1000
 
 _SKELETONS = {"coco17": COCO_17, "upper_body9": UPPER_BODY_9}
 # Each part has a random stream of its own, so that more cameras, say, leave the people as they are.
-_CEILING, _CALIBRATION, _CAST, _DETECTORS = range(4)
+_CEILING, _CALIBRATION, _CAST, _DETECTORS, _LOOKS = range(5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,15 +71,23 @@ class SimulatedRecording:
         """
         return Poses.concatenate([truth for _, truth in self._all_pieces])
 
+    def scenes(self) -> Iterator[tuple[Timeline, Figures]]:
+        """The frames and who is where at each, `PIECE_FRAMES` at a time."""
+        for start in range(0, len(self.timeline), PIECE_FRAMES):
+            frames = self.timeline[start : start + PIECE_FRAMES]
+            yield frames, self.cast.at(frames.time_s)
+
+    def looks(self) -> np.random.Generator:
+        """The random stream from which a renderer draws its colours."""
+        return _rng(self.settings, _LOOKS)
+
     def pieces(self) -> Iterator[tuple[Views, Poses]]:
         """`views` and `truth`, made afresh, `PIECE_FRAMES` at a time."""
         detectors = [
             Detector(camera, self.skeleton, self.settings, _rng(self.settings, _DETECTORS, camera))
             for camera in range(len(self.rig))
         ]
-        for start in range(0, len(self.timeline), PIECE_FRAMES):
-            frames = self.timeline[start : start + PIECE_FRAMES]
-            figures = self.cast.at(frames.time_s)
+        for frames, figures in self.scenes():
             found, figure = zip(
                 *(
                     detector.step(frames.frame, look(camera, self.room, figures))
@@ -141,7 +149,7 @@ class SimulatedRecording:
 
 def simulate(settings: RoomSettings) -> SimulatedRecording:
     """Furnish a room and plan what everybody does. Detections are made when they are asked for."""
-    room = Room(settings.length_m, settings.width_m)
+    room = Room(settings.length_m, settings.width_m, equipped=settings.equipment)
     true_rig = hang_cameras(room, settings.cameras, _rng(settings, _CEILING))
     frame = np.arange(max(1, round(settings.duration_s * settings.fps)))
     camera_frame = np.tile(frame[:, None], settings.cameras)

@@ -6,11 +6,11 @@ The origin is on the floor below the middle of the table, x runs along the table
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-import numpy as np
 from pydantic import Field
 
-from scrubtrack_operators.model.arrays import Bools, Floats
 from scrubtrack_operators.model.settings import Section
+from scrubtrack_operators.simulation.equipment import EQUIPMENT, REACH_M, TABLE
+from scrubtrack_operators.simulation.shapes import Box, Tube
 
 _Share = Annotated[float, Field(ge=0, le=1)]
 _Level = Annotated[float, Field(ge=0)]
@@ -63,6 +63,7 @@ class RoomSettings(Section):
         turnover: whether staff use the door. A third of them then arrive in the first seconds,
             and whoever leaves is relieved by somebody new. Otherwise all stay throughout.
         patient: whether somebody lies still on the table, draped from the hips down.
+        equipment: whether a C-arm, a trolley and a bank of monitors stand round the table.
         tracks: whether detections carry 2D identities.
     """
 
@@ -73,30 +74,12 @@ class RoomSettings(Section):
     fps: Annotated[float, Field(gt=0, le=240)] = 25
     turnover: bool = True
     patient: bool = True
+    equipment: bool = False
     length_m: Annotated[float, Field(ge=6, le=20)] = 8
     width_m: Annotated[float, Field(ge=5, le=20)] = 6
     skeleton: Literal["coco17", "upper_body9"] = "coco17"
     tracks: bool = True
     faults: Faults = Faults()
-
-
-@dataclass(frozen=True)
-class Box:
-    """A solid that lies along the room's axes, given by two corners in metres."""
-
-    low: tuple[float, float, float]
-    high: tuple[float, float, float]
-
-    def hides(self, points: Floats, eye: Floats) -> Bools:
-        """(...) whether the box is on the line of sight from `eye` to `points` (..., 3)."""
-        enters, leaves = np.zeros(points.shape[:-1]), np.ones(points.shape[:-1])
-        for axis, (low, high) in enumerate(zip(self.low, self.high, strict=True)):
-            with np.errstate(divide="ignore", invalid="ignore"):
-                per_m = 1 / (points[..., axis] - eye[axis])
-                faces = (low - eye[axis]) * per_m, (high - eye[axis]) * per_m
-            enters = np.maximum(enters, np.minimum(*faces))
-            leaves = np.minimum(leaves, np.maximum(*faces))
-        return enters < leaves
 
 
 @dataclass(frozen=True)
@@ -110,7 +93,18 @@ class Room:
     length_m: float
     width_m: float
     height_m: float = 3.0
-    table: Box = Box((-1.1, -0.35, 0.0), (1.1, 0.35, 0.9))
+    table: Box = TABLE
+    equipped: bool = False
+
+    @property
+    def obstacles(self) -> tuple[Box | Tube, ...]:
+        """What hides people from the cameras."""
+        return (self.table, *(EQUIPMENT if self.equipped else ()))
+
+    @property
+    def island(self) -> complex:
+        """A corner of the rectangle about the origin that the staff walk round."""
+        return complex(REACH_M if self.equipped else self.table.high[0], self.table.high[1])
 
     @property
     def corner(self) -> complex:

@@ -24,7 +24,7 @@ class Sight:
     """S figures at F frames, on the joints of `BODY`.
 
     Attributes:
-        xy: (F, S, J, 2) float32 pixels; NaN outside the picture, behind the table or if covered.
+        xy: (F, S, J, 2) float32 pixels; NaN outside the picture, behind an obstacle or covered.
         screened: (F, S, J) whether a body, be it the joint's own, is in front of the joint.
         px_per_m: (F, S) the picture's scale at each figure.
     """
@@ -39,7 +39,8 @@ def look(camera: Camera, room: Room, figures: Figures) -> Sight:
     local = (figures.xyz @ camera.rotation.T + camera.translation).astype(np.float32)
     local[..., 2] = np.maximum(local[..., 2], _NEAREST_M)
     in_view = (local[..., 2] > _NEAREST_M) & ~figures.covered
-    in_view &= ~room.table.hides(figures.xyz, camera.centre)
+    for obstacle in room.obstacles:
+        in_view &= ~obstacle.hides(figures.xyz, camera.centre)
     to_camera = complex(*camera.centre[:2]) - room.monitor
     in_view[:, PICTURE] &= -to_camera.imag > _SCREEN_COSINE * abs(to_camera)
 

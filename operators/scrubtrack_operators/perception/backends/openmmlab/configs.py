@@ -27,15 +27,28 @@ def read_config(files: ModelFiles) -> Config:
 def build(package: Literal["mmdet", "mmpose"], description: Config) -> Any:
     """A module with random weights. Nothing is downloaded, whatever its config starts from."""
     with workarounds.scope(package):
+        from mmengine import ConfigDict
         from mmengine.registry import MODELS
 
-        return MODELS.build(_without_pretraining(description))
+        return MODELS.build(ConfigDict(_without_pretraining(description)))
 
 
 def type_of(description: Config) -> str:
     """The bare name of a `type`, which may have a scope or be the class itself."""
     kind = description.get("type", "")
     return str(getattr(kind, "__name__", kind)).rpartition(".")[2]
+
+
+def plain(description: Config) -> Config:
+    """A copy in Python's own types, which names no weights to start from."""
+    if isinstance(description, dict):
+        return {
+            key: None if key in ("init_cfg", "pretrained") else plain(value)
+            for key, value in description.items()
+        }
+    if isinstance(description, list | tuple):
+        return (tuple if isinstance(description, tuple) else list)(map(plain, description))
+    return description.__name__ if isinstance(description, type) else description
 
 
 def dataset_of(config: Config) -> Config:

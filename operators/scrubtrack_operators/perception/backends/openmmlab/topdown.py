@@ -19,14 +19,14 @@ def load_pose(files: ModelFiles, device: str, threads: int) -> PoseNetwork:
     else:
         config = configs.read_config(files)
     with configs.blame(files):
-        _check_architecture(config["model"], files)
+        check_architecture(config["model"], files)
         codec = config["model"]["head"]["decoder"]
-        decoding = _decoding(codec, files)
+        decoding = decoding_of(codec, files)
         width, height = codec["input_size"]
         checkpoint = Checkpoint.read(files)
         model = _build(config["model"], files)
         checkpoint.load_into(model)
-        joints = _joints(configs.dataset_of(config), checkpoint)
+        joints = joints_of(configs.dataset_of(config), checkpoint)
         colours = configs.colours_of(config)
     runner = Runner(model, device, threads)
     return PoseNetwork(
@@ -43,7 +43,7 @@ def load_pose(files: ModelFiles, device: str, threads: int) -> PoseNetwork:
     )
 
 
-def _check_architecture(model: configs.Config, files: ModelFiles) -> None:
+def check_architecture(model: configs.Config, files: ModelFiles) -> None:
     if "bbox_head" in model or "roi_head" in model:
         raise UserError(f"{files.configs[0]} describes a detector. Give it as --detector.")
     kind, head = configs.type_of(model), configs.type_of(model.get("head") or {})
@@ -54,7 +54,7 @@ def _check_architecture(model: configs.Config, files: ModelFiles) -> None:
         )
 
 
-def _decoding(codec: configs.Config, files: ModelFiles) -> Decoding:
+def decoding_of(codec: configs.Config, files: ModelFiles) -> Decoding:
     match configs.type_of(codec), codec.get("heatmap_type", "gaussian"):
         case "MSRAHeatmap", _:
             return "dark" if codec.get("unbiased") else "quarter"
@@ -92,7 +92,7 @@ class _Topdown(torch.nn.Module):
         return heatmaps
 
 
-def _joints(dataset: configs.Config, checkpoint: Checkpoint) -> tuple[str, ...] | None:
+def joints_of(dataset: configs.Config, checkpoint: Checkpoint) -> tuple[str, ...] | None:
     """The names in the config's metainfo, else the checkpoint's, else those of its dataset."""
     metainfo = dataset.get("metainfo") or {}
     if "keypoint_info" in metainfo:

@@ -30,6 +30,7 @@ _BOOKKEEPING = (
 
 
 warnings.filterwarnings("ignore", "`torch.cuda.amp.autocast", FutureWarning, module="mmdet")
+warnings.filterwarnings("ignore", "torch.meshgrid: in an upcoming release", UserWarning)
 
 
 def has_mmpose() -> bool:
@@ -52,6 +53,25 @@ def scope(package: Literal["mmdet", "mmpose"]) -> Iterator[None]:
         import_module(f"{package}.models")
         with DefaultScope.overwrite_default_scope(package):
             yield
+
+
+def transforms(package: Literal["mmdet", "mmpose"], steps: list[Any]) -> Callable[[Any], Any]:
+    """A data pipeline of `package`, as one function."""
+    with scope(package):
+        from mmengine.dataset import Compose
+
+        import_module(f"{package}.datasets.transforms")
+        pipeline: Callable[[Any], Any] = Compose(steps)
+        return pipeline
+
+
+def initialise(module: Any) -> None:
+    """Give `module` the weights that training starts from, without logging each to the screen."""
+    from mmengine.logging import MMLogger
+
+    for handler in MMLogger.get_current_instance().handlers:
+        handler.setLevel("ERROR")
+    module.init_weights()
 
 
 @contextmanager

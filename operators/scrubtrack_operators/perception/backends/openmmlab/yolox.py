@@ -31,7 +31,7 @@ class Yolox(torch.nn.Module):
 def load_detector(files: ModelFiles, device: str, threads: int) -> DetectorNetwork:
     config = configs.read_config(files)
     with configs.blame(files):
-        _check_architecture(config.model, files)
+        check_architecture(config.model, files)
         checkpoint = Checkpoint.read(files)
         model = configs.build("mmdet", config.model)
         checkpoint.load_into(model)
@@ -53,7 +53,7 @@ def load_detector(files: ModelFiles, device: str, threads: int) -> DetectorNetwo
     )
 
 
-def _check_architecture(model: configs.Config, files: ModelFiles) -> None:
+def check_architecture(model: configs.Config, files: ModelFiles) -> None:
     if configs.type_of(model.get("bbox_head") or {}) != "YOLOXHead":
         kind = configs.type_of(model)
         fix = "Give it as --pose." if "Pose" in kind else "Only detectors with a YOLOXHead can run."

@@ -1,0 +1,128 @@
+"""`simulate`: an archive of made-up cath labs, with everything that is true of them."""
+
+from collections.abc import Iterator, Mapping
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Literal
+
+import pyarrow.parquet as pq
+
+from scrubtrack.claims import claim
+from scrubtrack.labelling import LabelFolder
+from scrubtrack.output.layout import CALIBRATION, FRAMES, KEYPOINTS
+from scrubtrack.progress import Observer, Progress, Speedometer
+from scrubtrack.storage import Address, Place
+from scrubtrack.version import VERSION
+from scrubtrack_operators.simulation import recording as simulator
+from scrubtrack_operators.simulation.body import BODY
+from scrubtrack_operators.simulation.errands import NOBODY
+from scrubtrack_operators.simulation.film import write_video
+from scrubtrack_operators.simulation.hospital import USUAL_FPS, Form, Hospital
+from scrubtrack_operators.simulation.recording import SimulatedRecording
+from scrubtrack_operators.simulation.room import RoomSettings
+from scrubtrack_operators.simulation.studio import Shot, Studio
+from scrubtrack_operators.simulation.truth2d import truth2d_tables
+from scrubtrack_operators.sources.text import validate
+from scrubtrack_operators.training.labels import People
+
+TRUTH_3D, TRUTH_2D, TRUTH_MATCHES = "truth3d.parquet", "truth2d.parquet", "truth_matches.parquet"
+
+# Somebody of whom fewer joints show gets no label, as nobody could find them in the picture.
+_FEWEST_VISIBLE_JOINTS = 3
+
+
+def simulate(
+    out: Address,
+    *,
+    form: Form = "video",
+    rooms: int = 2,
+    seed: int = 1,
+    cameras: int = 5,
+    staff: int = 5,
+    duration_s: float = 20,
+    fps: float | None = None,
+    skeleton: Literal["coco17", "upper_body9"] = "coco17",
+    width_px: int = 640,
+    observer: Observer | None = None,
+) -> tuple[str, ...]:
+    """Write `rooms` recordings into the new folder `out`, and return their names.
+
+    No file is ever replaced: the same call again writes only what is missing.
+
+    Args:
+        form: "video" or "keypoints" for an archive to run, or "coco" for pictures to train on.
+        seed: the first room's, from which the others count up.
+        staff: the most who are in a room at once, beside the patient.
+        fps: by default 10 for video, 25 for keypoints and 0.1 for COCO.
+    """
+    fps = USUAL_FPS.get(form) if fps is None else fps
+    sizes = {"rooms": rooms, "cameras": cameras, "staff": staff, "width_px": width_px}
+    asked = {"form": form, "seed": seed, "duration_s": duration_s, "fps": fps, "skeleton": skeleton}
+    hospital = validate(Hospital, asked | sizes, "The call")
+    plans, root = hospital.room_settings(), Place.parse(out)
+    claim(root / "simulation.toml", {"scrubtrack": VERSION, **hospital.model_dump()})
+    crew = _Crew(hospital, observer or Observer())
+    if form == "coco":
+        _write_labels(plans, LabelFolder(root), crew)
+    else:
+        for name, plan in plans.items():
+            _write_recording(simulator.simulate(plan), root / name, form, crew)
+    return tuple(plans)
+
+
+class _Crew:
+    """Takes the pictures, and says how far it has got."""
+
+    def __init__(self, hospital: Hospital, observer: Observer) -> None:
+        self._hospital, self._observer = hospital, observer
+        self._taken, self._speedometer = 0, Speedometer()
+
+    def shots(self, recording: SimulatedRecording, camera: str) -> Iterator[Shot]:
+        rooms, a_room = self._hospital.rooms, len(recording.timeline) * len(recording.rig)
+        for shot in Studio(recording, self._hospital.width_px).shots(camera):
+            yield shot
+            self._taken += 1
+            speed = self._speedometer.read(self._taken, finished=False)
+            done = Progress(self._taken, rooms * a_room, speed, self._taken // a_room, rooms)
+            self._observer.progress(done)
+
+
+def _write_recording(recording: SimulatedRecording, folder: Place, form: Form, crew: _Crew) -> None:
+    videos = {f"{camera}.mp4": camera for camera in recording.rig.names if form == "video"}
+    inputs = list(videos) or [TRUTH_MATCHES, FRAMES, KEYPOINTS]
+    present = folder.listing().files
+    missing = [name for name in (CALIBRATION, TRUTH_3D, TRUTH_2D, *inputs) if name not in present]
+    if not missing:
+        return
+    with TemporaryDirectory() as scratch:
+        recording.write(Path(scratch))
+        _write_truth2d(recording, Path(scratch, TRUTH_2D))
+        for name in missing:
+            if name in videos:
+                pictures = (shot.bgr for shot in crew.shots(recording, videos[name]))
+                write_video(Path(scratch, name), pictures, recording.settings.fps)
+            (folder / name).write(Path(scratch, name).read_bytes())
+
+
+def _write_truth2d(recording: SimulatedRecording, file: Path) -> None:
+    tables = truth2d_tables(recording)
+    first = next(tables)
+    with pq.ParquetWriter(file, first.schema) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)
+
+
+def _write_labels(plans: Mapping[str, RoomSettings], folder: LabelFolder, crew: _Crew) -> None:
+    if folder.labels.exists():
+        return
+    for name, plan in plans.items():
+        recording = simulator.simulate(plan)
+        joints = BODY.index(*recording.skeleton.joints)
+        for camera in recording.rig.names:
+            for frame, shot in enumerate(crew.shots(recording, camera)):
+                shows = shot.shows()
+                found = (shot.person != NOBODY) & (shows.sum(axis=1) >= _FEWEST_VISIBLE_JOINTS)
+                people = People.projected(shot.xyz[found], shows[found], shot.camera)
+                folder.add(name, camera, frame, shot.bgr, people.with_joints(joints))
+    folder.finish(recording.skeleton, "simulator")

@@ -1,0 +1,1 @@
+"""The configs and weights of the networks that `scrubtrack demo` runs."""

@@ -1,0 +1,46 @@
+"""Several rooms, which differ in size, colours, cameras and staff."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from scrubtrack_operators.model.settings import Section
+from scrubtrack_operators.simulation.room import RoomSettings
+from scrubtrack_operators.sources.text import validate
+
+Form = Literal["video", "keypoints", "coco"]
+
+# Labelled pictures teach more the less alike they are.
+USUAL_FPS: dict[Form, float] = {"video": 10, "keypoints": 25, "coco": 0.1}
+
+
+class Hospital(Section):
+    """An archive with one recording of each room. The rooms' seeds count up from `seed`.
+
+    Attributes:
+        width_px: of the pictures, whose shape is 16:9.
+    """
+
+    form: Form
+    rooms: Annotated[int, Field(ge=1, le=10_000)]
+    seed: int
+    cameras: int
+    staff: int
+    duration_s: float
+    fps: float
+    skeleton: str
+    width_px: Annotated[int, Field(ge=160, le=3840, multiple_of=32)]
+
+    def room_settings(self) -> dict[str, RoomSettings]:
+        """By the rooms' names."""
+        shared = self.model_dump(exclude={"form", "rooms", "seed", "width_px"})
+        rooms = {}
+        for seed in range(self.seed, self.seed + self.rooms):
+            length_m, width_m = (
+                np.random.default_rng(abs(seed)).uniform((7, 5.5), (8.5, 6.5)).round(1)
+            )
+            sizes = {"length_m": length_m, "width_m": width_m}
+            values = {"seed": seed, "equipment": True, **sizes, **shared}
+            rooms[f"room{seed}"] = validate(RoomSettings, values, "The call")
+        return rooms

@@ -1,0 +1,127 @@
+"""Gradient descent on an OpenMMLab network, by its own loss and on its package's transforms."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import torch
+from torch.utils.data import DataLoader, Dataset
+
+from scrubtrack_operators.model.errors import UserError
+from scrubtrack_operators.perception.backends.openmmlab import workarounds
+from scrubtrack_operators.perception.backends.openmmlab.checkpoint import Checkpoint
+from scrubtrack_operators.training.recipe import Recipe
+from scrubtrack_operators.training.subject import Example, Subject, Weights
+
+_LARGEST_GRADIENT = 35.0
+
+
+@dataclass(frozen=True)
+class Hardware:
+    """Where training runs. `workers` are processes that prepare batches; 0 does without."""
+
+    device: str
+    threads: int
+    workers: int
+
+
+class Trainer:
+    """A network and its optimiser. An epoch's chance depends on the seed and its number alone."""
+
+    def __init__(
+        self, subject: Subject, examples: Sequence[Example], recipe: Recipe, hardware: Hardware
+    ) -> None:
+        self._subject, self._recipe, self._hardware = subject, recipe, hardware
+        torch.set_num_threads(hardware.threads)
+        torch.manual_seed(recipe.seed)
+        self._network = subject.build().to(hardware.device, memory_format=torch.channels_last)
+        self._optimiser = _optimiser(self._network, recipe)
+        self._batches = DataLoader(
+            _Samples(subject, examples),
+            min(recipe.batch, len(examples)),
+            shuffle=True,
+            drop_last=True,
+            num_workers=hardware.workers,
+            collate_fn=_collate,
+            # Only a forked worker has the stand-ins without which OpenMMLab doesn't import.
+            multiprocessing_context="fork" if hardware.workers else None,
+        )
+
+    @property
+    def steps(self) -> int:
+        """In each epoch."""
+        return len(self._batches)
+
+    def inherit(self, checkpoint: Checkpoint) -> None:
+        """Start from a trained network's weights."""
+        weights = self._subject.inherit(checkpoint, self.weights())
+        replace(checkpoint, weights=weights).load_into(self._network)
+
+    def epoch(self, done: int) -> Iterator[float]:
+        """Go once through the examples after `done` epochs, and yield each step's loss."""
+        seed = int(np.random.SeedSequence([self._recipe.seed, done]).generate_state(1)[0])
+        np.random.seed(seed)  # OpenMMLab's transforms draw from the global generator.
+        torch.manual_seed(seed)
+        self._network.train()
+        for step, batch in enumerate(self._batches, done * self.steps + 1):
+            for group in self._optimiser.param_groups:
+                group["lr"] = self._recipe.rate_at(step / (self._recipe.epochs * self.steps))
+            try:
+                yield self._step(batch)
+            except torch.OutOfMemoryError:
+                raise UserError(
+                    f"{self._hardware.device} has no room for a batch of {self._recipe.batch}. "
+                    "Give a smaller --batch."
+                ) from None
+
+    def weights(self) -> Weights:
+        return {name: each.cpu().contiguous() for name, each in self._network.state_dict().items()}
+
+    def state(self) -> dict[str, Any]:
+        """All that `restore` needs, as plain values and tensors."""
+        return {"network": self.weights(), "optimiser": self._optimiser.state_dict()}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self._network.load_state_dict(state["network"])
+        self._optimiser.load_state_dict(state["optimiser"])
+
+    def _step(self, batch: dict[str, list[Any]]) -> float:
+        kind = torch.device(self._hardware.device).type
+        inputs = self._network.data_preprocessor(batch, True)
+        with torch.autocast(kind, torch.bfloat16, enabled=self._recipe.half):
+            loss, _ = self._network.parse_losses(self._network(**inputs, mode="loss"))
+        if not loss.isfinite():
+            raise UserError("The loss is no longer a number. Train again with a lower --rate.")
+        self._optimiser.zero_grad()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(self._network.parameters(), _LARGEST_GRADIENT, foreach=True)
+        self._optimiser.step()
+        return float(loss.detach())
+
+
+class _Samples(Dataset[dict[str, Any]]):
+    def __init__(self, subject: Subject, examples: Sequence[Example]) -> None:
+        self._subject, self._examples = subject, examples
+        self._transform = workarounds.transforms(subject.package, subject.train_pipeline)
+
+    def __len__(self) -> int:
+        return len(self._examples)
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        return dict(self._transform(self._subject.load(self._examples[index])))
+
+
+def _collate(samples: list[dict[str, Any]]) -> dict[str, list[Any]]:
+    return {key: [sample[key] for sample in samples] for key in samples[0]}
+
+
+def _optimiser(network: torch.nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
+    if recipe.optimiser == "adam":
+        return torch.optim.Adam(network.parameters(), recipe.rate, fused=True)
+    # YOLOX's own: momentum, and decay for all but biases and normalisation.
+    groups = [
+        {"params": [each for each in network.parameters() if each.ndim > 1], "weight_decay": 5e-4},
+        {"params": [each for each in network.parameters() if each.ndim <= 1]},
+    ]
+    return torch.optim.SGD(groups, recipe.rate, momentum=0.9, nesterov=True)
