@@ -18,7 +18,12 @@ from numpy.typing import NDArray
 F = TypeVar("F", bound=Callable[..., Any])
 Records = NDArray[Any]
 
-_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {
+    "_nrt": False,
+    "error_model": "numpy",
+    "fastmath": {"contract"},
+    "no_cfunc_wrapper": True,
+}
 
 
 def kernel(function: F) -> F:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
+from scrubtrack_operators.fusion.default.anatomy import ANKLE_HEIGHT_M, SHOULDER_HEIGHT_M
 from scrubtrack_operators.model.arrays import Bools, Floats, Rows
 from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.model.scene import Floor
 
-_ANKLE_M, _SHOULDER_M = 0.08, 1.42  # above the floor, on an average adult who stands
 _HIGHEST_CAMERA_M = 2.5  # a guess, for an empty room
 _UPRIGHT = np.cos(np.radians(25))
 _PLACE_M = 0.4
@@ -78,7 +78,7 @@ def _commonest_axis(figures: Figures, weight: Floats, rig: Rig) -> Floats | None
     axes = chosen.axis
     lowest_m = (axes @ rig.centres.T).min(axis=1) - (axes * chosen.shoulders).sum(axis=1)
     steepest = (axes @ np.array([camera.rotation[2] for camera in rig]).T).max(axis=1)
-    axes = axes[(lowest_m > -_SHOULDER_M) & (steepest < 0.35)]
+    axes = axes[(lowest_m > -SHOULDER_HEIGHT_M) & (steepest < 0.35)]
     if not len(axes):
         return None
     best: Floats = axes[((axes @ figures.axis.T > _UPRIGHT) @ weight).argmax()]
@@ -89,7 +89,7 @@ def _refine(up: Floats, figures: Figures, weight: Floats) -> tuple[Floats, float
     """A better `up` and its error in radians, from how bodies lean and how their heights slope."""
     across = Floor(up, 0, measured=True).axes[:2]
     lean = figures.axis @ across.T
-    spread = np.where(figures.has_legs, _LEAN_WITH_LEGS, _LEAN_WITHOUT)
+    spread: Floats = np.where(figures.has_legs, _LEAN_WITH_LEGS, _LEAN_WITHOUT)
     trust = weight / (spread**2 + (lean**2).sum(axis=1) / 2)
     information, pull = trust.sum() * np.eye(2), trust @ lean
     for points, spread_m in (
@@ -109,11 +109,11 @@ def _refine(up: Floats, figures: Figures, weight: Floats) -> tuple[Floats, float
 
 
 def _level_m(up: Floats, figures: Figures, weight: Floats) -> float:
-    """By the ankles if enough show; else by the higher shoulders, since some people sit or stoop."""
+    """By the ankles if enough show; else by the higher shoulders, since some sit or stoop."""
     legs = figures.has_legs
     if weight[legs].sum() > 0.15 * weight.sum():
-        return _quantile(figures.ankles[legs] @ up, 0.4, weight[legs]) - _ANKLE_M
-    return _quantile(figures.shoulders @ up, 0.6, weight) - _SHOULDER_M
+        return _quantile(figures.ankles[legs] @ up, 0.4, weight[legs]) - ANKLE_HEIGHT_M
+    return _quantile(figures.shoulders @ up, 0.6, weight) - SHOULDER_HEIGHT_M
 
 
 def _quantile(values: Floats, share: float, weight: Floats) -> float:

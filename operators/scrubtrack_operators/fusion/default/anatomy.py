@@ -26,11 +26,13 @@ _KINDS = {
 }
 _UNKNOWN_KIND = _Kind(agility=2.0)
 
+SHOULDER_HEIGHT_M, ANKLE_HEIGHT_M = 1.42, 0.08  # of an adult of 1.72 m who stands
+
 # Metres between keypoints on an adult of 1.72 m. A star stands for either side.
 _RIGID_M = {
     ("left_shoulder", "right_shoulder"): 0.36,
-    ("left_hip", "right_hip"): 0.22,
     ("*_shoulder", "*_hip"): 0.51,
+    ("left_hip", "right_hip"): 0.22,
     ("torso", "stomach"): 0.51,
     ("torso", "*_shoulder"): 0.18,
     ("*_shoulder", "*_elbow"): 0.29,
@@ -100,6 +102,15 @@ def bones_of(skeleton: Skeleton) -> Records:
     return bones
 
 
+def compass_of(skeleton: Skeleton) -> tuple[int, ...]:
+    """The joints that tell front from back: the nose, then left and right shoulder and hip.
+
+    One that the skeleton lacks is -1.
+    """
+    names = "nose", "left_shoulder", "right_shoulder", "left_hip", "right_hip"
+    return tuple(skeleton.joints.index(name) if name in skeleton else -1 for name in names)
+
+
 def rigid_bones_of(skeleton: Skeleton) -> Records:
     bones = bones_of(skeleton)
-    return bones[bones["is_rigid"]]
+    return bones.compress(bones["is_rigid"])

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from scrubtrack_operators.fusion.default.anatomy import LOWER, UPPER
 from scrubtrack_operators.fusion.default.matching import SWAP_M, explain, misfit
 from scrubtrack_operators.fusion.default.plausibility import is_plausible
-from scrubtrack_operators.fusion.default.rays import Ray, crossing
+from scrubtrack_operators.fusion.default.rays import Ray, crossing, mean_confidence
+from scrubtrack_operators.fusion.default.sides import doubt_sides, settle_sides
 from scrubtrack_operators.fusion.default.tracks import (
     MIN_JOINTS,
     NONE,
@@ -15,29 +16,30 @@ from scrubtrack_operators.fusion.default.tracks import (
     Track,
     claim,
     clear,
-    forget,
     release,
     separation_m,
 )
-from scrubtrack_operators.fusion.default.triangulation import MAX_DOUBT, triangulate
+from scrubtrack_operators.fusion.default.triangulation import triangulate
 from scrubtrack_operators.fusion.default.vectors import put, vec
 from scrubtrack_operators.model.arrays import Floats
 from scrubtrack_operators.model.kernel import Records, kernel
 
 PERSONAL_SPACE_M = 0.25  # two bodies whose joints are closer than this on average are one
 _DRIFT_M = 0.6  # how wrong the depth may be of a track that one camera has carried
-_PAIR_GATE = 0.65  # two rays' gap has one dimension where a ray's miss has two
+_PAIR_GATE = 0.75  # two rays' gap has one dimension where a ray's miss has two
 
 
 class Workspace(NamedTuple):
     """Memory for a frame of up to D detections.
 
     Attributes:
+        rays: (D, J) `Ray` records.
         costs: (T, D) metres from each track to each detection.
         affinity: (D, D) from 0 to 1, how well two detections can be one person.
         merit: (D, D) that affinity, plus the backing that the pair has from other cameras.
     """
 
+    rays: Records
     costs: Floats
     affinity: Floats
     merit: Floats
@@ -88,7 +90,7 @@ def _compare(first: Records, second: Records, rules: Rules) -> tuple[float, int]
             if rules.joints[j].half == half and first[j].weight > 0:
                 gap, weight = _gap(first[j], second[j], gate_m)
                 twin_gap, twin_weight = _gap(first[j], second[rules.joints[j].mirror], gate_m)
-                gaps = gaps[0] + weight * gap, gaps[1] + twin_weight * (twin_gap + SWAP_M / 2)
+                gaps = gaps[0] + weight * gap, gaps[1] + twin_weight * (twin_gap + SWAP_M)
                 counts = counts[0] + weight, counts[1] + twin_weight
                 shared += 0.5 * (weight > 0) + 0.5 * (twin_weight > 0)
         swap = gaps[1] * counts[0] < gaps[0] * counts[1]
@@ -140,28 +142,20 @@ def _best_pair(count: int, merit: Floats) -> tuple[int, int]:
 @kernel
 def _assemble(body: Track, a: int, b: int, frame: Frame, rules: Rules, costs: Floats) -> bool:
     """Build `body` from two detections and any that agree. Says whether it could be a person."""
-    if _confidence(frame.rays[a]) < _confidence(frame.rays[b]):
-        a, b = b, a  # the surer one says which side is left
+    if mean_confidence(frame.rays[a]) < mean_confidence(frame.rays[b]):
+        a, b = b, a  # so that the order of the cameras has no say
     clear(body, frame.time_s, rules)
     _, mirrored = _compare(frame.rays[a], frame.rays[b], rules)
     claim(body, frame.sightings[a].camera, a, 0)
     claim(body, frame.sightings[b].camera, b, mirrored)
-    body.doubt[UPPER] = body.doubt[LOWER] = MAX_DOUBT
     triangulate(body, frame.rays, rules)
     _gather(body, frame, rules, costs)
-    if body.views > 2:
-        for j in range(len(rules.joints)):
-            forget(body, j)
-        triangulate(body, frame.rays, rules)
+    settle_sides(body, frame.rays, rules)
+    for camera in range(rules.cameras):
+        if body.detection[camera] != NONE:
+            _, body.mirrored[camera] = misfit(body, frame.rays[body.detection[camera]], rules)
+    doubt_sides(body)
     return is_plausible(body, rules)
-
-
-@kernel
-def _confidence(rays: Records) -> float:
-    total = 0.0
-    for ray in rays:
-        total += ray.confidence
-    return total
 
 
 @kernel
@@ -177,7 +171,7 @@ def _gather(body: Track, frame: Frame, rules: Rules, costs: Floats) -> None:
             if sighting.camera == camera and costs[d] < least_m:
                 least_m, best = costs[d], d
         if best != NONE and body.detection[camera] == NONE:
-            claim(body, camera, best, misfit(body, frame.rays[best], rules)[1])
+            claim(body, camera, best, 0)
 
 
 @kernel
@@ -204,12 +198,13 @@ def _hand_over(body: Track, tracks: Records, heir: int, rules: Rules) -> None:
     """Take the body's detections from the tracks that held them alone, and give it to `heir`."""
     for t in range(len(tracks)):
         for camera in range(rules.cameras):
-            if t == heir or tracks[t].detection[camera] == body.detection[camera]:
+            if t != heir and NONE != tracks[t].detection[camera] == body.detection[camera]:
                 release(tracks[t], camera)
+                tracks[t].seen_s = -math.inf  # it was in the wrong place, and ends here
     if heir < len(tracks):
         track = tracks[heir]
         track.views = body.views
-        track.doubt[UPPER] = track.doubt[LOWER] = MAX_DOUBT
+        doubt_sides(track)
         for camera in range(rules.cameras):
             track.detection[camera] = body.detection[camera]
             track.mirrored[camera] = body.mirrored[camera]

@@ -25,9 +25,11 @@ class Frames(Rows):
 
     @cached_property
     def step_s(self) -> Floats:
-        """(F,) the time since the frame before. The first frame takes the second's."""
-        steps_s = np.diff(self.time_s)
-        return np.r_[steps_s[:1], steps_s] if len(steps_s) else np.ones(len(self))
+        """(F,) the time that each frame stands for: that to its nearer neighbour."""
+        before_s = np.diff(self.time_s, prepend=-np.inf)
+        after_s = np.diff(self.time_s, append=np.inf)
+        step_s: Floats = np.nan_to_num(np.minimum(before_s, after_s), posinf=1)
+        return step_s
 
     @cached_property
     def novelty(self) -> Floats:
@@ -36,13 +38,13 @@ class Frames(Rows):
 
     @cached_property
     def watched(self) -> Ints:
-        """(F + 1,) how many frames before each slot had the two pictures that finding anyone takes."""
-        return np.r_[0, np.cumsum(self.has_picture.sum(axis=1) > 1)]
+        """(F + 1,) how many frames before each slot had the two pictures needed to find anyone."""
+        return np.cumsum(np.append(0, self.has_picture.sum(axis=1) > 1))
 
     @cached_property
     def watched_s(self) -> Floats:
         """(F + 1,) the time that those frames stand for."""
-        return np.r_[0, np.cumsum(np.diff(self.watched) * self.step_s)]
+        return np.cumsum(np.append(0, np.diff(self.watched) * self.step_s))
 
 
 class FieldsOfView:

@@ -24,7 +24,8 @@ def finish_poses(
     """The poses at `slots`, from `rows` that reach some way beyond them on either side."""
     person = people.of_track[rows.track]
     order = np.lexsort((rows.slot, person))
-    order = order[person[order] != GHOST]
+    is_believed = (person != GHOST) & (frames.time_s[rows.slot] < people.until_s[rows.track])
+    order = order[is_believed[order]]
     source, slot, is_filled, bounds = _fill_gaps(
         rows.slot[order], person[order], frames.time_s, settings.max_gap_s
     )
@@ -34,7 +35,14 @@ def finish_poses(
     views[is_filled] = information[is_filled] = 0
 
     is_located = _is_located(views > 0, time_s, bounds, settings.max_gap_s)
-    paths = Paths(time_s, rows.xyz[source], information, is_located, people.bone_m[person])
+    paths = Paths(
+        time_s,
+        frames.novelty[slot],
+        rows.xyz[source],
+        information,
+        is_located,
+        people.bone_m[person],
+    )
     joints, bones = joints_of(scene.skeleton), rigid_bones_of(scene.skeleton)
     xyz, is_honoured = smooth(paths, bounds, joints, bones, settings.smoothing_s, people.scatter)
     views *= is_honoured

@@ -1,71 +1,64 @@
-"""Tracks that are not people, told by evidence that only a whole track gives."""
+"""Tracks that are not people, told by evidence that only the whole recording gives."""
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from scrubtrack_operators.fusion.default.coverage import Frames
-from scrubtrack_operators.fusion.default.plausibility import MAX_SIZE
-from scrubtrack_operators.fusion.default.settings import FusionSettings
-from scrubtrack_operators.fusion.default.tracklets import Tallies, Tracklets, spread
+from scrubtrack_operators.fusion.default.tallies import Tallies, spread
 from scrubtrack_operators.model.arrays import Bools, Floats, Ints
 
-_PLACE_M = 0.2
-_FROZEN = 3.0
-_DOUBTFUL = 0.6
-_MIN_FRAMES = 5
-_MIN_BACKING = 1 / 3
-_MIN_SHARE = 0.25
+_PLACE_M = 0.4  # wide, since a thing on a wall is often seen from one side only
+_FROZEN = 3.0  # hands that vary less than this many times their noise are not moving
+_DOUBTFUL = 0.6  # a share of the confidence that is usual in the recording
+_MIN_LOOKS = 5
+_MIN_BACKING_WITHIN, _MIN_BACKING_AROUND = 0.1, 0.45  # a frame
+_MIN_SHARE_OF_VIEWS = 0.25
 
 
-def find_fixtures(tracklets: Tracklets) -> Bools:
-    """(T,) the tracks of things like a coat on a hook.
-
-    Those triangulate as well as anybody. But whenever one is found it is upright in the same place
-    with its hands just where they were, and the detector is less sure of it than of people.
-    """
-    tallies = tracklets.tallies
-    centre, variance, _ = spread(tallies.centre)
-    still = np.flatnonzero((3 * variance < _PLACE_M**2) & ~tallies.is_lying)
-    place, places = _places(centre[still], tallies.frames[still])
-    there = tallies[still].pooled(place, places)
-    _, variance, noise = spread(there.hands)
-    is_frozen = variance < _FROZEN * noise * mean_scatter(there.scatter)
-    usual = tallies.confidence.sum() / tallies.views.sum()
-    is_doubtful = there.confidence / there.chances < _DOUBTFUL * usual
-    is_fixture = np.zeros(len(tracklets), bool)
-    is_fixture[still] = (is_frozen & is_doubtful & (there.hands[:, 0] >= _MIN_FRAMES))[place]
+def find_fixtures(tallies: Tallies) -> Bools:
+    """(T,) the tracks of things like a coat on a hook, each judged with all others at its place."""
+    still = np.flatnonzero(_is_still(tallies))
+    centre, _, _ = spread(tallies.centre[still])
+    place, places = _places(centre, tallies.frames[still])
+    is_fixture = np.zeros(len(tallies), bool)
+    is_fixture[still] = is_lifeless(tallies[still].pooled(place, places), tallies)[place]
     return is_fixture
 
 
-def mean_scatter(scatter: Floats) -> Floats:
-    """The mean of `Tallies.scatter`, or 1 where there is nothing to go by."""
-    return (scatter[..., 0] + 1) / (scatter[..., 1] + 1)
+def is_lifeless(tallies: Tallies, everybody: Tallies) -> Bools:
+    """(T,) which are upright in one place, never move their hands, and are detected half-heartedly.
 
-
-def are_people(
-    tallies: Tallies,
-    first: Ints,
-    last: Ints,
-    frames: Frames,
-    usual_m: Floats,
-    settings: FusionSettings,
-) -> Bools:
-    """(P,) which chains of tracks, from slot `first` to slot `last`, are people.
-
-    Cameras must agree on a person in a fair share of the frames in and around their stay. So a
-    moment's agreement is not enough in a video, yet is in a frame that has no neighbours.
+    A coat triangulates as well as anybody, and it takes all of these to tell. The patient is as
+    still, and so for a while is somebody who watches.
     """
-    before = np.searchsorted(frames.time_s, frames.time_s[first] - settings.min_presence_s)
-    after = np.searchsorted(frames.time_s, frames.time_s[last] + settings.min_presence_s, "right")
+    _, variance, noise = spread(tallies.hands)
+    is_frozen = variance < _FROZEN * noise * tallies.mean_scatter
+    is_frozen &= tallies.hands[:, 0] >= _MIN_LOOKS
+    usual = everybody.confidence.sum() / max(everybody.views.sum(), 1)
+    is_doubtful = tallies.confidence < _DOUBTFUL * usual * tallies.chances
+    lifeless: Bools = _is_still(tallies) & is_frozen & is_doubtful
+    return lifeless
+
+
+def is_borne_out(tallies: Tallies, first: Ints, last: Ints, frames: Frames, span_s: float) -> Bools:
+    """(T,) which of those seen from slot `first` to `last` enough cameras agreed on, long enough.
+
+    The frames within `span_s` around count against them. So a moment's agreement is not enough in
+    a video, yet is in a frame that has no neighbours.
+    """
+    before = np.searchsorted(frames.time_s, frames.time_s[first] - span_s)
+    after = np.searchsorted(frames.time_s, frames.time_s[last] + span_s, "right")
     watched = frames.watched
     around = watched[first] - watched[before] + watched[after] - watched[last + 1]
-    size, _ = tallies.size(usual_m)
-    return (
-        (tallies.backing > 0.1 * tallies.frames + 0.45 * around)
-        & (tallies.views > _MIN_SHARE * tallies.chances)
-        & (size > settings.min_size)
-        & (size < MAX_SIZE)
-    )
+    needed = _MIN_BACKING_WITHIN * tallies.frames + _MIN_BACKING_AROUND * around
+    is_seen = tallies.views > _MIN_SHARE_OF_VIEWS * tallies.chances
+    borne_out: Bools = is_seen & (tallies.backing > needed)
+    return borne_out
+
+
+def _is_still(tallies: Tallies) -> Bools:
+    _, variance, _ = spread(tallies.centre)
+    return (3 * variance < _PLACE_M**2) & ~tallies.is_lying
 
 
 def _places(centre: Floats, frames: Floats) -> tuple[Ints, int]:

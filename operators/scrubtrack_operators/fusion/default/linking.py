@@ -1,58 +1,70 @@
-"""Join tracks into people, across occlusions and between frames that lie far apart.
+"""Join tracks into chains, across occlusions and between frames that lie far apart.
 
-Every way to go on from one track to a later one gets odds from motion, facing, body size and 2D
-identities. Odds become probabilities in view of all rival links, and the surest links are made
-first: they tell more of each person's size and heading, which then decides the harder ones.
+The odds of each possible link become a probability in view of its rivals, and the surest links are
+made first. They tell more of each person's size and heading, which then decides the harder ones.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
-from scipy.special import i0
 
+from scrubtrack_operators.fusion.default.continuity import Side, odds_of_going_on, odds_of_lying_on
 from scrubtrack_operators.fusion.default.coverage import Frames
 from scrubtrack_operators.fusion.default.settings import FusionSettings
-from scrubtrack_operators.fusion.default.tracklets import (
-    SETTLING_S,
-    Complexes,
-    Ends,
-    Tracklets,
-    level,
-)
+from scrubtrack_operators.fusion.default.tallies import body_size, pool
+from scrubtrack_operators.fusion.default.tracklets import SETTLING_S, Ends, Tracklets, level
 from scrubtrack_operators.model.arrays import Bools, Floats, Ints
-from scrubtrack_operators.model.detections import NO_TRACK
 
-_STRANGERS = 2e-4  # per m²: the density of tracks that start with no past
-_MISS_S = 0.3
-_MISS_P = 2.0
-_PLACE_M = 0.08
-_SWAY = 0.04
-_STAY_S = 8.0
-_WALK_M_S = 0.7
-_HEADING_S = 1.2
-_HEIGHT_M = 0.04
-_SIZE_SPREAD = 0.06
-_SIZE_ERROR = 0.015
-_LABEL_ODDS = 10.0
-_TURN = 5.0
-_AHEAD = 2.5
-_LYING_ABSENCE_S = 600.0
-_CHUNK = 1000
+_Odds = Callable[[Side, Side, Floats, Floats], Floats]
+
+_UNLINKED = -1
+_DOUBTS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 1, 1)  # by round, as shares of the doubt allowed
+_LYING_ABSENCE_S, _LYING_ROUNDS = 600.0, 4
+_VELOCITY_MEMORY_S = 8.0
 _MIN_ODDS = 0.05
+_MAX_PAIRS_AT_ONCE = 50_000
+_PROPAGATIONS = 30
 
 
-@dataclass(frozen=True, eq=False)
-class _Motion:
-    """(T,) velocities at one end of each track, and from 0 to 1 how well those are known."""
+def link(
+    tracklets: Tracklets, frames: Frames, usual_m: Floats, settings: FusionSettings
+) -> tuple[Ints, int]:
+    """(T,) each track's chain, numbered in order of appearance, and how many there are."""
+    chains = _Chains(tracklets, frames, usual_m)
+    everybody, doubt = np.ones(len(tracklets), bool), 1 - settings.min_link_probability
+    for share in _DOUBTS:
+        chains.extend(everybody, odds_of_going_on, settings.max_absence_s, share * doubt)
+    for _ in range(_LYING_ROUNDS):
+        chains.extend(tracklets.tallies.is_lying, odds_of_lying_on, _LYING_ABSENCE_S, doubt)
+    return chains.numbers()
 
-    velocity: Complexes
-    certainty: Floats
+
+def link_probabilities(end: Ints, start: Ints, odds: Floats) -> Floats:
+    """The probability of each link, given that an `end` or a `start` is in one link at most.
+
+    This is loopy belief propagation on the bipartite graph of the links.
+    """
+    vacancy = offer = np.ones(len(odds))
+    for _ in range(_PROPAGATIONS):
+        offer = odds / (1 + _of_rivals(end, odds * vacancy))
+        vacancy = 1 / (1 + _of_rivals(start, offer))
+    # Seen from either side, the shares add up to less than 1: no two rivals can pass one half.
+    by_end = odds * vacancy / (1 + np.bincount(end, odds * vacancy)[end])
+    probability: Floats = np.minimum(by_end, offer / (1 + np.bincount(start, offer)[start]))
+    return probability
 
 
-class Linker:
-    """Chains of tracks. `successor` and `predecessor` are (T,) indices, or -1."""
+def _of_rivals(group: Ints, values: Floats) -> Floats:
+    """For each of `values`, the sum of the others in its group."""
+    others: Floats = np.maximum(np.bincount(group, values)[group] - values, 0)
+    return others
+
+
+class _Chains:
+    """The links made so far between tracks, which come in order of birth."""
 
     def __init__(self, tracklets: Tracklets, frames: Frames, usual_m: Floats) -> None:
         self._tracklets = tracklets
@@ -60,140 +72,61 @@ class Linker:
         self._usual_m = usual_m
         self._start_s = frames.time_s[tracklets.first.slot]
         self._end_s = frames.time_s[tracklets.last.slot]
-        self._successor = np.full(len(tracklets), -1)
-        self._predecessor = np.full(len(tracklets), -1)
+        self._successor = np.full(len(tracklets), _UNLINKED)
+        self._predecessor = np.full(len(tracklets), _UNLINKED)
 
-    def link(self, settings: FusionSettings) -> tuple[Ints, int]:
-        """(T,) each track's chain, numbered in order of appearance, and how many there are."""
-        everybody = np.ones(len(self._tracklets), bool)
-        for doubt in (0.05, 0.15, 0.3, 0.6, 1, 1, 1):
-            self._round(
-                everybody, settings.max_absence_s, 1 - doubt * (1 - settings.min_link_probability)
-            )
-        for _ in range(3):
-            self._round(
-                self._tracklets.tallies.is_lying, _LYING_ABSENCE_S, settings.min_link_probability
-            )
-        return self._chains()
-
-    def _chains(self) -> tuple[Ints, int]:
+    def numbers(self) -> tuple[Ints, int]:
         count = len(self._tracklets)
-        linked = np.flatnonzero(self._successor >= 0)
+        linked = np.flatnonzero(self._successor != _UNLINKED)
         links = coo_array((np.ones(len(linked)), (linked, self._successor[linked])), (count, count))
         chains, chain = connected_components(links, directed=False)
         return chain, chains
 
-    def _round(self, eligible: Bools, max_absence_s: float, min_probability: float) -> None:
-        ends = np.flatnonzero(eligible & (self._successor < 0))
-        starts = np.flatnonzero(eligible & (self._predecessor < 0))
-        if not len(ends):
-            return
-        chain, chains = self._chains()
-        size, precision = self._tracklets.tallies.pooled(chain, chains).size(self._usual_m)
-        size, size_variance = size[chain], (1 / (precision + 1e-9) + _SIZE_ERROR**2)[chain]
-        first, last = self._tracklets.first, self._tracklets.last
-        leaving = self._motion(last, self._predecessor)
-        arriving = self._motion(first, self._successor)
-        found = []
-        for chunk in np.array_split(ends, 1 + len(ends) // _CHUNK):
-            a, b = self._candidates(chunk, starts, max_absence_s)
-            odds = self._odds(a, b, leaving, arriving)
-            odds *= _size_odds(size[a], size_variance[a], size[b], size_variance[b])
-            found.append((a[odds > _MIN_ODDS], b[odds > _MIN_ODDS], odds[odds > _MIN_ODDS]))
-        a, b, odds = map(np.concatenate, zip(*found, strict=True))
-        probability = _probabilities(a, b, odds)
-        sure = np.flatnonzero(probability > min_probability)
-        self._successor[a[sure]], self._predecessor[b[sure]] = b[sure], a[sure]
-
-    def _candidates(self, ends: Ints, starts: Ints, max_absence_s: float) -> tuple[Ints, Ints]:
-        """Every pair of an end and a start that follows it in time."""
+    def extend(self, eligible: Bools, odds_of: _Odds, max_absence_s: float, doubt: float) -> None:
+        """Make the links between `eligible` tracks that are wrong with less chance than `doubt`."""
+        ends = np.flatnonzero(eligible & (self._successor == _UNLINKED))
+        starts = np.flatnonzero(eligible & (self._predecessor == _UNLINKED))
         low = np.searchsorted(self._start_s[starts], self._end_s[ends], "right")
         high = np.searchsorted(self._start_s[starts], self._end_s[ends] + max_absence_s, "right")
-        counts = high - low
-        offsets = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
-        return np.repeat(ends, counts), starts[np.repeat(low, counts) + offsets]
+        if not (pairs := (high - low).sum()):
+            return
+        leaving = self._side(self._tracklets.last, self._predecessor)
+        arriving = self._side(self._tracklets.first, self._successor)
+        watched_s, candidates = self._frames.watched_s, []
+        for some in np.array_split(np.arange(len(ends)), 1 + pairs // _MAX_PAIRS_AT_ONCE):
+            end, start = (
+                np.repeat(ends[some], (high - low)[some]),
+                starts[_spans(low[some], high[some])],
+            )
+            before, after = leaving[end], arriving[start]
+            missed_s = watched_s[after.ends.slot] - watched_s[before.ends.slot + 1]
+            odds = odds_of(before, after, self._start_s[start] - self._end_s[end], missed_s)
+            candidates.append([column[odds > _MIN_ODDS] for column in (end, start, odds)])
+        end, start, odds = map(np.concatenate, zip(*candidates, strict=True))
+        sure = link_probabilities(end, start, odds) > 1 - doubt
+        self._successor[end[sure]], self._predecessor[start[sure]] = start[sure], end[sure]
 
-    def _motion(self, ends: Ends, neighbour: Ints) -> _Motion:
-        """A track's own velocity, or if it is too brief, that of the step to its `neighbour`."""
+    def _side(self, ends: Ends, neighbour: Ints) -> Side:
+        """One end of every track. A brief track takes its velocity from the step to `neighbour`."""
         own = np.minimum((self._end_s - self._start_s) / SETTLING_S, 1)
         time_s = self._frames.time_s[ends.slot]
-        step_s = np.where(neighbour < 0, np.inf, time_s - time_s[neighbour])
-        velocity = level(ends.centre - ends.centre[neighbour]) / step_s
-        borrowed = np.exp(-np.abs(step_s) / (4 * _HEADING_S))
-        use = borrowed > own
-        return _Motion(np.where(use, borrowed * velocity, ends.velocity), np.maximum(own, borrowed))
-
-    def _odds(self, a: Ints, b: Ints, leaving: _Motion, arriving: _Motion) -> Floats:
-        end, start = self._tracklets.last[a], self._tracklets.first[b]
-        gap_s = self._start_s[b] - self._end_s[a]
-        is_lying = self._tracklets.tallies.is_lying
-        lying = is_lying[a] & is_lying[b]
-        step = level(start.centre - end.centre)
-        va, vb = leaving.velocity[a], arriving.velocity[b]
-        known = (leaving.certainty[a] + arriving.certainty[b]) / 2
-
-        rest_s = np.where(lying, 0, gap_s)
-        stays = np.exp(-rest_s / _STAY_S) * (
-            0.05 + 0.6 * np.exp(-(np.abs(va) ** 2 + np.abs(vb) ** 2) / 0.5**2)
-        )
-        staying = _normal(step, _PLACE_M**2 + _SWAY**2 * rest_s) * _aligned(
-            end.facing * start.facing.conj(), _TURN
+        step_s = np.where(neighbour == _UNLINKED, np.inf, time_s - time_s[neighbour])
+        borrowed = np.exp(-np.abs(step_s) / _VELOCITY_MEMORY_S)
+        velocity = level(ends.centre - ends.centre[neighbour]) * (borrowed / step_s)
+        chain, chains = self.numbers()
+        tallies = self._tracklets.tallies
+        size, variance = body_size(pool(tallies.bones, chain, chains), self._usual_m)
+        return Side(
+            replace(ends, velocity=np.where(borrowed > own, velocity, ends.velocity)),
+            np.maximum(own, borrowed),
+            size[chain],
+            variance[chain],
+            tallies.is_lying,
         )
 
-        reach_s = _HEADING_S * np.tanh(gap_s / (2 * _HEADING_S))
-        free = _WALK_M_S**2 * gap_s**2 / (1 + gap_s / (2 * _HEADING_S))
-        variance = _PLACE_M**2 + free * (1 - 0.7 * known / (1 + gap_s / 4))
-        heading = step / np.maximum(np.abs(step), 0.3)
-        sureness = _AHEAD / (1 + gap_s / 2) * 1.5
-        walking = _normal(step - reach_s * (va + vb), variance)
-        walking *= _aligned(end.facing * heading.conj(), sureness) * _aligned(
-            start.facing * heading.conj(), sureness
-        )
-        walking *= _aligned(end.facing * start.facing.conj(), 3 * np.exp(-gap_s / 0.7))
 
-        missed_s = self._frames.watched_s[start.slot] - self._frames.watched_s[end.slot + 1]
-        hidden = np.where(
-            lying, 1 / (1 + missed_s / _MISS_S) ** 0.5, 1 / (1 + missed_s / _MISS_S) ** _MISS_P
-        )
-        rise = (start.centre[:, 2] - end.centre[:, 2]) / _HEIGHT_M
-        height = 0.1 + 1.5 * np.exp(-(rise**2) / 2)
-        shared = ((end.label == start.label) & (end.label != NO_TRACK)).sum(axis=1)
-        density = stays * staying + (1 - stays) * walking * ~lying
-        odds: Floats = density / _STRANGERS * hidden * height * _LABEL_ODDS ** np.minimum(shared, 3)
-        return odds * np.where(is_lying[a] == is_lying[b], 1, 0.05)
-
-
-def _normal(miss: Complexes, variance: Floats) -> Floats:
-    """The density per m² of a round Gaussian along the floor."""
-    density: Floats = np.exp(-(np.abs(miss) ** 2) / (2 * variance)) / (2 * np.pi * variance)
-    return density
-
-
-def _aligned(turn: Complexes, sureness: Floats | float) -> Floats:
-    """The odds of a `turn` that should be small against any turn: von Mises's, with outliers."""
-    odds: Floats = 0.1 + 0.9 * np.exp(sureness * turn.real) / i0(sureness * np.abs(turn))
-    return odds
-
-
-def _size_odds(a: Floats, a_variance: Floats, b: Floats, b_variance: Floats) -> Floats:
-    """The odds that two measured sizes are one person's rather than two people's."""
-    same = a_variance + b_variance
-    other = same + 2 * _SIZE_SPREAD**2
-    odds: Floats = np.sqrt(other / same) * np.exp((a - b) ** 2 / 2 * (1 / other - 1 / same))
-    return 0.02 + odds
-
-
-def _probabilities(a: Ints, b: Ints, odds: Floats) -> Floats:
-    """The probability of each link from end `a` to start `b`, given that each is used only once.
-
-    This is belief propagation on the links' bipartite graph (Williams and Lau, 2014).
-    """
-    free = np.ones(len(odds))
-    for _ in range(30):
-        wish = odds * free
-        offer = odds / (1 + np.maximum(np.bincount(a, wish)[a] - wish, 0))
-        free = 1 / (1 + np.maximum(np.bincount(b, offer)[b] - offer, 0))
-    wish = odds * free
-    by_end = wish / (1 + np.bincount(a, wish)[a])
-    by_start = offer / (1 + np.bincount(b, offer)[b])
-    return np.minimum(by_end, by_start)
+def _spans(low: Ints, high: Ints) -> Ints:
+    """The ranges from each `low` to its `high`, end to end."""
+    counts = high - low
+    spans: Ints = np.arange(counts.sum()) + np.repeat(high - np.cumsum(counts), counts)
+    return spans

@@ -104,7 +104,7 @@ def _claim_best(tracks: Records, view: range, frame: Frame, rules: Rules, costs:
             continue
         gate_m = rules.gate_m + _GATE_GROWTH_M_S * (frame.time_s - track.seen_s)
         for d in view:
-            rank = costs[t, d] * (1 + 2 / (1 + track.support))
+            rank = costs[t, d] * (1 + 3 / max(track.support, 1.0) ** 2)
             if costs[t, d] < gate_m and rank < least and not frame.sightings[d].is_explained:
                 least, chosen, detection = rank, t, d
     if chosen == NONE:

@@ -5,13 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from scrubtrack_operators.fusion.default.coverage import Frames
-from scrubtrack_operators.fusion.default.ghosts import are_people, find_fixtures, mean_scatter
-from scrubtrack_operators.fusion.default.linking import Linker
+from scrubtrack_operators.fusion.default.ghosts import find_fixtures, is_borne_out, is_lifeless
+from scrubtrack_operators.fusion.default.linking import link
+from scrubtrack_operators.fusion.default.plausibility import MAX_SIZE
 from scrubtrack_operators.fusion.default.settings import FusionSettings
+from scrubtrack_operators.fusion.default.tallies import body_size, bone_lengths_m
 from scrubtrack_operators.fusion.default.tracklets import Tracklets
 from scrubtrack_operators.model.arrays import Floats, Ints
 
 GHOST = -1
+_UNCONFIRMED_S = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,11 +23,13 @@ class People:
 
     Attributes:
         of_track: (T,) each track's person, from 0 in order of appearance, or `GHOST`.
+        until_s: (T,) the time from which each track's measurements are no longer believed.
         bone_m: (P, B) their rigid bones.
         scatter: their mean `Measurements.scatter`.
     """
 
     of_track: Ints
+    until_s: Floats
     bone_m: Floats
     scatter: float
 
@@ -33,15 +38,35 @@ def identify(
     tracklets: Tracklets, frames: Frames, usual_m: Floats, settings: FusionSettings
 ) -> People:
     """Link `tracklets` into people, whose rigid bones are `usual_m` long on average."""
-    moving = np.flatnonzero(~find_fixtures(tracklets))
-    kept = tracklets[moving]
-    chain, chains = Linker(kept, frames, usual_m).link(settings)
+    candidates = np.flatnonzero(~find_fixtures(tracklets.tallies))
+    kept = tracklets[candidates]
+    chain, chains = link(kept, frames, usual_m, settings)
     tallies = kept.tallies.pooled(chain, chains)
     first, last = np.full(chains, len(frames)), np.zeros(chains, int)
     np.minimum.at(first, chain, kept.first.slot)
     np.maximum.at(last, chain, kept.last.slot)
-    real = are_people(tallies, first, last, frames, usual_m, settings)
+
+    size, _ = body_size(tallies.bones, usual_m)
+    is_person = (size > settings.min_size) & (size < MAX_SIZE)
+    is_person &= is_borne_out(tallies, first, last, frames, settings.min_presence_s)
+    is_person &= ~is_lifeless(tallies, tracklets.tallies)
+
     of_track = np.full(len(tracklets), GHOST)
-    of_track[moving] = np.where(real, np.cumsum(real) - 1, GHOST)[chain]
-    scatter = mean_scatter(tallies.scatter[real].sum(axis=0))
-    return People(of_track, tallies[real].bone_m(usual_m), float(scatter))
+    of_track[candidates] = np.where(is_person, np.cumsum(is_person) - 1, GHOST)[chain]
+    people = tallies[is_person]
+    return People(
+        of_track=of_track,
+        until_s=_until_s(tracklets, of_track, frames),
+        bone_m=bone_lengths_m(people.bones, usual_m),
+        scatter=float(people.pooled(np.zeros(len(people), int), 1).mean_scatter[0]),
+    )
+
+
+def _until_s(tracklets: Tracklets, person: Ints, frames: Frames) -> Floats:
+    """What a lone camera saw counts in full only if a second one bore it out afterwards."""
+    until_s = frames.time_s[tracklets.last.slot] + _UNCONFIRMED_S
+    order = np.argsort(person, kind="stable")
+    goes_on = np.diff(person[order]) == 0
+    earlier, later = order[:-1][goes_on], order[1:][goes_on]
+    until_s[earlier] = np.minimum(until_s[earlier], frames.time_s[tracklets.first.slot[later]])
+    return until_s

@@ -6,29 +6,30 @@ is that the body there is the wrong size or shape, or hangs in the air, or is un
 
 import math
 
+from scrubtrack_operators.fusion.default.anatomy import SHOULDER_HEIGHT_M
 from scrubtrack_operators.fusion.default.tracks import Rules, Track, centre, is_known, is_located
 from scrubtrack_operators.fusion.default.vectors import norm, sub, vec
 from scrubtrack_operators.model.kernel import kernel
 
 MAX_SIZE = 1.35
-_MAX_DEFORMITY_M = 0.1
-_LOWEST_M, _HIGHEST_M = -0.1, 2.0  # of the shoulders: from lying on the floor to a step stool
+_MAX_DEFORMITY_M = 0.12
+MAX_LIFT_M = 0.6  # of the shoulders above their standing height: a step stool, and some error
+_LOWEST_M = -0.1
 
 
 @kernel
 def is_plausible(body: Track, rules: Rules) -> bool:
     if not is_located(body, rules):
         return False
-    if rules.floor_is_known and not _LOWEST_M < centre(body, rules)[2] < _HIGHEST_M:
+    size, deformity_m = proportions(body, rules)
+    highest_m = size * SHOULDER_HEIGHT_M + MAX_LIFT_M
+    if rules.floor_is_known and not _LOWEST_M < centre(body, rules)[2] < highest_m:
         return False
-    if not rules.has_rigid_bones:
-        return True
-    size, deformity_m = _proportions(body, rules)
     return rules.min_size < size < MAX_SIZE and deformity_m < _MAX_DEFORMITY_M
 
 
 @kernel
-def _proportions(body: Track, rules: Rules) -> tuple[float, float]:
+def proportions(body: Track, rules: Rules) -> tuple[float, float]:
     """The size against an average adult, and the RMS error of the bones at that size."""
     weights = found = both = usual = 0.0
     for bone in rules.bones:
@@ -39,5 +40,7 @@ def _proportions(body: Track, rules: Rules) -> tuple[float, float]:
             found += weight * length_m * length_m
             both += weight * length_m * bone.length_m
             usual += weight * bone.length_m * bone.length_m
+    if weights == 0:
+        return 1.0, 0.0
     size = both / usual
     return size, math.sqrt(max(found - size * both, 0.0) / weights)

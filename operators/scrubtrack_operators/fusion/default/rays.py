@@ -1,16 +1,16 @@
 """Keypoints as rays in the floor's frame. From here on, the method knows nothing of pixels."""
 
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from scrubtrack_operators.fusion.default.vectors import Vec, dot, moved, norm, sub, vec
+from scrubtrack_operators.fusion.default.vectors import ZERO, Vec, dot, moved, norm, put, sub, vec
 from scrubtrack_operators.model.arrays import Floats
-from scrubtrack_operators.model.detections import Detections
-from scrubtrack_operators.model.kernel import Records, kernel, records
+from scrubtrack_operators.model.kernel import Records, kernel
 from scrubtrack_operators.model.scene import Scene
 
 NEAREST_M = 0.3  # no joint is closer to a lens
+_GRID_CELLS = 64
 _EDGE_PX = 1.5  # networks pin a joint that lies outside the picture to its edge
 
 
@@ -27,22 +27,51 @@ class Ray:
     confidence: Annotated[float, "f8"]
 
 
-def cast_rays(found: Detections, scene: Scene, noise_m: Floats, min_confidence: float) -> Records:
-    """(N, J) `Ray` records, given (J,) the noise of each joint's keypoints at full confidence."""
-    rays = records(Ray, *found.confidence.shape)
-    usable = found.confidence >= min_confidence
-    for index, camera in enumerate(scene.rig):
-        own = np.flatnonzero(found.camera == index)
-        pixels = found.xy[own]
-        x, y = pixels[..., 0], pixels[..., 1]
-        right, bottom = np.subtract(camera.size, 1 + _EDGE_PX)
-        usable[own] &= (x > _EDGE_PX) & (x < right) & (y > _EDGE_PX) & (y < bottom)
-        rays["origin"][own] = scene.floor.to_floor(camera.centre)
-        rays["direction"][own] = camera.rays(pixels) @ scene.floor.axes.T
-    usable &= np.isfinite(rays["direction"][..., 0])
-    rays["confidence"] = np.where(usable, np.minimum(found.confidence, 1), 0)
-    rays["weight"] = (rays["confidence"] / noise_m) ** 2
-    return rays
+class Lenses(NamedTuple):
+    """The rig as tables, since inverting a lens model for each keypoint costs more than tracking.
+
+    Attributes:
+        origin: (C, 3) where the cameras are.
+        size: (C, 2) their pictures' width and height in pixels.
+        direction: (C, G, G, 3) lines of sight on a grid over each picture, by x and then y. They
+            end on the image plane, so that interpolation is exact but for the distortion.
+    """
+
+    origin: Floats
+    size: Floats
+    direction: Floats
+
+    @classmethod
+    def of(cls, scene: Scene) -> "Lenses":
+        ticks = np.linspace(0, 1, _GRID_CELLS + 1)
+        grid = np.stack(np.meshgrid(ticks, ticks, indexing="ij"), axis=-1)
+        direction = [
+            camera.normalise(grid * camera.size) @ camera.rotation[:2] + camera.rotation[2]
+            for camera in scene.rig
+        ]
+        return cls(
+            scene.floor.to_floor(scene.rig.centres),
+            np.array([camera.size for camera in scene.rig], np.float64),
+            np.array(direction) @ scene.floor.axes.T,
+        )
+
+
+@kernel
+def cast(ray: Ray, lenses: Lenses, camera: int, x: float, y: float) -> bool:
+    """Aim `ray` through the pixel (x, y) of `camera`. Says whether that is inside the picture."""
+    width, height = lenses.size[camera, 0], lenses.size[camera, 1]
+    if not (_EDGE_PX < x < width - 1 - _EDGE_PX and _EDGE_PX < y < height - 1 - _EDGE_PX):
+        return False
+    u, v = _GRID_CELLS * x / width, _GRID_CELLS * y / height
+    direction = ZERO
+    for i in range(int(u), int(u) + 2):
+        for k in range(int(v), int(v) + 2):
+            share = (1 - abs(u - i)) * (1 - abs(v - k))
+            direction = moved(direction, vec(lenses.direction[camera, i, k]), share)
+    length = norm(direction)
+    put(ray.origin, vec(lenses.origin[camera]))
+    put(ray.direction, moved(ZERO, direction, 1 / length))
+    return length > 0
 
 
 @kernel
@@ -61,3 +90,11 @@ def crossing(a: Ray, b: Ray) -> tuple[Vec, float]:
     on_a = moved(vec(a.origin), u, max(along, NEAREST_M))
     gap = towards(b, on_a)
     return moved(on_a, gap, 0.5), norm(gap)
+
+
+@kernel
+def mean_confidence(rays: Records) -> float:
+    total = 0.0
+    for ray in rays:
+        total += ray.confidence
+    return total / len(rays)

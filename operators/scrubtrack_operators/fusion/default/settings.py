@@ -43,4 +43,4 @@ class FusionSettings(Section):
     max_absence_s: float = Field(10.0, ge=0, le=120)
     min_link_probability: float = Field(0.7, gt=0.5, le=1)
     max_gap_s: float = Field(2.5, ge=0, le=10)
-    smoothing_s: float = Field(0.15, ge=0, le=2)
+    smoothing_s: float = Field(0.1, ge=0, le=2)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scrubtrack_operators.fusion.default.banded import BANDWIDTH, solve
+from scrubtrack_operators.fusion.default.coverage import ERROR_MEMORY_S
 from scrubtrack_operators.fusion.default.vectors import (
     NOTHING,
     ZERO,
@@ -28,14 +29,12 @@ from scrubtrack_operators.fusion.default.vectors import (
 from scrubtrack_operators.model.arrays import Bools, Floats, Ints
 from scrubtrack_operators.model.kernel import Records, entry_kernel, kernel
 
-_ERROR_MEMORY_S = 0.3  # a network repeats its errors, so frames this close share their evidence
-_USUAL_ERROR_M = 0.02
-_LAG = 1.0
-_AG = 0.5
-_RELAX_S = 0.3
+_USUAL_ERROR_M = 0.02  # of a joint that several cameras see; `smoothing_s` holds for such a joint
 _BONE_ERROR_M = 0.03
-_OUTLIER = 4.0**2
-_SUDDEN = 1.0
+_OUTLIER = 4.0**2  # the squared miss, in standard deviations, at which a measurement counts half
+_SUDDEN = 4.0  # the penalty a second at which a movement is let off half of it
+_POSTURE_S = 0.7  # frames that are further apart say little of each other's posture
+_MIN_TRUST = 0.1
 _ROUNDS = 3
 
 
@@ -43,13 +42,14 @@ class Paths(NamedTuple):
     """Runs of consecutive frames, each of one person, laid end to end.
 
     Attributes:
-        time_s: (N,).
+        time_s, novelty: (N,), as in `Frames`.
         measured, information: (N, J, 3) and (N, J, 6), as in `Measurements`.
         is_located: (N, J) where the joint has a position: measured, or in a short gap.
         bone_m: (N, B) the person's own bone lengths.
     """
 
     time_s: Floats
+    novelty: Floats
     measured: Floats
     information: Floats
     is_located: Bools
@@ -57,21 +57,29 @@ class Paths(NamedTuple):
 
 
 class _Model(NamedTuple):
-    """(J,) each joint's resistance to moving and to accelerating, and its share in the trunk."""
+    """How bodies move, with costs on the scale of this recording's `scatter`.
+
+    Attributes:
+        tension, stiffness: (J,) the cost of each joint's speed, and acceleration, about the trunk.
+        trunk_share: (J,) how much it tells of the trunk's movement.
+    """
 
     tension: Floats
     stiffness: Floats
     trunk_share: Floats
     bones: Records
-    bone_weight: float
-    outlier: float
-    sudden: float
-    relax_s: float
-    rounds: int
+    scatter: float
 
 
 class _Fit(NamedTuple):
-    """The paths `xyz` (J, N, 3) so far, the `trunk`'s (N, 3), and one joint's normal equations."""
+    """The solution so far.
+
+    Attributes:
+        xyz: (J, N, 3) the joints' paths.
+        trust: (J, N) from 0 to 1, how far each measurement is believed.
+        trunk: (N, 3) the path of the body as a whole, from an origin of no account.
+        bands, right: the normal equations of one joint over one run.
+    """
 
     xyz: Floats
     trust: Floats
@@ -89,18 +97,10 @@ def smooth(
         bounds: where each run starts, and the last one ends.
         scatter: the recording's mean `Measurements.scatter`. Clean keypoints are smoothed less.
     """
-    span_s = max(smoothing_s, 1e-3) / joints["agility"] ** _AG
-    evidence = scatter / (_USUAL_ERROR_M**2 * _ERROR_MEMORY_S)
+    span_s = max(smoothing_s, 1e-3) / np.sqrt(joints["agility"])
+    evidence = scatter / (_USUAL_ERROR_M**2 * ERROR_MEMORY_S)
     model = _Model(
-        tension=evidence * span_s**2 * _LAG,
-        stiffness=evidence * span_s**4,
-        trunk_share=joints["agility"] ** -4.0,
-        bones=bones,
-        bone_weight=scatter / _BONE_ERROR_M**2,
-        outlier=_OUTLIER * scatter,
-        sudden=_SUDDEN,
-        relax_s=_RELAX_S,
-        rounds=_ROUNDS,
+        3 * evidence * span_s**2, evidence * span_s**4, joints["agility"] ** -4.0, bones, scatter
     )
     rows, unknowns = len(paths.time_s), 3 * np.diff(bounds).max(initial=0) + BANDWIDTH
     fit = _Fit(
@@ -112,7 +112,7 @@ def smooth(
     )
     _smooth_runs(paths, bounds, model, fit)
     fit.xyz[~paths.is_located.T] = np.nan
-    return fit.xyz.transpose(1, 0, 2), fit.trust.T > 0.1
+    return fit.xyz.transpose(1, 0, 2), fit.trust.T > _MIN_TRUST
 
 
 @entry_kernel
@@ -120,11 +120,10 @@ def _smooth_runs(paths: Paths, bounds: Ints, model: _Model, fit: _Fit) -> None:
     """Fit every joint alone, then again against the trunk and the bones, discounting outliers."""
     for r in range(len(bounds) - 1):
         run = range(bounds[r], bounds[r + 1])
-        for attempt in range(model.rounds):
+        for attempt in range(_ROUNDS):
             for j in range(len(fit.xyz)):
                 _fit_joint(j, run, attempt > 0, paths, model, fit)
-            if attempt == 0:
-                _trace_trunk(run, paths, model, fit)
+            _trace_trunk(run, paths, model, fit)
 
 
 @kernel
@@ -155,10 +154,12 @@ def _add_evidence(j: int, run: range, refit: bool, paths: Paths, model: _Model, 
             information, measured = sym(paths.information[row, j]), vec(paths.measured[row, j])
             if refit:
                 miss = sub(vec(fit.xyz[j, row]), measured)
-                fit.trust[j, row] = 1 / (1 + dot(miss, apply(information, miss)) / model.outlier)
+                fit.trust[j, row] = 1 / (
+                    1 + dot(miss, apply(information, miss)) / (_OUTLIER * model.scatter)
+                )
                 information = plus(NOTHING, information, fit.trust[j, row])
             pull = apply(information, measured)
-        _add_block(3 * (row - run.start), information, pull, _novelty(row, run, paths.time_s), fit)
+        _add_block(3 * (row - run.start), information, pull, paths.novelty[row], fit)
     if refit:
         for b, bone in enumerate(model.bones):
             if j == bone.a or j == bone.b:
@@ -172,23 +173,15 @@ def _add_bone(
 ) -> None:
     """Pull joint `j` along bone `b`, to its length from the `other` end."""
     for row in run:
-        if paths.is_located[row, j] and paths.is_located[row, other]:
+        if paths.is_located[row, j] and paths.information[row, other, 0] > 0:
             end = vec(fit.xyz[other, row])
             bone = sub(vec(fit.xyz[j, row]), end)
             along = moved(ZERO, bone, 1 / (norm(bone) + 1e-9))
             pull = moved(ZERO, along, dot(along, end) + paths.bone_m[row, b])
-            weight = model.bone_weight * _novelty(row, run, paths.time_s)
+            # The other end's path rests on several frames, so it is surer than its measurement.
+            sureness = 2 * dot(along, apply(sym(paths.information[row, other]), along))
+            weight = paths.novelty[row] / (_BONE_ERROR_M**2 / model.scatter + 1 / sureness)
             _add_block(3 * (row - run.start), plus_outer(NOTHING, along, 1.0), pull, weight, fit)
-
-
-@kernel
-def _novelty(row: int, run: range, time_s: Floats) -> float:
-    """The share of a frame's evidence that the frame before did not give already."""
-    if len(run) == 1:
-        return 1.0
-    row = max(row, run.start + 1)
-    step_s: float = time_s[row] - time_s[row - 1]
-    return step_s / (step_s + _ERROR_MEMORY_S)
 
 
 @kernel
@@ -203,55 +196,57 @@ def _add_block(i: int, information: Sym, pull: Vec, weight: float, fit: _Fit) ->
 
 @kernel
 def _add_motion(j: int, run: range, refit: bool, time_s: Floats, model: _Model, fit: _Fit) -> None:
-    """Resist the joint's speed and acceleration against the trunk."""
+    """Resist the joint's speed and acceleration against the trunk, less where they are sudden."""
     for row in range(run.start + 1, run.stop):
-        i, step_s = 3 * (row - run.start), time_s[row] - time_s[row - 1]
-        speed = (1 / step_s, -1 / step_s, 0.0)
-        slackening = 1 / (1 + (step_s / model.relax_s) ** 2)
-        _resist(j, row, i, speed, model.tension[j] * slackening, step_s, refit, model, fit)
-        if row > run.start + 1:
-            before_s = time_s[row - 1] - time_s[row - 2]
-            span_s = (before_s + step_s) / 2
-            late, early = 1 / (step_s * span_s), 1 / (before_s * span_s)
-            _resist(
-                j,
-                row,
-                i,
-                (late, -late - early, early),
-                model.stiffness[j],
-                span_s,
-                refit,
-                model,
-                fit,
+        rows = row, row - 1, max(row - 2, run.start)
+        step_s, before_s = time_s[row] - time_s[row - 1], time_s[row - 1] - time_s[rows[2]]
+        speed, acceleration = _derivatives(step_s, before_s)
+        tension = model.tension[j] / (1 + (step_s / _POSTURE_S) ** 2)
+        stiffness = model.stiffness[j]
+        if refit:
+            tension /= 1 + tension * _square(speed, j, rows, fit) / (_SUDDEN * model.scatter)
+            stiffness /= 1 + stiffness * _square(acceleration, j, rows, fit) / (
+                _SUDDEN * model.scatter
             )
+        else:
+            tension *= 0.01  # without the trunk's path, it would hold walkers back
+        penalty = plus_outer(NOTHING, speed, tension * step_s)
+        penalty = plus_outer(penalty, acceleration, stiffness * (step_s + before_s) / 2)
+        _add_penalty(penalty, rows, run.start, fit)
 
 
 @kernel
-def _resist(
-    j: int,
-    row: int,
-    i: int,
-    taps: Vec,
-    strength: float,
-    span_s: float,
-    refit: bool,
-    model: _Model,
-    fit: _Fit,
-) -> None:
-    """Penalise the derivative that `taps` take from this row and the two before it."""
-    count = 3 if taps[2] else 2
-    of_trunk = of_joint = ZERO
-    if refit:
-        for k in range(count):
-            of_trunk = moved(of_trunk, vec(fit.trunk[row - k]), taps[k])
-            of_joint = moved(of_joint, vec(fit.xyz[j, row - k]), taps[k])
-    own = sub(of_joint, of_trunk)
-    weight = strength * span_s / (1 + strength * dot(own, own) / (model.sudden * model.outlier))
-    for k in range(count):
-        for axis in range(3):
-            fit.right[i - 3 * k + axis] += weight * taps[k] * of_trunk[axis]
-            for m in range(k, count):
-                fit.bands[i - 3 * k + axis, 3 * (m - k)] += weight * taps[k] * taps[m]
+def _derivatives(step_s: float, before_s: float) -> tuple[Vec, Vec]:
+    """The weights on a frame and the two before it that give speed, and acceleration."""
+    late = 1 / step_s
+    if before_s == 0:
+        return (late, -late, 0.0), ZERO
+    early = 1 / before_s
+    return (late, -late, 0.0), moved(ZERO, (late, -late - early, early), 2 / (step_s + before_s))
+
+
+@kernel
+def _square(weights: Vec, j: int, rows: tuple[int, int, int], fit: _Fit) -> float:
+    """The square of a derivative of the joint's path against the trunk's."""
+    total = ZERO
+    for k in range(3):
+        total = moved(total, sub(vec(fit.xyz[j, rows[k]]), vec(fit.trunk[rows[k]])), weights[k])
+    return dot(total, total)
+
+
+@kernel
+def _add_penalty(penalty: Sym, rows: tuple[int, int, int], start: int, fit: _Fit) -> None:
+    """Add a quadratic form in three frames' offsets from the trunk, alike for every axis."""
+    for axis in range(3):
+        trunk = fit.trunk[rows[0], axis], fit.trunk[rows[1], axis], fit.trunk[rows[2], axis]
+        pull = apply(penalty, trunk)
+        for k in range(3):
+            fit.bands[3 * (rows[k] - start) + axis, 0] += penalty[k]
+            fit.right[3 * (rows[k] - start) + axis] += pull[k]
+        i = 3 * (rows[0] - start) + axis
+        fit.bands[i, 3] += penalty[3]
+        fit.bands[i, 6] += penalty[4]
+        fit.bands[i - 3, 3] += penalty[5]
 
 
 @kernel

@@ -1,27 +1,29 @@
 """The first pass: who is which detection, and where their joints are, one frame after another."""
 
 import math
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from scrubtrack_operators.fusion.default.anatomy import bones_of, joints_of
+from scrubtrack_operators.fusion.default.anatomy import bones_of, compass_of, joints_of
 from scrubtrack_operators.fusion.default.births import PERSONAL_SPACE_M, Workspace, find_newcomers
 from scrubtrack_operators.fusion.default.matching import match
 from scrubtrack_operators.fusion.default.measurements import Measurements, write
-from scrubtrack_operators.fusion.default.rays import cast_rays
+from scrubtrack_operators.fusion.default.rays import Lenses, Ray, cast
 from scrubtrack_operators.fusion.default.settings import FusionSettings
+from scrubtrack_operators.fusion.default.sides import vote_on_sides
 from scrubtrack_operators.fusion.default.tracks import (
     NONE,
     Frame,
     Rules,
     Sighting,
     Track,
+    centre,
     is_located,
     predict,
     separation_m,
 )
-from scrubtrack_operators.fusion.default.triangulation import triangulate, vote_on_sides
+from scrubtrack_operators.fusion.default.triangulation import reach_out, triangulate
 from scrubtrack_operators.model.arrays import Floats, Ints
 from scrubtrack_operators.model.detections import NO_TRACK, Views
 from scrubtrack_operators.model.kernel import Records, entry_kernel, kernel, records
@@ -33,27 +35,38 @@ _SUPPORT_MEMORY_S = 0.5
 
 
 class _Progress:
-    """How many frames were done and tracks `born`, how many of those are `live`, and the time."""
+    """Counts of the frames done, rows written, tracks born and tracks still live; and the time."""
 
     frames: Annotated[int, "i8"]
+    rows: Annotated[int, "i8"]
     born: Annotated[int, "i8"]
     live: Annotated[int, "i8"]
     time_s: Annotated[float, "f8"]
+
+
+class _Batch(NamedTuple):
+    """`Views` for kernels. Frame f has the detections from `bounds[f]` to `bounds[f + 1]`."""
+
+    time_s: Floats
+    bounds: Ints
+    sightings: Records
+    xy: Floats
+    confidence: Floats
 
 
 class Tracker:
     """Follows people while they stay in sight. Frames far apart are each taken on their own."""
 
     def __init__(self, scene: Scene, settings: FusionSettings) -> None:
-        self._scene = scene
-        self._settings = settings
-        bones = bones_of(scene.skeleton)
+        self._lenses = Lenses.of(scene)
         self._rules = Rules(
             joints=joints_of(scene.skeleton),
-            bones=bones,
-            has_rigid_bones=bool(bones["is_rigid"].any()),
+            bones=bones_of(scene.skeleton),
+            compass=compass_of(scene.skeleton),
             cameras=len(scene.rig),
             floor_is_known=bool(scene.floor.measured),
+            min_confidence=settings.min_confidence,
+            noise_m=settings.noise_m,
             gate_m=settings.gate_m,
             min_size=settings.min_size,
             coast_s=settings.coast_s,
@@ -68,20 +81,44 @@ class Tracker:
         return int(self._progress["born"][0])
 
     def step(self, views: Views) -> Measurements:
-        found = views.detections
-        noise_m = self._settings.noise_m * self._rules.joints["vagueness"]
-        rays = cast_rays(found, self._scene, noise_m, self._settings.min_confidence)
+        """Take the next frames, and give what they measured."""
+        found, joints = views.detections, len(self._rules.joints)
         sightings = records(Sighting, len(found))
         sightings["camera"], sightings["label"] = found.camera, found.track
         sightings["number"] = views.number
-        bounds = np.append(views.bounds[:, 0], len(found))
-        crowd = np.diff(bounds).max(initial=0)
-        space = Workspace(np.empty((_MAX_TRACKS, crowd)), *np.empty((2, crowd, crowd)))
+        # Copies have one type whatever came, read-only or strided, so nothing is compiled twice.
+        batch = _Batch(
+            time_s=np.array(views.time_s, np.float64),
+            bounds=np.append(views.bounds[:, 0], len(found)),
+            sightings=sightings,
+            xy=np.array(found.xy, np.float32, order="C"),
+            confidence=np.array(found.confidence, np.float32, order="C"),
+        )
+        crowd = np.diff(batch.bounds).max(initial=0)
+        space = Workspace(
+            rays=records(Ray, crowd, joints),
+            costs=np.empty((_MAX_TRACKS, crowd)),
+            affinity=np.empty((crowd, crowd)),
+            merit=np.empty((crowd, crowd)),
+        )
         # Every row has a detection of its own, so there are no more rows than detections.
-        out = Measurements.blank(len(found), len(self._scene.skeleton), len(self._scene.rig))
-        time_s, columns = views.time_s.astype(np.float64), tuple(out.columns())
+        out = Measurements.blank(len(found), joints, self._rules.cameras)
         state = self._tracks, self._progress
-        return out[: _run(*state, time_s, bounds, sightings, rays, self._rules, space, columns)]
+        return out[: _run(*state, batch, self._lenses, self._rules, space, tuple(out.columns()))]
+
+
+@kernel
+def _cast_rays(batch: _Batch, first: int, frame: Frame, lenses: Lenses, rules: Rules) -> None:
+    """Fill in the rays of `frame`, whose detections start at row `first` of the batch."""
+    for d, sighting in enumerate(frame.sightings):
+        for j, joint in enumerate(rules.joints):
+            ray, confidence = frame.rays[d, j], batch.confidence[first + d, j]
+            x, y = batch.xy[first + d, j, 0], batch.xy[first + d, j, 1]
+            is_usable = confidence >= rules.min_confidence and cast(
+                ray, lenses, sighting.camera, x, y
+            )
+            ray.confidence = min(confidence, 1.0) if is_usable else 0.0
+            ray.weight = (ray.confidence / (rules.noise_m * joint.vagueness)) ** 2
 
 
 @kernel
@@ -118,9 +155,10 @@ def _update(track: Track, frame: Frame, step_s: float, rules: Rules) -> None:
         return
     vote_on_sides(track, rules)
     triangulate(track, frame.rays, rules)
+    reach_out(track, frame.rays, rules)
     track.seen_s = frame.time_s
     if track.views > 1:
-        track.paired_s = frame.time_s
+        track.paired_s, track.height_m = frame.time_s, centre(track, rules)[2]
     for camera in range(rules.cameras):
         if track.detection[camera] != NONE:
             label = frame.sightings[track.detection[camera]].label
@@ -132,19 +170,19 @@ def _update(track: Track, frame: Frame, step_s: float, rules: Rules) -> None:
 def _run(
     tracks: Records,
     progress: Records,
-    time_s: Floats,
-    bounds: Ints,
-    sightings: Records,
-    rays: Records,
+    batch: _Batch,
+    lenses: Lenses,
     rules: Rules,
     space: Workspace,
     columns: tuple[Any, ...],
 ) -> int:
     """Track through a batch of frames, and return how many rows of `columns` that filled."""
-    so_far, rows = progress[0], np.int64(0)
-    for f in range(len(time_s)):
-        start, stop = bounds[f], bounds[f + 1]
-        frame = Frame(so_far.frames, time_s[f], sightings[start:stop], rays[start:stop])
+    so_far = progress[0]
+    first_row = so_far.rows
+    for f, time_s in enumerate(batch.time_s):
+        start, stop = batch.bounds[f], batch.bounds[f + 1]
+        frame = Frame(so_far.frames, time_s, batch.sightings[start:stop], space.rays)
+        _cast_rays(batch, start, frame, lenses, rules)
         step_s = max(frame.time_s - so_far.time_s, 0.0)
         live = _retire(tracks[: so_far.live], frame.time_s, rules)
         for track in tracks[:live]:
@@ -155,9 +193,9 @@ def _run(
             _update(track, frame, step_s, rules)
             if track.views and is_located(track, rules):
                 if track.number == NONE:
-                    track.number, track.support = so_far.born, track.views / 2
+                    track.number, track.support = so_far.born, track.views
                     so_far.born += 1
-                write(track, frame, rules, columns, rows)
-                rows += 1
+                write(track, frame, rules, columns, so_far.rows - first_row)
+                so_far.rows += 1
         so_far.frames, so_far.live, so_far.time_s = so_far.frames + 1, live, frame.time_s
-    return rows
+    return int(so_far.rows - first_row)

@@ -13,7 +13,7 @@ from scrubtrack_operators.model.kernel import Records, kernel
 from scrubtrack_operators.model.limits import MAX_CAMERAS, MAX_JOINTS
 
 NONE = -1
-MIN_JOINTS = 4
+MIN_JOINTS = 3
 _WANDER_M = 0.1  # how far a trunk joint strays from its place in the body in a second
 _FORGOTTEN_M = 0.3  # a joint that is less certain than this is no longer known
 
@@ -23,9 +23,11 @@ class Rules(NamedTuple):
 
     joints: Records
     bones: Records
-    has_rigid_bones: bool
+    compass: tuple[int, ...]
     cameras: int
     floor_is_known: bool
+    min_confidence: float
+    noise_m: float
     gate_m: float
     min_size: float
     coast_s: float
@@ -63,6 +65,7 @@ class Track:
         number: from 0, in order of birth.
         seen_s: when a camera last saw them.
         paired_s: when two cameras last did.
+        height_m: how high their `centre` was then.
         support: how many cameras have seen them of late.
         velocity: m/s, along the floor.
         xyz: where each joint is believed to be, if `is_known`.
@@ -82,6 +85,7 @@ class Track:
     number: Annotated[int, "i8"]
     seen_s: Annotated[float, "f8"]
     paired_s: Annotated[float, "f8"]
+    height_m: Annotated[float, "f8"]
     support: Annotated[float, "f8"]
     velocity: Annotated[Floats, "f8", 3]
     xyz: Annotated[Floats, "f8", (MAX_JOINTS, 3)]

@@ -2,13 +2,14 @@
 
 from typing import NamedTuple
 
-from scrubtrack_operators.fusion.default.anatomy import LOWER, UPPER
+from scrubtrack_operators.fusion.default.anatomy import Bone
 from scrubtrack_operators.fusion.default.rays import Ray, crossing, towards
 from scrubtrack_operators.fusion.default.tracks import (
     NONE,
     Frame,
     Rules,
     Track,
+    centre,
     forget,
     is_known,
     translate,
@@ -33,7 +34,6 @@ from scrubtrack_operators.fusion.default.vectors import (
 )
 from scrubtrack_operators.model.kernel import Records, kernel
 
-MAX_DOUBT = 2  # one more net vote, and a half of the body swaps its sides
 _OUTLIER = 4.0**2  # the squared miss, in standard deviations, of a ray that no longer agrees
 _VAGUE = 1 / 0.4**2  # 1/m²: enough to hold a joint along a lone ray, and no more
 _SURGE_M_S = 1.0  # how far a body's speed may be from the predicted
@@ -67,11 +67,14 @@ class _Opinion(NamedTuple):
 def follow(track: Track, frame: Frame, rules: Rules) -> None:
     """Move the whole body onto its rays.
 
-    It moves along the floor far more readily than up, which tells a lone camera the depth.
+    It moves along the floor far more readily than up. That tells a lone camera the depth: the
+    person is taken to keep the height that two cameras last gave them.
     """
     age_s = frame.time_s - track.seen_s
     level, upward = 1 / (_SURGE_M_S * age_s) ** 2, 1 / (_RISE_M_S * age_s) ** 2
     information, pull = (level, level, upward, 0.0, 0.0, 0.0), ZERO
+    if track.views == 1:
+        pull = 0.0, 0.0, upward * (track.height_m - centre(track, rules)[2])
     for j in range(len(rules.joints)):
         if is_known(track, j):
             slack = track.variance[j] + 1 / level
@@ -86,47 +89,37 @@ def follow(track: Track, frame: Frame, rules: Rules) -> None:
 
 
 @kernel
-def triangulate(track: Track, rays: Records, rules: Rules) -> None:
-    """Locate every joint from the track's detections, with its prediction as a weak prior."""
+def triangulate(track: Track, rays: Records, rules: Rules) -> float:
+    """Locate every joint, with its prediction as a weak prior. Returns the rays' agreement."""
+    agreement = 0.0
     for j in range(len(rules.joints)):
-        _locate(track, j, rays, rules)
+        agreement += _locate(track, j, rays, rules)
     for bone in rules.bones:
-        if is_known(track, bone.a) and is_known(track, bone.b):
-            length_m = norm(sub(vec(track.xyz[bone.a]), vec(track.xyz[bone.b])))
-            if length_m > _MAX_STRETCH * bone.length_m + _STRETCH_SLACK_M:
-                forget(track, bone.a if track.variance[bone.a] > track.variance[bone.b] else bone.b)
+        if is_known(track, bone.a) and is_known(track, bone.b) and _is_overstretched(track, bone):
+            forget(track, bone.a if track.variance[bone.a] > track.variance[bone.b] else bone.b)
+    return agreement
 
 
 @kernel
-def vote_on_sides(track: Track, rules: Rules) -> None:
-    """Swap left and right in a half of the body whose detections keep having to be mirrored."""
-    if track.views < 2:
-        return
-    for half in (UPPER, LOWER):
-        doubt = track.doubt[half]
-        for camera in range(rules.cameras):
-            if track.detection[camera] != NONE:
-                doubt += 1 if track.mirrored[camera] & half else -1
-        if doubt > MAX_DOUBT:
-            _swap_sides(track, half, rules)
-        track.doubt[half] = doubt if 0 <= doubt <= MAX_DOUBT else 0
+def reach_out(track: Track, rays: Records, rules: Rules) -> None:
+    """Place the joints that only one camera has, each near the other end of its bone."""
+    for bone in rules.bones:
+        if is_known(track, bone.a) and not is_known(track, bone.b):
+            put(track.xyz[bone.b], vec(track.xyz[bone.a]))
+            track.variance[bone.b] = (0.6 * bone.length_m) ** 2
+            _locate(track, bone.b, rays, rules)
+            if track.inliers[bone.b] == 0 or _is_overstretched(track, bone):
+                forget(track, bone.b)
 
 
 @kernel
-def _swap_sides(track: Track, half: int, rules: Rules) -> None:
-    for camera in range(rules.cameras):
-        track.mirrored[camera] ^= half
-    for j in range(len(rules.joints)):
-        twin = rules.joints[j].mirror
-        if rules.joints[j].half == half and j < twin:
-            own = vec(track.xyz[j])
-            put(track.xyz[j], vec(track.xyz[twin]))
-            put(track.xyz[twin], own)
-            track.variance[j], track.variance[twin] = track.variance[twin], track.variance[j]
+def _is_overstretched(track: Track, bone: Bone) -> bool:
+    length_m = norm(sub(vec(track.xyz[bone.a]), vec(track.xyz[bone.b])))
+    return length_m > _MAX_STRETCH * bone.length_m + _STRETCH_SLACK_M
 
 
 @kernel
-def _locate(track: Track, j: int, rays: Records, rules: Rules) -> None:
+def _locate(track: Track, j: int, rays: Records, rules: Rules) -> float:
     known = is_known(track, j)
     prior, variance = vec(track.xyz[j]), track.variance[j]
     view = _consult(track, j, prior, variance if known else 0.0, rays, rules)
@@ -136,7 +129,7 @@ def _locate(track: Track, j: int, rays: Records, rules: Rules) -> None:
             prior, variance, view = point, 1 / _VAGUE, rival
         elif not known:
             forget(track, j)
-            return
+            return 0.0
     point = prior
     for _ in range(2):
         covariance = inverse(plus_identity(view.information, 1 / variance))
@@ -146,6 +139,7 @@ def _locate(track: Track, j: int, rays: Records, rules: Rules) -> None:
         view = _consult(track, j, point, 0.0, rays, rules)
     put(track.xyz[j], point)
     _keep_measurement(track, j, view)
+    return view.agreement
 
 
 @kernel
