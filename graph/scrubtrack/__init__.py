@@ -14,9 +14,12 @@ if TYPE_CHECKING:
     from scrubtrack.api.demo import demo as demo
     from scrubtrack.api.doctor import doctor as doctor
     from scrubtrack.api.evaluate import evaluate as evaluate
+    from scrubtrack.api.interchange import export_csv as export_csv
+    from scrubtrack.api.interchange import export_trc as export_trc
     from scrubtrack.api.models import fetch_models as fetch_models
     from scrubtrack.api.models import list_models as list_models
     from scrubtrack.api.outcomes import Outcome as Outcome
+    from scrubtrack.api.report import report as report
     from scrubtrack.api.run import RunResult as RunResult
     from scrubtrack.api.run import run as run
     from scrubtrack.api.status import status as status
@@ -33,9 +36,12 @@ _HOMES = {
     "demo": "api.demo",
     "doctor": "api.doctor",
     "evaluate": "api.evaluate",
+    "export_csv": "api.interchange",
+    "export_trc": "api.interchange",
     "fetch_models": "api.models",
     "list_models": "api.models",
     "read_table": "api.analyze",
+    "report": "api.report",
     "run": "api.run",
     "status": "api.status",
 }

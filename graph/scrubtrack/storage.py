@@ -132,6 +132,11 @@ class Place:
         else:
             self._filesystem.move(self._key, target._key)
 
+    def make_folder(self) -> None:
+        """Make this folder and those above it. S3 needs none."""
+        if self.is_local:
+            Path(self.path).mkdir(parents=True, exist_ok=True)
+
     def delete(self) -> None:
         """Delete this file, if it exists."""
         with suppress(FileNotFoundError):

@@ -5,7 +5,18 @@ from typing import Annotated
 
 import typer
 
-from scrubtrack.cli import analyze, calibration, check, demo, doctor, evaluate, models, run, status
+from scrubtrack.cli import (
+    analyze,
+    calibration,
+    check,
+    demo,
+    doctor,
+    evaluate,
+    models,
+    report,
+    run,
+    status,
+)
 from scrubtrack.version import VERSION
 from scrubtrack_operators.model.errors import UserError
 
@@ -22,6 +33,7 @@ for command in (
     status.status,
     evaluate.evaluate,
     analyze.analyze,
+    report.report,
     doctor.doctor,
     demo.demo,
 ):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import pyarrow as pa
 
@@ -30,7 +31,7 @@ class Analysis(Document):
 
     scrubtrack_version: str
     result: str
-    brief: Brief
+    brief: dict[str, Any]
     people: int
     staff: int
     watched_s: float
@@ -64,8 +65,8 @@ class Analyst:
 
     def update(self) -> Analysis:
         """Bring the tables up to date."""
-        standing = Analysis.standing(self.result)
-        if standing and standing.scrubtrack_version == VERSION and standing.brief == self.brief:
+        standing, brief = Analysis.standing(self.result), self.brief.model_dump(mode="json")
+        if standing and (standing.scrubtrack_version, standing.brief) == (VERSION, brief):
             return standing
         with self.result.deriving() as derived:
             derived.require_replaceable(*_FILES)
@@ -87,7 +88,7 @@ class Analyst:
         return Analysis(
             scrubtrack_version=VERSION,
             result=self.result.identity,
-            brief=self.brief,
+            brief=self.brief.model_dump(mode="json"),
             people=len(workflow.people),
             staff=len(workflow.staff),
             watched_s=workflow.watched.span_s.sum(),

@@ -72,6 +72,7 @@ class Derived:
             yield staged
             self.require_replaceable(name)
             self.receipts.give(_signature(name, staged))
+            (self.place / name).parents[0].make_folder()
             staged.move(self.place / name)
 
     def write(self, name: str, data: bytes) -> None:

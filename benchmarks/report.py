@@ -1,0 +1,116 @@
+"""What a 90-minute recording costs to analyse and report, and how soon its page opens.
+
+    python benchmarks/report.py [--minutes 90] [--keep FOLDER]
+
+One simulated minute of seven people is tracked, and its result repeated. The page is opened in
+headless Chromium, which must be on PATH with chromedriver, and counts as open once every figure
+is drawn. Prints one JSON object.
+"""
+
+import os
+
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+import argparse
+import json
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+import scrubtrack
+from scrubtrack.fingerprint import digest
+from scrubtrack.output.layout import FRAMES, MANIFEST, POSES
+from scrubtrack.output.manifest import Manifest
+from scrubtrack.output.parquet import parquet_writer
+from scrubtrack.storage import Place
+from scrubtrack_operators.simulation.recording import simulate
+from scrubtrack_operators.simulation.room import RoomSettings
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from tests.graph.browser import chromium, open_page
+
+MINUTE = RoomSettings(duration_s=60, staff=6, turnover=False)
+STUDY = """
+zones.table = [[-1.7, -1.1], [1.7, -1.1], [1.7, 1.1], [-1.7, 1.1]]
+zones.supplies = [[2.3, 0.4], [3.9, 0.4], [3.9, 2.9], [2.3, 2.9]]
+doors.corridor.posts = [[-4.0, -2.4], [-4.0, -1.2]]
+points.chest = [0.3, 0.0, 1.0]
+"""
+
+
+def long_result(root: Path, minutes: int) -> Path:
+    """The folder of a result of this length."""
+    folder = root / "out" / "case"
+    if not folder.exists():
+        simulate(MINUTE).write(root / "archive" / "case")
+        (root / "archive" / "scrubtrack.toml").write_text(STUDY)
+        scrubtrack.run(root / "archive", root / "out")
+        repeat(Place.parse(folder), minutes)
+    return folder
+
+
+def repeat(folder: Place, times: int) -> None:
+    manifest = Manifest.load(folder / MANIFEST)
+    assert manifest
+    steps = {"frame": manifest.summary.frames, "time_s": MINUTE.duration_s}
+    for name in (POSES, FRAMES):
+        minute = pq.read_table(pa.py_buffer((folder / name).read()))
+        (folder / name).delete()
+        with parquet_writer(folder / name, minute.schema) as writer:
+            for _ in range(times):
+                writer.write(minute)
+                for column, step in steps.items():
+                    later = pc.add(minute[column], step)
+                    minute = minute.set_column(minute.column_names.index(column), column, later)
+    files = {name: digest(folder / name) for name in manifest.files}
+    manifest.model_copy(update={"files": files}).save(folder / MANIFEST)
+
+
+def cost(command: str, folder: Path) -> dict[str, float]:
+    """Of a command that starts with no analysis."""
+    (folder / "analysis.json").unlink(missing_ok=True)
+    began_s = time.perf_counter()
+    process = subprocess.Popen([sys.executable, "-m", "scrubtrack", command, folder], stdout=2)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0
+    return {
+        f"{command}_wall_s": round(time.perf_counter() - began_s, 2),
+        f"{command}_cpu_s": round(usage.ru_utime + usage.ru_stime, 2),
+        f"{command}_peak_mb": round(usage.ru_maxrss / 1024),
+    }
+
+
+def opening(page: Path) -> dict[str, float]:
+    """Medians of three browsers, each new. The CPU time is that of the page's own process."""
+    wall_s, cpu_s = [], []
+    for _ in range(3):
+        with chromium() as browser:
+            browser.execute_cdp_cmd("Performance.enable", {})
+            wall_s.append(open_page(browser, page))
+            metrics = browser.execute_cdp_cmd("Performance.getMetrics", {})["metrics"]
+            cpu_s += [each["value"] for each in metrics if each["name"] == "ProcessTime"]
+    return {"open_wall_s": statistics.median(wall_s), "open_cpu_s": statistics.median(cpu_s)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--minutes", type=int, default=90)
+    parser.add_argument("--keep", type=Path, help="work here, and reuse the result found here")
+    options = parser.parse_args()
+    with TemporaryDirectory() as scratch:
+        folder = long_result(options.keep or Path(scratch), options.minutes)
+        figures = {"poses": pq.read_metadata(folder / POSES).num_rows}
+        figures |= cost("analyze", folder) | cost("report", folder)
+        figures["page_mb"] = round((folder / "report.html").stat().st_size / 1e6, 1)
+        print(json.dumps(figures | opening(folder.resolve() / "report.html")))
+
+
+if __name__ == "__main__":
+    main()

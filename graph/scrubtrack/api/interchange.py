@@ -1,0 +1,101 @@
+"""`export --csv` and `--trc`: results for spreadsheets and for OpenSim."""
+
+from collections.abc import Sequence
+from typing import get_args
+
+import numpy as np
+import pyarrow.parquet as pq
+
+from scrubtrack.api.outcomes import Listener, Outcome, for_each_analysed
+from scrubtrack.output.analysis import Analyst
+from scrubtrack.output.finished import Finished
+from scrubtrack.output.layout import ANALYSIS_TABLES, EXPORTS, TableName
+from scrubtrack.output.receipts import Derived
+from scrubtrack.storage import Address, Place
+from scrubtrack_operators.analysis.tracks import Tracks
+from scrubtrack_operators.export.spreadsheet import write_csv
+from scrubtrack_operators.export.trc import write_trc
+from scrubtrack_operators.model.errors import UserError
+from scrubtrack_operators.model.skeleton import Skeleton
+from scrubtrack_operators.model.spool import Spool
+
+_BATCH_ROWS = 2**14
+
+
+def export_csv(
+    out: Address,
+    tables: Sequence[TableName] = (),
+    *,
+    only: Sequence[str] = (),
+    on_outcome: Listener | None = None,
+) -> list[Outcome]:
+    """Copy `tables`, or else the analysis and the poses, to `export/` in each recording's folder.
+
+    The analysis is brought up to date first.
+    """
+    if unknown := set(tables) - set(get_args(TableName)):
+        raise UserError(
+            f"There is no table {min(unknown)!r}. Choose from {', '.join(get_args(TableName))}."
+        )
+
+    def make(analyst: Analyst, notes: Sequence[str]) -> list[Place]:
+        with analyst.result.deriving() as derived:
+            names = tables or (*ANALYSIS_TABLES, "poses3d")
+            return [_copy_to_csv(analyst.result, name, derived) for name in names]
+
+    return for_each_analysed(Place.parse(out), make, only=only, on_outcome=on_outcome)
+
+
+def export_trc(
+    out: Address,
+    *,
+    filled: bool = False,
+    only: Sequence[str] = (),
+    on_outcome: Listener | None = None,
+) -> list[Outcome]:
+    """Write `export/person-N.trc` for each person, after corrections, in the floor frame.
+
+    Args:
+        filled: whether to include joints that were filled in. TRC can't tell them from the rest.
+    """
+
+    def make(analyst: Analyst, notes: Sequence[str]) -> list[Place]:
+        with analyst.result.deriving() as derived:
+            return _write_trcs(analyst, derived, filled)
+
+    return for_each_analysed(Place.parse(out), make, only=only, on_outcome=on_outcome)
+
+
+def _copy_to_csv(result: Finished, table: str, derived: Derived) -> Place:
+    name = f"{EXPORTS}/{table}.csv"
+    with (
+        (result.place / f"{table}.parquet").open() as source,
+        derived.stage(name) as staged,
+        staged.create() as file,
+    ):
+        parquet = pq.ParquetFile(source, buffer_size=2**18, pre_buffer=False)
+        write_csv(file, parquet.schema_arrow, parquet.iter_batches(_BATCH_ROWS))
+    return result.place / name
+
+
+def _write_trcs(analyst: Analyst, derived: Derived, filled: bool) -> list[Place]:
+    result, identities = analyst.result, analyst.workflow.cast.identities
+    skeleton = Skeleton(result.manifest.joints)
+    spool, people = Spool(Tracks.empty(len(skeleton))), set()
+    for batch in result.tracks(result.coverage, skeleton):
+        for person, own in identities.apply(batch).by_person():
+            spool.add(person, own)
+            people.add(person)
+
+    names = {person: f"{EXPORTS}/person-{person}.trc" for person in sorted(people)}
+    derived.require_replaceable(*names.values())
+    # Since the last export, corrections may have merged somebody away.
+    earlier = (result.place / EXPORTS).listing().files
+    derived.withdraw(f"{EXPORTS}/{name}" for name in earlier if name.endswith(".trc"))
+    for person, name in names.items():
+        own = spool.get(person)
+        own = own[np.unique(own.slot, return_index=True)[1]]
+        with derived.stage(name) as staged, staged.create() as file:
+            title = (result.place / name).name
+            write_trc(file, title, own, result.coverage, skeleton.joints, filled=filled)
+    return [result.place / name for name in names.values()]

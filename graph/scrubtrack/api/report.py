@@ -1,0 +1,87 @@
+"""`report`: a page for each recording, and an index of them all."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from scrubtrack.api.outcomes import Listener, Outcome, for_each_analysed
+from scrubtrack.api.status import status
+from scrubtrack.output.analysis import Analyst
+from scrubtrack.output.index import RecordingStatus, write_index
+from scrubtrack.output.layout import HIDDEN, REPORT
+from scrubtrack.output.receipts import Derived, Receipts
+from scrubtrack.output.store import Store
+from scrubtrack.storage import Address, Place
+from scrubtrack_operators.report.figures import CameraScore
+from scrubtrack_operators.report.pages import Entry, index_page, recording_page
+
+
+@dataclass(frozen=True)
+class Report:
+    """`index` is None where one recording's folder was named instead of OUT."""
+
+    index: Place | None
+    recordings: tuple[Outcome, ...]
+
+
+def report(
+    out: Address,
+    *,
+    only: Sequence[str] = (),
+    config: Address | None = None,
+    phases: Address | None = None,
+    on_outcome: Listener | None = None,
+) -> Report:
+    """Do what `analyze` does, then write `report.html` in each recording's folder and in `out`."""
+    store = Store(Place.parse(out))
+    outcomes = for_each_analysed(
+        store.root, _write_page, only=only, config=config, phases=phases, on_outcome=on_outcome
+    )
+    return Report(_write_index(store, outcomes) if store.exists() else None, tuple(outcomes))
+
+
+def _write_page(analyst: Analyst, notes: Sequence[str]) -> list[Place]:
+    result = analyst.result
+    # A new analysis withdraws the page, so one that is still there is up to date.
+    if not result.folder.derived.holds(REPORT):
+        with result.deriving() as derived:
+            derived.require_replaceable(REPORT)
+            page = recording_page(
+                result.name,
+                analyst.workflow,
+                result.rig,
+                result.floor,
+                scores=[
+                    CameraScore(own.camera, own.coverage, own.error_px, own.error_m)
+                    for own in result.manifest.summary.cameras
+                ],
+                phases=analyst.brief.phases,
+                notes=[*result.manifest.notes, *notes],
+                index_link="../" * (result.name.count("/") + 1) + REPORT,
+            )
+            derived.write(REPORT, page.encode())
+    return [result.place / REPORT]
+
+
+def _write_index(store: Store, outcomes: Sequence[Outcome]) -> Place:
+    write_index(store)  # so that neither list names a recording whose folder was deleted
+    reasons = {outcome.recording: outcome.reason for outcome in outcomes}
+    entries = [_entry(store, each, reasons.get(each.recording)) for each in status(store.root)]
+    derived = Derived(store.root, Receipts(store.root / HIDDEN))
+    derived.write(REPORT, index_page(store.root.name, entries).encode())
+    return store.root / REPORT
+
+
+def _entry(store: Store, own: RecordingStatus, reason: str | None) -> Entry:
+    has_page = not reason and (store.root / own.recording / REPORT).exists()
+    return Entry(
+        recording=own.recording,
+        link=f"./{quote(own.recording)}/{REPORT}" if has_page else None,
+        state=own.state,
+        duration_s=own.duration_s,
+        people=own.people,
+        coverage=own.coverage,
+        worst_camera=own.worst_camera,
+        worst_error_m=own.worst_error_m,
+        remarks=tuple(filter(None, (own.reason, reason))),
+    )
