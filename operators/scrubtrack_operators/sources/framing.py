@@ -82,8 +82,9 @@ def _same_side(side_px: int, calibrated_px: int, scale: float) -> bool:
     return padded or side_px * scale == calibrated_px
 
 
-def _padded(side_px: float) -> int:
-    return -(-round(side_px) // _BLOCK_PX) * _BLOCK_PX
+def _padded(side_px: float) -> int | None:
+    is_whole = abs(side_px - round(side_px)) < 1e-6
+    return -(-round(side_px) // _BLOCK_PX) * _BLOCK_PX if is_whole else None
 
 
 def _turn(points: Floats, size: Size, turns: int) -> Floats:

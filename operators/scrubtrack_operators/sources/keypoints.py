@@ -90,6 +90,8 @@ class ViewTable:
         if pa.types.is_floating(values.type) and not pa.types.is_floating(kind):
             values = pc.if_else(pc.is_nan(values), None, values)
         try:
+            if pa.types.is_duration(values.type):  # a timedelta in pandas, a difftime in R
+                values = pc.divide(values, pa.scalar(1, pa.duration("s")))
             return values.cast(kind, safe=not pa.types.is_floating(kind))
         except pa.ArrowException as error:
             raise UserError(f"{self.name}: column `{column}` is not {kind}. {error}") from None

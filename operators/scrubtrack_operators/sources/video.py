@@ -2,7 +2,6 @@
 
 import os
 from bisect import bisect_right
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -206,37 +205,29 @@ class _Decoder:
     def frames(self, *, sound: bool = True) -> Iterator[_Stamped]:
         """In the order of showing. After damage they are smears, until a key frame."""
         stamp, step = None, round(1 / self.fps / self.seconds(1))
-        for own_stamp, frame in self._decoded():
-            if frame is None or frame.is_corrupt:
-                sound = False
-            elif frame.key_frame:
-                sound = True
-            # MPEG program streams stamp only some of their pictures.
+        for frame in self._decoded():
+            sound = (sound or frame.key_frame) and not frame.is_corrupt
+            own_stamp = frame.dts if self.format in _STAMPED_AS_DECODED else frame.pts
+            # MPEG program streams stamp only some pictures, and the last few have no packet.
             if own_stamp is not None:
                 stamp = own_stamp
-            elif stamp is not None and frame is not None:
-                stamp += step
-            if sound and frame is not None and stamp is not None:
+            else:
+                stamp = frame.pts if stamp is None else stamp + step
+            if sound and stamp is not None:
                 yield stamp, frame
 
-    def _decoded(self) -> Iterator[tuple[int | None, av.VideoFrame | None]]:
-        """Each frame with its stamp, and None for each packet that fails."""
-        codec = self._stream.codec_context
-        waiting: deque[int | None] = deque()
+    def _decoded(self) -> Iterator[av.VideoFrame]:
+        """Where a packet fails, go on from the next key frame."""
+        codec, failed = self._stream.codec_context, False
         for packet in chain(self._packets(), [None]):
-            if packet is not None:
-                waiting.append(packet.dts)
+            if failed and not (packet and packet.is_keyframe):
+                continue
             try:
-                frames = codec.decode(packet)
+                frames, failed = codec.decode(packet), False
             except av.FFmpegError:
-                yield None, None
-                frames = []
-            for frame in frames:
-                as_decoded = self.format in _STAMPED_AS_DECODED and waiting
-                yield waiting.popleft() if as_decoded else frame.pts, frame
-            # The decoder holds no more pictures than this, so older stamps are of lost ones.
-            while len(waiting) > codec.reorder_depth:
-                waiting.popleft()
+                codec.flush_buffers()
+                frames, failed = [], True
+            yield from frames
 
     def _packets(self) -> Iterator[av.Packet]:
         with suppress(av.InvalidDataError, av.EOFError):  # where a file was cut short
