@@ -14,36 +14,48 @@ if TYPE_CHECKING:
     from scrubtrack.api.demo import demo as demo
     from scrubtrack.api.doctor import doctor as doctor
     from scrubtrack.api.evaluate import evaluate as evaluate
+    from scrubtrack.api.export import export_coco as export_coco
     from scrubtrack.api.interchange import export_csv as export_csv
     from scrubtrack.api.interchange import export_trc as export_trc
+    from scrubtrack.api.models import export_model as export_model
     from scrubtrack.api.models import fetch_models as fetch_models
     from scrubtrack.api.models import list_models as list_models
     from scrubtrack.api.outcomes import Outcome as Outcome
+    from scrubtrack.api.render import render as render
     from scrubtrack.api.report import report as report
     from scrubtrack.api.run import RunResult as RunResult
     from scrubtrack.api.run import run as run
+    from scrubtrack.api.simulate import simulate as simulate
     from scrubtrack.api.status import status as status
+    from scrubtrack.api.train import train as train
     from scrubtrack.progress import Observer as Observer
+    from scrubtrack.progress import TrainingObserver as TrainingObserver
 
 # Imported on first use, so that `import scrubtrack` costs nothing.
 _HOMES = {
     "Observer": "progress",
     "Outcome": "api.outcomes",
     "RunResult": "api.run",
+    "TrainingObserver": "progress",
     "analyze": "api.analyze",
     "check": "api.check",
     "convert_calibration": "api.convert",
     "demo": "api.demo",
     "doctor": "api.doctor",
     "evaluate": "api.evaluate",
+    "export_coco": "api.export",
     "export_csv": "api.interchange",
+    "export_model": "api.models",
     "export_trc": "api.interchange",
     "fetch_models": "api.models",
     "list_models": "api.models",
     "read_table": "api.analyze",
+    "render": "api.render",
     "report": "api.report",
     "run": "api.run",
+    "simulate": "api.simulate",
     "status": "api.status",
+    "train": "api.train",
 }
 
 __all__ = ["UserError", "__version__"]

@@ -10,7 +10,7 @@ import platformdirs
 from scrubtrack.output.manifest import Model, Models
 from scrubtrack.settings import Settings, is_data
 from scrubtrack_operators.model.errors import UserError
-from scrubtrack_operators.perception.catalogue import NAMED_MODELS, ModelFiles, locate
+from scrubtrack_operators.perception.catalogue import DEMO_MODELS, NAMED_MODELS, ModelFiles, locate
 from scrubtrack_operators.perception.presets import Role, default_models
 
 
@@ -18,6 +18,12 @@ def models_folder(named: str | os.PathLike[str] | None = None) -> Path:
     """Where presets are kept: the folder named, or $SCRUBTRACK_MODELS, or the user's cache."""
     folder = named or os.environ.get("SCRUBTRACK_MODELS")
     return Path(folder or platformdirs.user_cache_path("scrubtrack") / "models").absolute()
+
+
+def for_new_video(remembered: Models | None) -> Models | None:
+    """OUT's models, unless they know only the simulator: those run when they are named."""
+    names = {remembered.detector.name, remembered.pose.name} if remembered else set()
+    return remembered if names.isdisjoint(DEMO_MODELS.values()) else None
 
 
 class ModelChooser:

@@ -1,4 +1,4 @@
-"""`models`: the published weights that scrubtrack knows by name."""
+"""`models`: the weights that scrubtrack knows by name, and their export to ONNX."""
 
 import os
 from collections.abc import Sequence
@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from scrubtrack.models import models_folder
+from scrubtrack.storage import Address, Place
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.perception import appearance
-from scrubtrack_operators.perception.presets import PRESETS, default_models, fetch
+from scrubtrack_operators.perception.catalogue import DEMO_MODELS, locate
+from scrubtrack_operators.perception.presets import PRESETS, Role, default_models, fetch
 
 _APPEARANCE = "resnet18"
 
@@ -40,6 +42,10 @@ def list_models(folder: str | os.PathLike[str] | None = None) -> list[KnownModel
         (each.name, each.role, each.coco_ap, cache / each.file_name) for each in PRESETS.values()
     ]
     rows.append((_APPEARANCE, "appearance", None, cache / appearance.FILE_NAME))
+    for kind, demo in DEMO_MODELS.items():
+        rows.append(
+            (demo, f"{kind}, for simulated rooms only", None, locate(demo, kind, cache).weights)
+        )
     return [
         KnownModel(name, role, coco_ap, devices.get(name), file, file.exists())
         for name, role, coco_ap, file in rows
@@ -52,9 +58,32 @@ def fetch_models(
     """Download and verify these models or, given none, the defaults of both kinds of device."""
     names = names or (*default_models(gpu=True), *default_models(gpu=False))
     for name in set(names) - {*PRESETS, _APPEARANCE}:
+        if name in DEMO_MODELS.values():
+            raise UserError(f"{name} comes with scrubtrack, so there is nothing to fetch.")
         raise UserError(f"No model is called {name!r}. See `scrubtrack models list`.")
     cache = models_folder(folder)
     return [
         fetch(PRESETS[name], cache) if name in PRESETS else appearance.fetch_weights(cache)
         for name in names
     ]
+
+
+def export_model(
+    role: Role, model: str, to: Address, folder: str | os.PathLike[str] | None = None
+) -> float:
+    """Write a preset or a `CONFIG.py,CHECKPOINT.pth` as the new ONNX file `to`.
+
+    Returns:
+        the largest difference from torch's output, as a share of the largest output.
+    """
+    file, files = Place.parse(to), locate(model, role, models_folder(folder))
+    if files.backend == "onnx":
+        raise UserError(f"{model} is ONNX already. Give a preset or CONFIG.py,CHECKPOINT.pth.")
+    if file.exists() or file.path.suffix.lower() != ".onnx":
+        raise UserError(f"Can't write {file}: name a file that ends in .onnx and does not exist.")
+    files.ensure()
+    from scrubtrack_operators.perception.conversion import convert
+
+    converted = convert(files, role)
+    file.write(converted.onnx)
+    return converted.difference

@@ -12,10 +12,14 @@ from scrubtrack.cli import (
     demo,
     doctor,
     evaluate,
+    export,
     models,
+    render,
     report,
     run,
+    simulate,
     status,
+    train,
 )
 from scrubtrack.version import VERSION
 from scrubtrack_operators.model.errors import UserError
@@ -34,6 +38,10 @@ for command in (
     evaluate.evaluate,
     analyze.analyze,
     report.report,
+    render.render,
+    export.export,
+    train.train,
+    simulate.simulate,
     doctor.doctor,
     demo.demo,
 ):

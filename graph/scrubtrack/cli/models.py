@@ -1,14 +1,14 @@
 """`scrubtrack models`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from scrubtrack.cli.display import console, number, print_json, say, table
 from scrubtrack.cli.options import Json, ModelsFolder
 
-app = typer.Typer(no_args_is_help=True, help="List and download the published weights.")
+app = typer.Typer(no_args_is_help=True, help="List, download and export weights.")
 
 
 @app.command("list")
@@ -46,3 +46,18 @@ def fetch(
         files = fetch_models(names or (), to)
     for file in files:
         say(str(file))
+
+
+@app.command()
+def export(
+    role: Annotated[Literal["detector", "pose"], typer.Argument(help="Which network it is.")],
+    model: Annotated[str, typer.Argument(help="A preset or CONFIG.py,CHECKPOINT.pth.")],
+    out: Annotated[str, typer.Option(metavar="FILE.onnx", help="A new file.")],
+    models: ModelsFolder = None,
+) -> None:
+    """Write a model as ONNX, and verify that it answers as torch does."""
+    from scrubtrack.api.models import export_model
+
+    with console(stderr=True).status("Exporting"):
+        difference = export_model(role, model, out, models)
+    say(f"{out} agrees with torch to {difference:.0e} of the largest output.")

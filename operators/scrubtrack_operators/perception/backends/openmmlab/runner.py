@@ -19,13 +19,13 @@ class Runner:
         self._device = torch.device(device)
         self.device = _describe(self._device)
         self.max_batch = 1 if self._device.type == "cpu" else None
-        self._module = module.to(self._device)
-        self._module.eval()
+        self.module = module.to(self._device)
+        self.module.eval()
 
     def __call__(self, images: Floats) -> Floats:
         try:
             with torch.inference_mode():
-                output: torch.Tensor = self._module(torch.from_numpy(images).to(self._device))
+                output: torch.Tensor = self.module(torch.from_numpy(images).to(self._device))
                 return output.cpu().numpy()
         except torch.OutOfMemoryError as error:
             raise MemoryError(f"{self.device} has no room for a batch of {len(images)}") from error
