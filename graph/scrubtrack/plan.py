@@ -7,7 +7,7 @@ from scrubtrack.cluster.connection import ClusterError
 from scrubtrack.fingerprint import fingerprint
 from scrubtrack.inputs import KeypointInput, VideoInput
 from scrubtrack.inputs.video import CameraClip
-from scrubtrack.models import ModelChooser
+from scrubtrack.models import ModelChooser, for_new_video
 from scrubtrack.output.layout import RESULT_FILES
 from scrubtrack.output.manifest import Manifest, Models
 from scrubtrack.output.result import CameraWork, Claim
@@ -18,6 +18,7 @@ from scrubtrack.work.camera import CameraTask
 from scrubtrack.work.fusion import FusionTask
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.timeline import Window
+from scrubtrack_operators.perception.settings import PerceptionSettings
 from scrubtrack_operators.sources.calibration import calibration_text
 
 # Raised when a release finds other keypoints in the same video with the same models. Unlike the
@@ -91,8 +92,8 @@ class Planner:
         if isinstance(source, VideoInput):
             standing = manifest.models if manifest else None
             used = standing if earlier.reason else earlier.models or standing
-            models = self.chooser.choose(settings, used or self.remembered_models)
-            work = self._camera_work(recording, source, models)
+            models = self.chooser.choose(settings, used or for_new_video(self.remembered_models))
+            work = camera_work(source, settings.perception, models, self.window)
         wanted = fingerprint(
             VERSION,
             recording.name,
@@ -139,35 +140,13 @@ class Planner:
                 f"Restore that, or delete {self.store.root / recording.name} to do without."
             )
 
-    def _camera_work(
-        self, recording: Recording, source: VideoInput, models: Models
-    ) -> dict[str, CameraWork]:
-        """By the name of each clip that the window reaches. Its place in time is not in its key."""
-        # Without the defaults, so that a release with one more setting keeps the same keys.
-        settings = recording.settings.perception.model_dump(
-            exclude_defaults=True, exclude={"batch_frames", "batch_crops"}
-        )
-        how = (_CAMERA_STAGE_REVISION, models.detector.digest, models.pose.digest, settings)
-        return {
-            own.name: CameraWork(
-                key=fingerprint(own.digest, how, window),
-                frames=round(window.overlap_s(own.clip.duration_s) * own.clip.fps),
-            )
-            for own, window in self._windows(source)
-        }
-
-    def _windows(self, source: VideoInput) -> Iterator[tuple[CameraClip, Window]]:
-        for own in source.clips:
-            if window := own.placement.window(self.window, own.clip.duration_s):
-                yield own, window
-
     def _camera_tasks(
         self, fusion: FusionTask, work: Mapping[str, CameraWork]
     ) -> tuple[CameraTask, ...]:
         if not (fusion.models and isinstance(fusion.source, VideoInput)):
             return ()
         tasks = {}
-        for own, window in self._windows(fusion.source):
+        for own, window in _windows(fusion.source, self.window):
             parts = fusion.parts[own.name]
             chain = parts.chain()
             if not (chain and chain[-1].last):
@@ -184,3 +163,25 @@ class Planner:
                     frames_done=chain[-1].stop if chain else 0,
                 )
         return tuple(tasks.values())
+
+
+def camera_work(
+    source: VideoInput, perception: PerceptionSettings, models: Models, window: Window
+) -> dict[str, CameraWork]:
+    """By the name of each clip that the window reaches. Its place in time is not in its key."""
+    # Without the defaults, so that a release with one more setting keeps the same keys.
+    settings = perception.model_dump(exclude_defaults=True, exclude={"batch_frames", "batch_crops"})
+    how = (_CAMERA_STAGE_REVISION, models.detector.digest, models.pose.digest, settings)
+    return {
+        own.name: CameraWork(
+            key=fingerprint(own.digest, how, part),
+            frames=round(part.overlap_s(own.clip.duration_s) * own.clip.fps),
+        )
+        for own, part in _windows(source, window)
+    }
+
+
+def _windows(source: VideoInput, window: Window) -> Iterator[tuple[CameraClip, Window]]:
+    for own in source.clips:
+        if part := own.placement.window(window, own.clip.duration_s):
+            yield own, part

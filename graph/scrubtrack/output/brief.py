@@ -90,7 +90,7 @@ class Briefing:
         return Brief(study=study, corrections=corrections, phases=phases), notes
 
     def _in_archive(self, result: Finished, earlier: _InArchive, notes: list[str]) -> _InArchive:
-        source = _locate(result.manifest.source, result)
+        source = result.source
         above = [folder / SETTINGS_FILE for folder in reversed([source, *source.parents])]
         layers = [Layer(self._settings(file), str(file)) for file in above if _is_there(file)]
         if _is_there(source):
@@ -168,14 +168,8 @@ def _read(file: Place, parse: Callable[[BinaryIO, str], T]) -> T:
         raise UserError(f"{file} can't be read: {error}") from None
 
 
-def _locate(address: str, result: Finished) -> Place:
-    """A stored address. It names no S3 server, so OUT's is assumed."""
-    place = Place.parse(address)
-    return place if place.is_local else Place(place.path, result.place.s3_options or "")
-
-
 def _still_there(address: str | None, result: Finished) -> Place | None:
-    file = _locate(address, result) if address else None
+    file = result.locate(address) if address else None
     return file if file and _is_there(file) else None
 
 

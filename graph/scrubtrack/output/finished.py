@@ -55,6 +55,11 @@ class Finished:
         return fingerprint(self.manifest.files, self.manifest.floor)
 
     @cached_property
+    def source(self) -> Place:
+        """The recording's folder in the archive, where the latest run found it."""
+        return self.locate((self.folder.claim() or self.manifest).source)
+
+    @cached_property
     def floor(self) -> Floor:
         frame = self.manifest.floor
         return Floor(np.array(frame.up), float(np.dot(frame.up, frame.origin_m)), frame.measured)
@@ -68,6 +73,11 @@ class Finished:
     def coverage(self) -> Coverage:
         with (self.place / FRAMES).open() as file:
             return Coverage.read(file, len(self.rig))
+
+    def locate(self, address: str) -> Place:
+        """A stored address. It names no S3 server, so OUT's is assumed."""
+        place = Place.parse(address)
+        return place if place.is_local else Place(place.path, self.place.s3_options or "")
 
     def tracks(self, frames: Coverage, skeleton: Skeleton = BODY) -> Iterator[Tracks]:
         with (self.place / POSES).open() as file:

@@ -81,6 +81,10 @@ class Person:
     in_zone: Mapping[str, Bools]
     events: tuple[Event, ...]
 
+    @property
+    def label(self) -> str:
+        return f"{self.number} {self.role}" if self.role else str(self.number)
+
 
 def follow(number: int, tracks: Tracks, role: str | None, plan: Plan, watched: Coverage) -> Person:
     """Unless a `role` is given, somebody who mostly lies is the patient."""

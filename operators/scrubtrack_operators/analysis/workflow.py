@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from scrubtrack_operators.analysis.corrections import Cast, Corrections, correct
 from scrubtrack_operators.analysis.coverage import Coverage
 from scrubtrack_operators.analysis.person import Person, Plan, follow
 from scrubtrack_operators.analysis.settings import Study
 from scrubtrack_operators.analysis.tracks import Tracks
+from scrubtrack_operators.model.arrays import Floats
 from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.model.scene import Floor
 
@@ -52,3 +55,12 @@ class Workflow:
     @property
     def staff(self) -> list[Person]:
         return [person for person in self.people if person.staff]
+
+    def extent(self, cameras: Floats) -> Floats:
+        """(2, 2) the low and the high corner of the floor that has everything but stray poses."""
+        study = self.study
+        spots = [cameras[:, :2], *study.zones.values(), *(d.posts for d in study.doors.values())]
+        spots += [[point[:2]] for point in study.points.values()]
+        spots += [np.quantile(each.tracks.place, [0.01, 0.99], axis=0) for each in self.people]
+        every = np.concatenate([np.asarray(each) for each in spots])
+        return np.array([every.min(axis=0) - 0.4, every.max(axis=0) + 0.4])

@@ -47,7 +47,7 @@ def figures(
     phases: Sequence[Phase],
 ) -> Json:
     coverage, study = workflow.coverage, workflow.study
-    extent = _extent(workflow, floor.to_floor(rig.centres))
+    extent = workflow.extent(floor.to_floor(rig.centres))
     whole = _spans(coverage) or [(0, 1)]
     return {
         "start_s": whole[0][0],
@@ -76,16 +76,6 @@ def _spans(frames: Coverage) -> list[tuple[float, float]]:
     _, first, count = np.unique(frames.stretch, return_index=True, return_counts=True)
     ends_s = (frames.time_s + frames.span_s)[first + count - 1]
     return list(zip(_rounded(frames.time_s[first], 3), _rounded(ends_s, 3), strict=True))
-
-
-def _extent(workflow: Workflow, cameras: Floats) -> Floats:
-    """(2, 2) the low and the high corner of all that is drawn, but for stray positions."""
-    study = workflow.study
-    spots = [cameras[:, :2], *study.zones.values(), *(door.posts for door in study.doors.values())]
-    spots += [[point[:2]] for point in study.points.values()]
-    spots += [np.quantile(person.tracks.place, [0.01, 0.99], axis=0) for person in workflow.people]
-    every = np.concatenate([np.asarray(each) for each in spots])
-    return np.array([every.min(axis=0) - 0.4, every.max(axis=0) + 0.4])
 
 
 def _camera(camera: Camera, floor: Floor, score: CameraScore) -> Json:
@@ -117,7 +107,7 @@ def _person(person: Person) -> Json:
                 bars.append((round(from_s, 2), round(to_s, 2), measured))
     return {
         "number": person.number,
-        "label": f"{person.number} {person.role}" if person.role else str(person.number),
+        "label": person.label,
         "colour": colour(person.number),
         "paths": paths,
         "bars": bars,

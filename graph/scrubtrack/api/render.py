@@ -1,0 +1,111 @@
+"""`render`: a video of one recording's views and poses."""
+
+import math
+import shutil
+from dataclasses import dataclass
+from tempfile import TemporaryFile
+from typing import get_args
+
+import numpy as np
+
+from scrubtrack.output.analysis import Analyst
+from scrubtrack.output.brief import Briefing
+from scrubtrack.output.finished import Finished, finished_folders
+from scrubtrack.output.replay import Footage, Replay
+from scrubtrack.storage import Address, Place
+from scrubtrack_operators.analysis.coverage import Coverage
+from scrubtrack_operators.analysis.workflow import Workflow
+from scrubtrack_operators.model.errors import UserError
+from scrubtrack_operators.model.timeline import Window
+from scrubtrack_operators.rendering.mosaic import Mosaic, write_video
+from scrubtrack_operators.rendering.obscuring import Exposure
+from scrubtrack_operators.rendering.panel import Panel
+from scrubtrack_operators.rendering.view import View
+from scrubtrack_operators.sources.framing import Framing
+
+_MAX_FPS = 31
+
+
+@dataclass(frozen=True)
+class Rendering:
+    """`notes` say what was assumed or passed over."""
+
+    file: Place
+    frames: int
+    notes: tuple[str, ...]
+
+
+def render(
+    out: Address,
+    recording: str | None = None,
+    *,
+    pixels: Exposure = "blurred",
+    start_s: float | None = None,
+    end_s: float | None = None,
+) -> Rendering:
+    """Write `render-<pixels>.mp4` in a recording's folder, with people as corrected.
+
+    Args:
+        out: the recording's folder, or the `out` of its run.
+        recording: its name, where `out` holds several.
+        pixels: "blurred" blurs whole pictures, and so also the people whom the detector missed.
+            Without the pictures it becomes "none". "faces-blurred" blurs only the heads that were
+            found, and "clear" nothing.
+    """
+    if pixels not in get_args(Exposure):
+        raise UserError(f"--pixels must be one of {', '.join(get_args(Exposure))}.")
+    result = _find(Place.parse(out), recording)
+    frames, fps = _frames(result, Window(start_s, end_s))
+    brief, notes = Briefing().gather(result)
+    footage = None
+    try:
+        footage = None if pixels == "none" else Footage(result)
+    except UserError as error:
+        if pixels != "blurred":
+            raise
+        pixels = "none"
+        notes.append(f"The poses are drawn on a plain ground. {error}")
+
+    workflow = Analyst(result, brief).workflow
+    replay = Replay(result, frames, workflow.cast.identities, footage)
+    name = f"render-{pixels}.mp4"
+    # An MP4 file's start is written last, which S3 does not allow.
+    with result.deriving() as derived, derived.stage(name) as staged, TemporaryFile() as video:
+        write_video(video, _mosaic(replay, workflow, pixels), replay, fps)
+        video.seek(0)
+        with staged.create() as file:
+            shutil.copyfileobj(video, file)
+    return Rendering(result.place / name, len(frames), (*notes, *workflow.cast.notes))
+
+
+def _find(out: Place, recording: str | None) -> Finished:
+    folders = finished_folders(out, [recording] if recording else [])
+    if recording in folders:
+        return Finished.open(folders[recording])
+    if len(folders) > 1:
+        names = ", ".join(list(folders)[:10]) + (", ..." if len(folders) > 10 else "")
+        raise UserError(f"Name one of the recordings in {out}: {names}")
+    return Finished.open(*folders.values())
+
+
+def _frames(result: Finished, window: Window) -> tuple[Coverage, float]:
+    """The frames to show, and the rate at which they play in real time."""
+    frames = result.coverage[window.holds(result.coverage.time_s)]
+    if not len(frames):
+        raise UserError(f"{result.name} has no frame between --start and --end.")
+    fps = 1 / float(np.median(frames.span_s))
+    stride = math.ceil(fps / _MAX_FPS)
+    return frames[::stride], fps / stride
+
+
+def _mosaic(replay: Replay, workflow: Workflow, exposure: Exposure) -> Mosaic:
+    rig, floor, skeleton = replay.result.rig, replay.result.floor, replay.skeleton
+    labels = {person.number: person.label for person in workflow.people}
+    framings = {camera.name: Framing(camera.size, 0, 1) for camera in rig}
+    framings |= replay.footage.framings if replay.footage else {}
+    views = [
+        View(index, camera, framings[camera.name], floor, skeleton, exposure, labels)
+        for index, camera in enumerate(rig)
+    ]
+    extent = workflow.extent(floor.to_floor(rig.centres))
+    return Mosaic(views, Panel(extent, workflow.study, labels))
