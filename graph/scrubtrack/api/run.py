@@ -21,6 +21,7 @@ from scrubtrack.settings import ClusterSettings, Device, Layer, MethodName
 from scrubtrack.storage import Address, Place
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.timeline import Window
+from scrubtrack_operators.perception.catalogue import DEMO_MODELS
 
 
 @dataclass(frozen=True)
@@ -161,6 +162,8 @@ def _fetch_models(jobs: Sequence[Job], chooser: ModelChooser, observer: Observer
     pairs = dict.fromkeys((task.detector, task.pose) for job in jobs for task in job.cameras)
     for detector, pose in pairs:
         observer.note(f"Detector: {detector.name}. Pose model: {pose.name}.")
+        if {detector.name, pose.name} & {*DEMO_MODELS.values()}:
+            observer.note("The demo's models know simulated rooms alone, and no real people.")
     for each in dict.fromkeys(each for pair in pairs for each in pair):
         if not each.weights.exists():
             observer.note(f"Downloading {each.name} to {chooser.folder}.")
