@@ -9,6 +9,8 @@ from scrubtrack_operators.model.errors import UserError
 if TYPE_CHECKING:
     from scrubtrack.api.analyze import analyze as analyze
     from scrubtrack.api.analyze import read_table as read_table
+    from scrubtrack.api.calibration import check_calibration as check_calibration
+    from scrubtrack.api.calibration import refine_calibration as refine_calibration
     from scrubtrack.api.check import check as check
     from scrubtrack.api.convert import convert_calibration as convert_calibration
     from scrubtrack.api.demo import demo as demo
@@ -39,6 +41,7 @@ _HOMES = {
     "TrainingObserver": "progress",
     "analyze": "api.analyze",
     "check": "api.check",
+    "check_calibration": "api.calibration",
     "convert_calibration": "api.convert",
     "demo": "api.demo",
     "doctor": "api.doctor",
@@ -50,6 +53,7 @@ _HOMES = {
     "fetch_models": "api.models",
     "list_models": "api.models",
     "read_table": "api.analyze",
+    "refine_calibration": "api.calibration",
     "render": "api.render",
     "report": "api.report",
     "run": "api.run",

@@ -53,7 +53,7 @@ def convert_calibration(
         undistorted: whether the videos are undistorted already. Files that describe both kinds
             of picture need it.
     """
-    source, file = Place.parse(source), _free_file(Place.parse(out))
+    source, file = Place.parse(source), free_file(Place.parse(out))
     if not source.exists():
         raise UserError(f"{source} does not exist. Name a calibration's file or folder.")
     documents, unread = _read_folder(source) if source.is_folder() else ([_read(source)], [])
@@ -66,7 +66,7 @@ def convert_calibration(
     return Conversion(file, reading.format, reading.rig, (*reading.notes, *unread))
 
 
-def _free_file(out: Place) -> Place:
+def free_file(out: Place) -> Place:
     is_file = out.path.suffix.lower() == ".toml" or out.exists()
     file = out if is_file and not out.is_folder() else out / CALIBRATION_FILE
     if file.exists():

@@ -1,15 +1,83 @@
 """`scrubtrack calibration`."""
 
 import re
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from scrubtrack.cli.display import console, number, print_json, say, table
-from scrubtrack.cli.options import Json
+from scrubtrack.cli.options import Json, ModelsFolder
+from scrubtrack.cli.watching import watching
 from scrubtrack_operators.model.errors import UserError
 
+if TYPE_CHECKING:
+    from scrubtrack.api.calibration import CalibrationCheck
+
 app = typer.Typer(no_args_is_help=True, help="Work with the cameras' calibration.")
+
+_Path = Annotated[str, typer.Argument(help="A recording, a folder of them, or the OUT of a run.")]
+_Only = Annotated[list[str] | None, typer.Option(metavar="PATTERN", help="Only these recordings.")]
+_Config = Annotated[
+    str | None, typer.Option(metavar="FILE", help="Settings that override the archive's.")
+]
+_Model = Annotated[str | None, typer.Option(metavar="M", help="For video, as in `run`.")]
+_End = Annotated[float | None, typer.Option(metavar="SECONDS", help="For video: stop here.")]
+
+
+@app.command()
+def check(
+    path: _Path,
+    only: _Only = None,
+    config: _Config = None,
+    detector: _Model = None,
+    pose: _Model = None,
+    models: ModelsFolder = None,
+    end: _End = None,
+    as_json: Json = False,
+) -> None:
+    """Check each camera's pose and clock against the others, from the people that they see.
+
+    Exits with 1 if anything is wrong. Video goes through the networks, and the keypoints are not
+    kept: `run` makes the same check, and keeps them.
+    """
+    from scrubtrack.api.calibration import VideoOptions, check_calibration
+
+    with watching() as observer:
+        video = VideoOptions(detector, pose, models, end, observer)
+        checks = check_calibration(path, only=only or (), config=config, video=video)
+    if as_json:
+        print_json([_plain(each) for each in checks])
+    else:
+        for each in checks:
+            _show_check(each)
+    raise typer.Exit(0 if all(each.ok for each in checks) else 1)
+
+
+@app.command()
+def refine(
+    path: _Path,
+    out: Annotated[
+        str, typer.Option(metavar="PATH", help="A .toml file or a folder. Never overwritten.")
+    ] = "calibration.refined.toml",
+    only: _Only = None,
+    config: _Config = None,
+    detector: _Model = None,
+    pose: _Model = None,
+    models: ModelsFolder = None,
+    end: _End = None,
+    as_json: Json = False,
+) -> None:
+    """Write the calibration, in metres, as the cameras stood at the end of one recording."""
+    from scrubtrack.api.calibration import VideoOptions, refine_calibration
+
+    with watching() as observer:
+        video = VideoOptions(detector, pose, models, end, observer)
+        file, found = refine_calibration(path, out, only=only or (), config=config, video=video)
+    if as_json:
+        print_json({"file": str(file)} | _plain(found))
+        return
+    _show_check(found)
+    say(f"Wrote {file}. A calibration holds no clocks: each run corrects those afresh.")
 
 
 @app.command()
@@ -82,6 +150,28 @@ def convert(
         f"Each video must bear its camera's name, such as {done.rig.names[0]}.mp4. For other "
         "names, convert with --rename or --prefix."
     )
+
+
+def _plain(found: "CalibrationCheck") -> dict[str, object]:
+    return {key: value for key, value in vars(found).items() if key != "rig"}
+
+
+def _show_check(found: "CalibrationCheck") -> None:
+    if found.problem:
+        console(stderr=True).print(f"{found.recording} failed: {found.problem}", soft_wrap=True)
+        return
+    heads = ("Camera", "Survey", "Agreement", "Once corrected")
+    rows = (
+        (
+            own.camera,
+            own.verdict,
+            *(number(a, ".2f") for a in (own.agreement, own.agreement_corrected)),
+        )
+        for own in found.cameras
+    )
+    console().print(table(found.recording, heads, rows, left=(0, 1)), "")
+    for finding in found.findings:
+        say(finding.message)
 
 
 def _size(text: str) -> tuple[int, int]:

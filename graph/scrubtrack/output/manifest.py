@@ -104,7 +104,7 @@ class Manifest(Document):
     models: Models | None
     joints: tuple[str, ...]
     floor: FloorFrame
-    survey: Report = Report(1.0, (), ())
+    survey: Report = Report()
     summary: Summary
     notes: tuple[str, ...]
     cpu_s: dict[str, float]

@@ -23,13 +23,12 @@ from scrubtrack_operators.survey.cameras.sightings import Sampler
 from scrubtrack_operators.survey.cameras.units import (
     UNITS_M,
     body_size,
-    infer_unit_m,
-    with_rig,
+    is_human,
+    possible_units_m,
 )
 
 _PASSING = 0.2  # whoever is in one place for less of the time than this has moved
 _MIN_PLACES = 8
-_HUMAN_SIZES = (0.55, 1.6)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,9 +52,9 @@ def check_cameras(
         UserError: if no known unit of length makes the people human in size.
     """
     sampler = Sampler(recording, masks)
-    given = Panel.read(sampler, sampler.moments(), [Correction(camera) for camera in rig])
-    unit_m = settings.unit_m or infer_unit_m(given, rig)
-    given = with_rig(given, in_metres(rig, unit_m))
+    seen = Panel.read(sampler, sampler.moments(), [Correction(camera) for camera in rig])
+    unit_m = _infer_unit_m(seen, rig, settings.unit_m)
+    given = _with_unit(seen, rig, unit_m)
     meant, mistakes = undo_mistakes(given)
     checkable = _checkable(meant)
     final = _correct(meant, checkable, settings) if checkable else meant
@@ -65,8 +64,8 @@ def check_cameras(
     applied, time_s = settings.correct, recording.timeline.time_s
     causes = {rig.names[index]: mistake.cause for index, mistake in mistakes.items()}
     found = [*_unit(unit_m, settings), *findings.describe_causes(causes, applied=applied)]
-    for before, own in zip(meant.corrections, final.corrections, strict=True):
-        found += findings.describe_correction(before.camera, own, time_s, applied=applied)
+    for own in final.corrections:
+        found += findings.describe_correction(own, time_s, applied=applied)
     found += _doubts(final, checkable, rig, settings)
     checks = (
         CameraCheck(
@@ -78,7 +77,24 @@ def check_cameras(
         for index, name in enumerate(rig.names)
     )
     used = final if applied else given
-    return Survey(used.corrections, Report(unit_m, tuple(checks), tuple(found)))
+    return Survey(used.corrections, Report(unit_m, applied, tuple(checks), tuple(found)))
+
+
+def _with_unit(panel: Panel, rig: Rig, unit_m: float) -> Panel:
+    return replace(panel, corrections=tuple(map(Correction, in_metres(rig, unit_m))))
+
+
+def _infer_unit_m(panel: Panel, rig: Rig, stated_m: float | None) -> float:
+    """Where the rig's size leaves a choice, the size of the people settles it.
+
+    A stated unit gives way to metres too, or the rig of an earlier result would be scaled twice.
+    """
+    units_m = [stated_m, 1.0] if stated_m else possible_units_m(rig)
+    for unit_m in units_m if len(units_m) > 1 else ():
+        meant, _ = undo_mistakes(_with_unit(panel, rig, unit_m))
+        if is_human(body_size(meant)):
+            return unit_m
+    return units_m[0]
 
 
 def _checkable(panel: Panel) -> list[int]:
@@ -102,7 +118,7 @@ def _correct(start: Panel, cameras: list[int], settings: SurveySettings) -> Pane
 
 def _require_human(panel: Panel, unit_m: float) -> None:
     size = body_size(panel) if panel.agreement().share > MIN_AGREEMENT else None
-    if size and not _HUMAN_SIZES[0] < size < _HUMAN_SIZES[1]:
+    if size and not is_human(size):
         raise UserError(
             "The calibration's translations are not in metres, centimetres or millimetres: by the "
             f"size of the people, its unit is about {unit_m / size:.2g} m. Give the exact length "
@@ -122,10 +138,10 @@ def _doubts(
 ) -> Iterator[Finding]:
     """What could be neither cleared nor mended."""
     judged = [index for index in checkable if index in panel.witnesses]
-    if (
-        len(panel.witnesses) == 2
-        and any(any(propose_poses(panel, index, settings.min_turn_deg)) for index in judged)
-    ) or (judged and panel.agreement().share < MIN_AGREEMENT):
+    is_knocked_pair = len(panel.witnesses) == 2 and any(
+        any(propose_poses(panel, index, settings.min_turn_deg)) for index in judged
+    )
+    if is_knocked_pair or (judged and panel.agreement().share < MIN_AGREEMENT):
         yield findings.discord([rig.names[index] for index in judged])
     unjudged = [index for index in range(len(rig)) if index not in checkable]
     at_odds = [index for index in unjudged if _is_at_odds(panel, index)]

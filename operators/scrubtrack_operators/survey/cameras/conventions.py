@@ -10,13 +10,11 @@ from scrubtrack_operators.model.arrays import Floats
 from scrubtrack_operators.model.camera import Camera
 from scrubtrack_operators.survey.cameras.corrections import Correction, placed
 from scrubtrack_operators.survey.cameras.panel import Panel
-from scrubtrack_operators.survey.cameras.units import body_size
+from scrubtrack_operators.survey.cameras.units import body_size, is_human
 
-_SOUND = 0.3  # an agreement that no such mistake leaves standing
-_MIN_SHARE = 0.1
+_MIN_SHARE = 0.1  # an agreement that no such mistake leaves standing
 _MIN_FACTOR = 3
 _MIN_MATCHES = 3
-_HUMAN_SIZES = (0.6, 1.4)
 _MOMENTS = 30
 
 
@@ -84,7 +82,7 @@ def _diagnose(panel: Panel, cameras: Sequence[int]) -> Mistake | None:
     """The mistake without which `cameras` go from no agreement to a good one, on real people."""
     who = cameras[0] if len(cameras) == 1 else None
     share = panel.agreement(who).share
-    if share >= _SOUND / _MIN_FACTOR or not panel.pairs:
+    if share >= _MIN_SHARE or not panel.pairs:
         return None
     seen = np.unique(np.concatenate([panel.matches(pair).moment for pair in panel.pairs]))
     few = panel.only(seen[:: 1 + len(seen) // _MOMENTS])
@@ -96,7 +94,7 @@ def _diagnose(panel: Panel, cameras: Sequence[int]) -> Mistake | None:
     is_clear = (
         mended.agreement(who).share > max(_MIN_SHARE, _MIN_FACTOR * share, others / 2)
         and matches >= _MIN_MATCHES
-        and _HUMAN_SIZES[0] < (body_size(mended) or 1) < _HUMAN_SIZES[1]
+        and is_human(body_size(mended))
     )
     return mistake if is_clear else None
 

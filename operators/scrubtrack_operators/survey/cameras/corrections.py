@@ -39,15 +39,30 @@ class Correction:
     """One camera as it really was. All times are the recording's, not the camera's own.
 
     Attributes:
-        camera: its pose wherever no turn says otherwise.
+        pose: what takes the place of `calibrated`, if anything.
         turns: where two overlap, the later in this order holds.
         left_out: the times at which it is not to be believed.
     """
 
-    camera: Camera
+    calibrated: Camera
+    pose: Camera | None = None
     lag: Lag = NO_LAG
     turns: tuple[Turn, ...] = ()
     left_out: tuple[Window, ...] = ()
+
+    @property
+    def camera(self) -> Camera:
+        """The camera wherever no turn says otherwise."""
+        return self.pose or self.calibrated
+
+    @property
+    def is_knocked(self) -> bool:
+        return bool(self.pose or self.turns)
+
+    @property
+    def shift(self) -> Floats:
+        """(3,) from its calibrated centre to its true one."""
+        return self.camera.centre - self.calibrated.centre
 
     def turn_at(self, time_s: Floats) -> Ints:
         """Which of `turns` holds at each time, or -1 for none."""
@@ -71,7 +86,7 @@ class Correction:
     def with_pose(self, camera: Camera, window: Window = WHOLE) -> "Correction":
         """With the pose of `camera` during `window`. For a part of the time it can only turn."""
         if window == WHOLE:
-            return replace(self, camera=camera, turns=())
+            return replace(self, pose=camera, turns=())
         return replace(self, turns=(*self.turns, Turn(window, camera.rotation)))
 
 

@@ -9,17 +9,16 @@ from scrubtrack_operators.model.timeline import Window
 from scrubtrack_operators.survey.cameras.panel import Panel
 
 _MIN_MOMENTS = 8
-_MIN_STANDARD_ERRORS = 5
 _DATING_MOMENTS = 90
 _DATING_REACH = 4  # moments to either side of a first estimate
 
 
-def is_sure(gain: Floats) -> bool:
+def is_sure(gain: Floats, standard_errors: float = 5) -> bool:
     """Whether the (T,) `gain` is positive beyond doubt, where anybody was seen."""
     gain = gain[gain != 0]
     if len(gain) < _MIN_MOMENTS:
         return False
-    return bool(gain.mean() * np.sqrt(len(gain)) > _MIN_STANDARD_ERRORS * gain.std(ddof=1))
+    return bool(gain.mean() * np.sqrt(len(gain)) > standard_errors * gain.std(ddof=1))
 
 
 def best_stretch(time_s: Floats, gain: Floats) -> Window:

@@ -9,7 +9,7 @@ import numpy as np
 from scrubtrack_operators.model.arrays import Floats
 from scrubtrack_operators.model.camera import Camera
 from scrubtrack_operators.model.timeline import WHOLE, Window
-from scrubtrack_operators.survey.cameras.corrections import NO_LAG, Correction, angle_deg
+from scrubtrack_operators.survey.cameras.corrections import NO_LAG, Correction, angle_deg, placed
 
 Verdict = Literal["good", "corrected", "left out", "faulty", "not checkable"]
 Kind = Literal["unit", "convention", "knock", "clock", "outcast", "discord", "unchecked"]
@@ -56,11 +56,17 @@ class CameraCheck:
 
 @dataclass(frozen=True)
 class Report:
-    """The survey of one recording's cameras. `unit_m` is the calibration's unit of length."""
+    """The survey of one recording's cameras.
 
-    unit_m: float
-    cameras: tuple[CameraCheck, ...]
-    findings: tuple[Finding, ...]
+    Attributes:
+        unit_m: the calibration's unit of length.
+        corrected: whether the findings were acted on.
+    """
+
+    unit_m: float = 1.0
+    corrected: bool = False
+    cameras: tuple[CameraCheck, ...] = ()
+    findings: tuple[Finding, ...] = ()
 
 
 def describe_causes(causes: Mapping[str, str], *, applied: bool) -> Iterator[Finding]:
@@ -72,16 +78,13 @@ def describe_causes(causes: Mapping[str, str], *, applied: bool) -> Iterator[Fin
         yield Finding("convention", names, message)
 
 
-def describe_correction(
-    calibrated: Camera, own: Correction, time_s: Floats, *, applied: bool
-) -> Iterator[Finding]:
-    """How `own` differs from `calibrated`, in a recording with frames at `time_s`."""
-    name = calibrated.name
-    if own.camera is not calibrated:
-        shift_m = float(np.linalg.norm(own.camera.centre - calibrated.centre))
-        yield _knock(calibrated, own.camera.rotation, round(shift_m, 3), WHOLE, applied)
+def describe_correction(own: Correction, time_s: Floats, *, applied: bool) -> Iterator[Finding]:
+    """All that `own` changes, in a recording with frames at `time_s`."""
+    calibrated, name = own.calibrated, own.calibrated.name
+    if own.pose:
+        yield _knock(calibrated, own.pose, WHOLE, applied)
     for turn in own.turns:
-        yield _knock(calibrated, turn.rotation, 0, turn.window, applied)
+        yield _knock(calibrated, placed(own.camera, turn.rotation), turn.window, applied)
     if own.lag != NO_LAG:
         first_s, last_s = own.lag.at(time_s[[0, -1]])
         fault = f"is {_behind(first_s)}"
@@ -114,17 +117,19 @@ def unchecked(names: Sequence[str], *, at_odds: bool = False) -> Finding:
     return Finding("unchecked", tuple(names), message)
 
 
-def _knock(
-    calibrated: Camera, rotation: Floats, shift_m: float, window: Window, applied: bool
-) -> Finding:
-    turn_deg = float(angle_deg(rotation, calibrated.rotation))
+def _knock(calibrated: Camera, true: Camera, window: Window, applied: bool) -> Finding:
+    turn_deg = float(angle_deg(true.rotation, calibrated.rotation))
+    shift = true.centre - calibrated.centre
+    shift_m = round(float(np.linalg.norm(shift)), 3)
     moved = f" and moved by {shift_m * 100:.0f} cm" if shift_m else ""
+    if shift_m and abs(shift @ true.rotation[2]) > 0.9 * shift_m:
+        moved += " along its line of sight (or zoomed)"
     message = (
-        f"{calibrated.name} is turned by {turn_deg:.1f}°{moved} from its calibration"
-        f"{_when(window)}. {_outcome(applied)}"
+        f"{true.name} is turned by {turn_deg:.1f}°{moved} from its calibration{_when(window)}. "
+        f"{_outcome(applied)}"
     )
-    names = (calibrated.name,)
-    return Finding("knock", names, message, window, turn_deg, shift_m, rotation.tolist())
+    rotation = true.rotation.tolist()
+    return Finding("knock", (true.name,), message, window, turn_deg, shift_m, rotation)
 
 
 def _outcome(applied: bool) -> str:
@@ -132,7 +137,7 @@ def _outcome(applied: bool) -> str:
 
 
 def _behind(lag_s: float) -> str:
-    return f"{abs(lag_s):.2f} s {'behind' if lag_s > 0 else 'ahead'}"
+    return f"{abs(lag_s):.2f} s {'ahead' if lag_s < -0.005 else 'behind'}"
 
 
 def _when(window: Window) -> str:

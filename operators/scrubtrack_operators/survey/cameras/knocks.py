@@ -15,9 +15,10 @@ from scrubtrack_operators.survey.cameras.evidence import best_stretch, date, is_
 from scrubtrack_operators.survey.cameras.panel import Panel
 
 _MIN_GAIN = 0.25  # of the support there was; fitting a sound camera gains up to a tenth
-_MIN_SHIFT_GAIN = 0.1
+_MIN_SHIFT_GAIN = 0.15
 _MIN_SHIFT_M = 0.1
 _MIN_STANDARD_ERRORS = 2.5
+_HINT = 0.1  # a turn that gains this much may be standing in for a shift
 _SLUMP = 0.75  # of the agreement that the camera should have
 _LOST = 0.5
 
@@ -47,18 +48,18 @@ def date_latest_turn(before: Panel, index: int, correction: Correction) -> Corre
     return replace(correction, turns=(*earlier, replace(turn, window=window)))
 
 
-def refit(panel: Panel, index: int, calibrated: Camera) -> Correction:
+def refit(panel: Panel, index: int) -> Correction:
     """Adjust the poses that were found once more, now that the other faults are mended."""
     own = panel.corrections[index]
-    which, camera = own.turn_at(panel.time_s), own.camera
-    if camera is not calibrated:
-        turned = adjust(panel, index, placed(calibrated, camera.rotation), which < 0)
-        camera = _or_shifted(panel, index, turned, which < 0, camera).camera
+    which = own.turn_at(panel.time_s)
+    if own.pose:
+        turned = adjust(panel, index, placed(own.calibrated, own.pose.rotation), which < 0)
+        own = replace(own, pose=_or_shifted(panel, index, turned, which < 0, own.pose).camera)
     turns = []
     for number, turn in enumerate(own.turns):
-        fit = adjust(panel, index, placed(camera, turn.rotation), which == number)
+        fit = adjust(panel, index, placed(own.camera, turn.rotation), which == number)
         turns.append(Turn(turn.window, fit.camera.rotation))
-    return replace(own, camera=camera, turns=tuple(turns))
+    return replace(own, turns=tuple(turns))
 
 
 def _expected(panel: Panel, index: int) -> float:
@@ -71,16 +72,19 @@ def _expected(panel: Panel, index: int) -> float:
 def _fit(panel: Panel, index: int, window: Window) -> Fit:
     moments = window.holds(panel.time_s)
     fit = adjust(panel, index, panel.corrections[index].camera, moments)
-    possible = panel.agreement(index).possible[moments].sum()
-    if fit.support[moments].sum() < _LOST * _expected(panel, index) * possible:
+    own = panel.agreement(index)
+    if fit.support[moments].sum() < _LOST * _expected(panel, index) * own.possible[moments].sum():
         fit = max(fit, search(panel, index, moments), key=lambda each: each.support[moments].sum())
-    if window == WHOLE and fit.support.sum() > 1.1 * panel.agreement(index).support.sum():
+    if window == WHOLE and fit.support.sum() > (1 + _HINT) * own.support.sum():
         return _or_shifted(panel, index, fit, moments, fit.camera)
     return fit
 
 
 def _or_shifted(panel: Panel, index: int, turned: Fit, moments: Bools, start: Camera) -> Fit:
     """A camera mostly turns on its mount, so it is moved only where that explains much more."""
+    partners = (panel.corrections[each] for each in panel.partners(index))
+    if sum(np.allclose(each.shift, 0) for each in partners) < 2:  # it takes two to hold the scale
+        return turned
     shifted = adjust(panel, index, start, moments, shift=True)
     gain = (shifted.support - turned.support)[moments]
     is_clear = gain.sum() > _MIN_SHIFT_GAIN * turned.support[moments].sum() and is_sure(gain)

@@ -19,6 +19,7 @@ _FINE_STEP_S = 0.04
 _MIN_LAG_S = 0.06
 _MIN_GAIN = 0.08
 _MIN_DRIFT_GAIN = 0.03
+_MIN_STANDARD_ERRORS = 4  # fewer than for a pose: other pictures bring noise of their own
 _LINE_ENDS = 61
 
 
@@ -70,7 +71,7 @@ def propose_lags(
         as_is = table.of(Lag())
         lag = max(table.steady(), table.drifting(1.5 * reach_s), key=lambda x: table.of(x).sum())
         gain = table.of(lag) - as_is
-        if gain.sum() > _MIN_GAIN * as_is.sum() and is_sure(gain):
+        if gain.sum() > _MIN_GAIN * as_is.sum() and is_sure(gain, _MIN_STANDARD_ERRORS):
             own = panel.corrections[index]
             better = refine_lag(panel.amend(index, replace(own, lag=own.lag + lag)), index)
             change_s = np.abs(better.lag.at(panel.time_s) - own.lag.at(panel.time_s)).max()

@@ -1,43 +1,61 @@
 """A camera that, corrected as well as may be, still contradicts cameras which agree."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 
 import numpy as np
 
 from scrubtrack_operators.model.arrays import Floats
 from scrubtrack_operators.model.timeline import Window
+from scrubtrack_operators.survey.cameras.corrections import Correction
 from scrubtrack_operators.survey.cameras.evidence import best_stretch, date, is_sure
 from scrubtrack_operators.survey.cameras.panel import Panel
 
 MIN_AGREEMENT = 0.08  # cameras that share nobody reach about half of this
 
-_DIVIDE = 0.6  # of the others' agreement: between a sound camera's and an outcast's
-_OUTCAST = 0.4
-_MIN_PLACES = 10  # for each partner
+# Shares of the others' agreement. Sound cameras in real rooms have been seen at a half.
+_DIVIDE = 0.65
+_OUTCAST, _OUTCAST_IF_KNOCKED = 0.35, 0.5
+_MIN_PLACES = 8  # for each partner
 
 
 def leave_out(panel: Panel, cameras: list[int]) -> Panel:
     """Leave out those of `cameras` that need it, the worst first, each for as long as it does."""
     for index in sorted(cameras, key=lambda index: panel.agreement(index).share):
         if window := _when_outcast(panel, index):
+            panel = panel.amend(index, _without_failed_turns(panel, index, window))
+            window = date(panel, window, _shortfall_of(panel, index))
             panel = panel.amend(index, replace(panel.corrections[index], left_out=(window,)))
     return panel
 
 
+def _without_failed_turns(panel: Panel, index: int, window: Window) -> Correction:
+    own, out = panel.corrections[index], window.holds(panel.time_s)
+    spans = [turn.window.holds(panel.time_s) for turn in own.turns]
+    is_kept = [2 * out[span].sum() < span.sum() for span in spans]
+    return replace(own, turns=tuple(compress(own.turns, is_kept)))
+
+
 def _when_outcast(panel: Panel, index: int) -> Window | None:
-    own, others = panel.agreement(index), panel.agreement_without(index)
-    shortfall = partial(_shortfall, index=index, expected=others.share)
-    window = best_stretch(panel.time_s, shortfall(panel))
+    """A camera that was given another pose is known to be faulty, and so must prove more."""
+    knocked = panel.corrections[index].is_knocked
+    shortfall = _shortfall_of(panel, index)(panel)
+    window = best_stretch(panel.time_s, shortfall)
     moments = window.holds(panel.time_s)
-    own, others = own[moments], others[moments]
+    own, others = panel.agreement(index)[moments], panel.agreement_without(index)[moments]
     is_outcast = (
         others.share > MIN_AGREEMENT
-        and own.share < _OUTCAST * others.share
-        and own.possible.sum() > _MIN_PLACES * len(panel.partners(index))
-        and is_sure(shortfall(panel)[moments])
+        and own.share < (_OUTCAST_IF_KNOCKED if knocked else _OUTCAST) * others.share
+        and (knocked or own.possible.sum() > _MIN_PLACES * len(panel.partners(index)))
+        and is_sure(shortfall[moments])
     )
-    return date(panel, window, shortfall) if is_outcast else None
+    return window if is_outcast else None
+
+
+def _shortfall_of(panel: Panel, index: int) -> Callable[[Panel], Floats]:
+    return partial(_shortfall, index=index, expected=panel.agreement_without(index).share)
 
 
 def _shortfall(panel: Panel, index: int, expected: float) -> Floats:

@@ -1,6 +1,7 @@
 """Mend a panel one fault at a time, the gravest first, since one fault shows in every camera."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from scrubtrack_operators.survey.cameras.corrections import NO_LAG, Correction
 from scrubtrack_operators.survey.cameras.knocks import date_latest_turn, propose_poses, refit
@@ -9,11 +10,12 @@ from scrubtrack_operators.survey.cameras.panel import Panel
 from scrubtrack_operators.survey.cameras.settings import SurveySettings
 
 _MAX_REMEDIES = 8
+_FINAL_MOMENTS = 360
+_NEEDLESS = 0.15  # of a camera's support
 
 
 def mend(panel: Panel, cameras: list[int], settings: SurveySettings) -> Panel:
     """`panel` with every correction of `cameras` for which the evidence is strong."""
-    start = panel
     for _ in range(_MAX_REMEDIES):
         trials = [(i, panel.amend(i, own)) for i, own in _proposals(panel, cameras, settings)]
         index, best = max([(0, panel), *trials], key=lambda trial: _support(trial[1]))
@@ -26,13 +28,33 @@ def mend(panel: Panel, cameras: list[int], settings: SurveySettings) -> Panel:
     for index in cameras:
         if panel.corrections[index].lag != NO_LAG:
             panel = panel.amend(index, refine_lag(panel, index))
-    return polish(panel, start, cameras)
+    if not _knocked(panel):
+        return panel
+    larger = _refit(panel.at(panel.sampler.moments(_FINAL_MOMENTS)))
+    return replace(panel, corrections=_acquit(larger).corrections)
 
 
-def polish(panel: Panel, start: Panel, cameras: list[int]) -> Panel:
-    """Adjust the cameras that moved since `start` in turn, twice, so that they settle together."""
-    for index in cameras * 2:
-        panel = panel.amend(index, refit(panel, index, start.corrections[index].camera))
+def _knocked(panel: Panel) -> list[int]:
+    return [index for index, own in enumerate(panel.corrections) if own.is_knocked]
+
+
+def _refit(panel: Panel) -> Panel:
+    """Adjust the knocked cameras in turn, so that they settle together."""
+    knocked = _knocked(panel)
+    for index in knocked * (2 if len(knocked) > 1 else 1):
+        panel = panel.amend(index, refit(panel, index))
+    return panel
+
+
+def _acquit(panel: Panel) -> Panel:
+    """Put back the cameras that were turned only to make up for a fault that was found later."""
+    for index in _knocked(panel):
+        own = panel.corrections[index]
+        if not own.turns:
+            without = _refit(panel.amend(index, replace(own, pose=None)))
+            loss = _support(panel) - _support(without)
+            if loss < _NEEDLESS * without.agreement(index).support.sum():
+                panel = without
     return panel
 
 

@@ -62,10 +62,10 @@ class Sampler:
     def timeline(self) -> Timeline:
         return self._recording.timeline
 
-    def moments(self) -> Floats:
-        """The times of up to `MOMENTS` frames, spread over those that two cameras have."""
+    def moments(self, count: int = MOMENTS) -> Floats:
+        """The times of up to `count` frames, spread over those that two cameras have."""
         time_s = self.timeline.time_s[self.timeline.has_picture.sum(axis=1) > 1]
-        step = max(len(time_s) / MOMENTS, round(_MIN_STEP_S / self.frame_s), 1)
+        step = max(len(time_s) / count, round(_MIN_STEP_S / self.frame_s), 1)
         burst, place = np.divmod(np.arange(int(len(time_s) / step + 0.5)), _BURST)
         near = min(step, max(_BURST_STEP_S / self.frame_s, 1))
         slots = (_BURST * burst + 1) * step + (place - 1) * near + (step - 1) / 2

@@ -1,0 +1,166 @@
+"""`calibration check` and `refine`: the survey of a recording's cameras, on demand."""
+
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from scrubtrack.api.convert import free_file
+from scrubtrack.api.run import run
+from scrubtrack.archive import Archive
+from scrubtrack.inputs import KeypointInput
+from scrubtrack.output.layout import MANIFEST, WORK
+from scrubtrack.output.manifest import Manifest
+from scrubtrack.progress import Observer
+from scrubtrack.selection import Recording, Unfit, select
+from scrubtrack.settings import Layer
+from scrubtrack.storage import Address, Place
+from scrubtrack_operators.model.camera import Camera, Rig
+from scrubtrack_operators.model.errors import UserError
+from scrubtrack_operators.model.timeline import WHOLE
+from scrubtrack_operators.room.masks import Masks
+from scrubtrack_operators.sources.calibration import calibration_text
+from scrubtrack_operators.survey.cameras.check import check_cameras
+from scrubtrack_operators.survey.cameras.corrections import placed
+from scrubtrack_operators.survey.cameras.findings import CameraCheck, Finding, Report
+
+_CORRECTING = {"survey": {"correct": True}}
+
+
+@dataclass(frozen=True)
+class CalibrationCheck:
+    """What the people in one recording say of its cameras.
+
+    Attributes:
+        problem: why it could not be checked at all; None if it could.
+        rig: the cameras as they stood at its end, in metres.
+    """
+
+    recording: str
+    problem: str | None = None
+    cameras: tuple[CameraCheck, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    rig: Rig | None = None
+
+    @property
+    def ok(self) -> bool:
+        """Whether nothing was found to be wrong."""
+        sound = all(each.verdict in ("good", "not checkable") for each in self.cameras)
+        return sound and not self.problem
+
+
+@dataclass(frozen=True)
+class VideoOptions:
+    """How video is turned into keypoints, which a check doesn't keep. All are as in `run`."""
+
+    detector: str | os.PathLike[str] | None = None
+    pose: str | os.PathLike[str] | None = None
+    models: str | os.PathLike[str] | None = None
+    end_s: float | None = None
+    observer: Observer | None = None
+
+
+def check_calibration(
+    path: Address,
+    *,
+    only: Sequence[str] = (),
+    config: Address | None = None,
+    video: VideoOptions | None = None,
+) -> list[CalibrationCheck]:
+    """Survey the cameras of each recording in `path`. Nothing is written.
+
+    Args:
+        path: an archive or a recording; or the OUT of a run, whose findings are then repeated.
+        only: patterns of the names of the recordings to check.
+        config: a file of settings, which overrides the archive's.
+    """
+    found = _recordings(path, only, config)
+    return [_check(each, config, video or VideoOptions()) for each in found]
+
+
+def refine_calibration(
+    path: Address,
+    out: Address,
+    *,
+    only: Sequence[str] = (),
+    config: Address | None = None,
+    video: VideoOptions | None = None,
+) -> tuple[Place, CalibrationCheck]:
+    """Write the cameras as they stood at the end of one recording. No file is overwritten.
+
+    Args:
+        out: a `.toml` file, or the folder to put `calibration.toml` in.
+
+    Raises:
+        UserError: unless `path` and `only` come to one recording, whose cameras could be checked.
+    """
+    file = free_file(Place.parse(out))
+    recording, *others = _recordings(path, only, config)
+    if others:
+        raise UserError(f"{path} holds several recordings. Choose one: --only {recording.name}")
+    check = _check(recording, config, video or VideoOptions())
+    if check.rig is None:
+        raise UserError(check.problem)
+    if not any(each.verdict in ("good", "corrected") for each in check.cameras):
+        reasons = " ".join(each.message for each in check.findings)
+        raise UserError(f"{recording.folder} can't refine its calibration. {reasons}")
+    file.write(calibration_text(check.rig).encode())
+    return file, check
+
+
+def _recordings(
+    path: Address, only: Sequence[str], config: Address | None
+) -> list[Recording | Unfit]:
+    overrides = [Layer.read(Place.parse(config), trusted=True)] if config else []
+    archive = Archive(Place.parse(path), [*overrides, Layer(_CORRECTING, "The call")])
+    return select(archive, [only] if isinstance(only, str) else only, (), {})
+
+
+def _check(
+    found: Recording | Unfit, config: Address | None, video: VideoOptions
+) -> CalibrationCheck:
+    if isinstance(found, Unfit):
+        return CalibrationCheck(found.name, found.reason)
+    try:
+        report, rig = _survey(found, config, video)
+    except UserError as error:
+        return CalibrationCheck(found.name, str(error))
+    at_end = Rig(tuple(_at_end(rig, report)))
+    return CalibrationCheck(found.name, None, report.cameras, report.findings, at_end)
+
+
+def _survey(found: Recording, config: Address | None, video: VideoOptions) -> tuple[Report, Rig]:
+    """The findings, and the rig as a run would use it."""
+    rig, settings = found.calibration.rig, found.settings
+    if not isinstance(found.source, KeypointInput):
+        with tempfile.TemporaryDirectory() as scratch:
+            return _survey(_run_networks(found, scratch, config, video), None, video)
+    manifest = Manifest.load(found.folder / MANIFEST) if (found.folder / WORK).exists() else None
+    if manifest and manifest.survey.corrected:
+        return manifest.survey, rig  # surveyed again, a corrected result would look faultless
+    recording = found.source.read(rig.names, WHOLE)
+    survey = check_cameras(recording, rig, Masks(settings.room, rig.names), settings.survey)
+    return survey.report, survey.rig
+
+
+def _run_networks(
+    found: Recording, out: str, config: Address | None, video: VideoOptions
+) -> Recording:
+    """The result of running `found` into `out`."""
+    run_ = run(found.folder, out, config=config, settings=_CORRECTING, **vars(video))
+    if reason := run_.recordings[0].reason:
+        raise UserError(reason)
+    result = _recordings(out, (), None)[0]
+    if isinstance(result, Unfit):
+        raise UserError(result.reason)
+    return result
+
+
+def _at_end(rig: Rig, report: Report) -> Iterator[Camera]:
+    for camera in rig:
+        for finding in report.findings:
+            if finding.rotation and camera.name in finding.cameras and finding.window.end_s is None:
+                camera = placed(camera, np.array(finding.rotation))
+        yield camera
