@@ -114,7 +114,7 @@ def _lone_videos(listing: Listing) -> Iterator[CameraFiles]:
 def _camera_folder(top: Listing, tree: Mapping[Place, Listing]) -> CameraFiles | None:
     listings = list(_subtree(top.folder, tree))
     for kind, endings in _KINDS:
-        sizes = {}
+        sizes: dict[str, int] = {}
         # Recorders sort their segments into a folder for each day or hour.
         for listing in listings if kind == "video" else [top]:
             parts = listing.folder.path.relative_to(top.folder.path).parts

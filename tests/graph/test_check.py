@@ -87,6 +87,13 @@ def test_rooms_and_cases_may_have_the_names_of_cameras(tmp_path):
     assert [(each.recording, each.problem) for each in checks] == [("1/1", None), ("1/2", None)]
 
 
+def test_serial_numbers_as_names_are_not_start_times(tmp_path):
+    case = room(tmp_path / "case", names=("1712910615", "1712910616", "1712910617"))
+    film(case, "1712910615.mp4", "1712910616.mp4")
+
+    assert [own.start_s for own in scrubtrack.check(case)[0].cameras] == [0, 0]
+
+
 def test_folders_of_segments_are_one_recording_even_without_a_calibration(tmp_path):
     film(tmp_path / "archive/case", "cam1/1.mp4", "cam2/1.mp4")
 

@@ -4,12 +4,14 @@ A picture shows the number of the frame, at 25 fps, at which it was really taken
 """
 
 from dataclasses import dataclass, replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
 import scrubtrack
+from scrubtrack.work.appearance import VideoAppearance
 from scrubtrack.work.camera import CameraTask
 from scrubtrack.work.footage import CameraResults
 from scrubtrack.work.task import Bench
@@ -146,6 +148,13 @@ def test_numbered_segments_follow_on_in_natural_order(case, read):
     assert "no times in their names" in seen.notes
 
 
+@pytest.mark.parametrize("prefix", ["20240412_083015", "1234567890"])
+def test_a_time_or_serial_number_that_all_segments_share_places_none(case, read, prefix):
+    segments(case / "cam3", {f"{prefix}_{n:03}.mp4": QUARTERS[n] for n in range(4)})
+
+    assert read().numbers() == but(200)
+
+
 def test_named_segments_leave_their_gaps_and_overlap_once(case, read):
     parts = {at(0): range(50), at(3): range(75, 150), at(5): range(125, 200)}
     segments(case / "cam3", parts)
@@ -155,8 +164,18 @@ def test_named_segments_leave_their_gaps_and_overlap_once(case, read):
     assert seen.numbers() == but(200, range(50, 75))
     assert "cam3 has no pictures from 2.00 s to 3.00 s" in seen.notes
     assert "of cam3 is used from 5.00 s to 6.00 s" in seen.notes
-    source, time_s = seen.results.find(2, seen.results.recording.timeline.camera_frame[150, 2])
-    assert (source.name, time_s) == (f"cam3/{at(5)}", 1)
+
+
+def test_appearance_is_taken_from_the_picture_of_each_frame(case, read, monkeypatch):
+    segments(case / "cam3", {at(0): range(50), at(3): range(75, 150), at(5): range(125, 200)})
+    seen = read()
+    embedder = SimpleNamespace(embed=lambda bgr, _boxes: number_in(bgr))
+    monkeypatch.setattr(Bench, "hold", lambda *_: embedder)
+    appearance = VideoAppearance(seen.results, case, Bench("cpu", 1))
+
+    embeddings = np.concatenate([appearance(seen.views[:60]), appearance(seen.views[60:])])
+
+    assert embeddings[:, 0].tolist() == seen.views.detections.frame.tolist()
 
 
 def test_names_rounded_to_seconds_make_no_false_gaps(case, read):
@@ -191,11 +210,16 @@ def test_an_unreadable_or_missing_segment_is_a_gap(case, read, named, harm):
     assert "cam3 has no pictures from 2.00 s to 4.00 s" in seen.notes
 
 
-def test_segments_on_one_running_clock_are_placed_by_it(case, read):
+@pytest.mark.parametrize("suffix", ["ts", "mkv"])
+def test_segments_on_one_running_clock_are_placed_by_it(case, read, suffix):
+    zero = 9000 if suffix == "ts" else 0
     for index, numbers in enumerate([range(40), range(53, 120), range(120, 200)]):
-        write(case / f"cam3/{index}.ts", numbers, stamps=[9000 + n for n in numbers])
+        write(case / f"cam3/{index}.{suffix}", numbers, stamps=[zero + n for n in numbers])
 
-    assert read().numbers() == but(200, range(40, 53))
+    seen = read()
+
+    assert seen.numbers() == but(200, range(40, 53))
+    assert "cam3 has no pictures from 1.60 s to 2.12 s." in seen.notes
 
 
 def test_a_gap_of_all_cameras_is_missing_video_and_dates_set_the_starts(case, read):
@@ -280,7 +304,7 @@ def test_numbered_images_beside_video_take_its_rate(case, read):
     seen = read()
 
     assert seen.numbers() == but(200, [9, 20])
-    assert "25 a second are assumed" in seen.notes
+    assert "25 numbers a second are assumed" in seen.notes
     assert "such as Folder.jpg" in seen.notes
 
 

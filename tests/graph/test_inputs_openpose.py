@@ -62,7 +62,7 @@ def test_folders_of_json_become_one_track_at_the_true_place(tmp_path, work):
         ["cam2", 3],
         ["cam2", 4],
     ]
-    assert any("25 a second are assumed" in note for note in notes)
+    assert any("25 numbers a second are assumed" in note for note in notes)
 
 
 @pytest.mark.parametrize("model", MODELS)

@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import cv2
 import duckdb
 import numpy as np
 import pyarrow.compute as pc
@@ -13,13 +14,16 @@ import scrubtrack
 from scrubtrack_operators.model.skeleton import COCO_17
 from tests.graph.command import call, flags
 from tests.graph.recordings import (
+    SIZE,
     film,
     film_camera,
     front_rig,
     keypoint_room,
     tables,
+    walker,
     walker_error_m,
 )
+from tests.perception.tiny_networks import draw
 
 pytestmark = pytest.mark.usefixtures("work")
 
@@ -142,6 +146,29 @@ def test_video_at_another_size_is_reported_in_the_calibrations_pixels(archive, n
     first = found[found.camera == "cam2"].iloc[0]
     truth = camera.project(np.array([0.02, 0.13, 0.5]))
     assert [first.left_knee_x, first.left_knee_y] == pytest.approx(truth, abs=2)
+
+
+def test_segments_images_and_a_late_camera_give_the_clean_result(archive, networks, tmp_path):
+    case, rig = archive / "lab1/case-1", front_rig()
+    for video in case.glob("*.mp4"):
+        video.unlink()
+    film_camera(case / "cam1.mkv", rig["cam1"], frames=12, start_s=4 / 25)
+    (case / "scrubtrack.toml").write_text("[input]\nfps = 25\ncameras.cam1.offset_s = 0.16")
+    for camera in ("cam2", "cam3"):
+        (case / camera).mkdir()
+    film_camera(case / "cam2/part9.mp4", rig["cam2"], frames=7)
+    film_camera(case / "cam2/part10.avi", rig["cam2"], frames=9, start_s=7 / 25)
+    for frame in range(16):
+        picture = draw(SIZE, [rig["cam3"].project(walker(frame / 25))])
+        cv2.imwrite(str(case / f"cam3/{frame}.png"), picture)
+
+    scrubtrack.run(archive, tmp_path / "out", **networks)
+
+    made = tables(tmp_path / "out/lab1/case-1")
+    assert made["poses3d"]["frame"].to_pylist() == list(range(16))
+    assert set(made["poses3d"]["person"].to_pylist()) == {0}
+    assert walker_error_m(tmp_path / "out/lab1/case-1") < 0.02
+    assert pc.sum(made["frames"]["has_picture"]).as_py() == 12 + 16 + 16
 
 
 def test_settings_are_overridden_key_by_key_from_the_root_to_the_flags(tmp_path):

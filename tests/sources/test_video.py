@@ -111,6 +111,15 @@ def test_the_smears_after_a_damaged_picture_are_left_out(tmp_path):
     assert not any(12 < frame < 24 for frame, _ in pictures)
 
 
+def test_a_lost_chunk_does_not_shift_the_rest_of_an_avi(tmp_path):
+    path = write(tmp_path / "a.avi", range(30), codec=FORMATS["mjpeg.avi"])
+    data = bytearray(path.read_bytes())
+    data[len(data) // 3 : len(data) // 2] = bytes(len(data) // 2 - len(data) // 3)
+    path.write_bytes(data)
+
+    assert seen(probe(path))[-10:] == [(n, n) for n in range(20, 30)]
+
+
 @pytest.mark.parametrize(
     ("second", "cause"),
     [

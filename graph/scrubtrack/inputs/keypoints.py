@@ -65,8 +65,8 @@ def table_input(
         read=partial(_read_tables, files, offsets_s),
         cameras=tuple(offsets_s) or calibration.rig.names,
         summaries=tuple(
-            CameraSummary(camera, "keypoints", 1, *(edge_s + by_s for edge_s in spans_s[camera]))
-            for camera, by_s in offsets_s.items()
+            CameraSummary(name, "keypoints", 1, first_s + offsets_s[name], last_s + offsets_s[name])
+            for name, (first_s, last_s) in sorted(spans_s.items())
         ),
         frame_count=frame_count,
         digests={file.name: digest(file, _WHOLE_TABLE_BYTES) for file in files},

@@ -11,13 +11,14 @@ from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.limits import MAX_SEGMENTS_A_CAMERA
 from scrubtrack_operators.sources.clip import Clip
+from scrubtrack_operators.sources.decoder import UnreadableVideoError
 from scrubtrack_operators.sources.framing import Framing, framings, most_level
 from scrubtrack_operators.sources.images import Images
 from scrubtrack_operators.sources.reel import Placement, Reel
 from scrubtrack_operators.sources.schedule import lay_out_images, schedule
 from scrubtrack_operators.sources.segments import lay_out
 from scrubtrack_operators.sources.settings import InputSettings
-from scrubtrack_operators.sources.video import UnreadableVideoError, Video
+from scrubtrack_operators.sources.video import Video
 
 
 @dataclass(frozen=True)

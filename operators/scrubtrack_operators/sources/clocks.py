@@ -104,8 +104,8 @@ def _pair(frames_s: Floats, pictures_s: Floats) -> tuple[Ints, Ints]:
     nearest = _nearest(frames_s, pictures_s, 0.5)
     if len(nearest[0]) >= 0.99 * len(pictures_s):
         return nearest
-    leaning = (_nearest(frames_s, pictures_s, divide) for divide in (0.4, 0.6))
-    return max(nearest, *leaning, key=lambda pairs: len(pairs[0]))
+    leaning = [_nearest(frames_s, pictures_s, divide) for divide in (0.4, 0.6)]
+    return max([nearest, *leaning], key=lambda pairs: len(pairs[0]))
 
 
 def _nearest(frames_s: Floats, pictures_s: Floats, divide: float) -> tuple[Ints, Ints]:

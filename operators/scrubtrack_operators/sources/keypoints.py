@@ -200,8 +200,8 @@ def align_keypoints(
         _clock(Clock.concatenate(own), camera, names)
         for own, camera in zip(parts, cameras, strict=True)
     ]
-    for camera, offset_s in (offsets_s or {}).items():
-        index = cameras.index(camera)
+    for name, offset_s in (offsets_s or {}).items():
+        index = cameras.index(name)
         clocks[index] = replace(clocks[index], time_s=clocks[index].time_s + offset_s)
     timeline = join_clocks(clocks)
     timeline = timeline[window.holds(timeline.time_s)]

@@ -43,14 +43,17 @@ def counter(names: Sequence[str]) -> Ints | None:
 
 
 def start_times(names: Sequence[str]) -> Floats:
-    """The first time in each name, in seconds since 1970; NaN where there is none."""
+    """The first time in each name, in seconds since 1970; NaN where there is none of its own."""
     parts = [_time(name) for name in names]
-    whole_s = np.array([whole_s for whole_s, _ in parts])
+    whole_s: Floats = np.array([whole_s for whole_s, _ in parts])
     digits = [digits for _, digits in parts]
+    # What all names share is the session's start, or a serial number.
+    if len(names) > 1 and (whole_s == whole_s[0]).all():
+        return np.full(len(names), np.nan)
     # In 083015_001 and 084015_002, what looks like milliseconds is a count.
-    if all(digits) and len(names) > 1 and np.median(np.diff(list(map(int, digits)))) == 1:
+    if len(names) > 1 and all(digits) and np.median(np.diff(list(map(int, digits)))) == 1:
         return whole_s
-    return whole_s + np.array([float(f"0.{each}") for each in digits])
+    return whole_s + np.array([float(f"0.{each}") for each in digits], np.float64)
 
 
 def _time(name: str) -> tuple[float, str]:

@@ -32,8 +32,8 @@ def lay_out_images(
 
 def assumed_rate_note(fps: float) -> str:
     return (
-        f"Numbered files have no times, so {fps:.4g} a second are assumed. If that is wrong, so "
-        "is every time and speed: set fps in [input]."
+        f"Numbered files have no times, so {fps:.4g} numbers a second are assumed. If that is "
+        "wrong, so is every time and speed: set fps in [input]."
     )
 
 

@@ -13,8 +13,8 @@ from scrubtrack_operators.sources.names import counter, in_natural_order, named_
 from scrubtrack_operators.sources.reel import Placement, Reel
 from scrubtrack_operators.sources.video import Video
 
-# A first stamp below this is the delay of B-frames, not a late start.
-_REORDERING_S = 0.2
+# A first stamp below either of these is the delay of B-frames, not a late start.
+_REORDERING_S, _REORDERING_FRAMES = 0.2, 2.5
 # Recorders lose or repeat up to this much at each cut. More points to a wrong rate.
 _CUT_S, _CUT_SHARE = 3.0, 0.05
 _RENAME = "Put each segment's start time in its name, as in 2024-04-12_08-30-15.mp4."
@@ -28,7 +28,9 @@ def lay_out(camera: str, videos: Mapping[str, Video | None], fps: float | None) 
     """
     names = in_natural_order(videos)
     named_s = start_times(names)
-    if np.isnan(named_s).all():
+    # A lone file is named after its camera, whose serial number may look like a time.
+    is_lone = [name.rpartition(".")[0].casefold() for name in names] == [camera.casefold()]
+    if is_lone or np.isnan(named_s).all():
         return _Segments(camera, {name: videos[name] for name in names}, fps).undated()
     if np.isnan(named_s).any():
         raise UserError(
@@ -166,9 +168,8 @@ class _Segments:
         self, starts_s: Floats, clock: Literal["date", "stamp"], stretch: float | None = None
     ) -> Reel:
         first = self._first
-        if clock == "stamp" and not (
-            first.counts_from_zero and first.first_stamp_s > _REORDERING_S
-        ):
+        is_late = first.first_stamp_s > max(_REORDERING_S, _REORDERING_FRAMES / first.fps)
+        if clock == "stamp" and not (first.counts_from_zero and is_late):
             starts_s = starts_s - first.first_stamp_s * self._stretch
         placements = {
             name: Placement(float(start_s), stretch or self._stretch)

@@ -8,7 +8,7 @@ from scrubtrack_operators.model.settings import Section
 
 ASSUMED_FPS = 25.0
 
-Rate = Annotated[float, Field(ge=0.001, le=1000, strict=True)]
+Rate = Annotated[float, Field(ge=0.001, le=1000)]
 
 
 class CameraInput(Section):
@@ -21,7 +21,7 @@ class CameraInput(Section):
             as a player shows them, or as they are stored. Unset, the calibration tells.
     """
 
-    offset_s: float = Field(default=0.0, ge=-1e10, le=1e10, strict=True)
+    offset_s: float = Field(default=0.0, ge=-1e10, le=1e10)
     fps: Rate | None = None
     calibrated_upright: bool | None = None
 
