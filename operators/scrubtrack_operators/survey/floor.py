@@ -112,12 +112,14 @@ def _level_m(up: Floats, figures: Figures, weight: Floats) -> float:
     """By the ankles if enough show; else by the higher shoulders, since some sit or stoop."""
     legs = figures.has_legs
     if weight[legs].sum() > 0.15 * weight.sum():
-        return _quantile(figures.ankles[legs] @ up, 0.4, weight[legs]) - ANKLE_HEIGHT_M
-    return _quantile(figures.shoulders @ up, 0.6, weight) - SHOULDER_HEIGHT_M
+        return _middle(figures.ankles[legs] @ up, 0.2, 0.7, weight[legs]) - ANKLE_HEIGHT_M
+    return _middle(figures.shoulders @ up, 0.4, 0.8, weight) - SHOULDER_HEIGHT_M
 
 
-def _quantile(values: Floats, share: float, weight: Floats) -> float:
-    return float(np.quantile(values, share, weights=weight, method="inverted_cdf"))
+def _middle(values: Floats, low: float, high: float, weight: Floats) -> float:
+    """The mean of the `values` between two quantiles."""
+    shares = np.linspace(low, high, 20)
+    return float(np.quantile(values, shares, weights=weight, method="inverted_cdf").mean())
 
 
 def _snap(up: Floats, tolerance: float) -> Floats:

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from scrubtrack_operators.fusion.default.anatomy import LOWER, UPPER
-from scrubtrack_operators.fusion.default.matching import SWAP_M, explain, misfit
+from scrubtrack_operators.fusion.default.matching import SWAP_M, WILD, explain, misfit
 from scrubtrack_operators.fusion.default.plausibility import is_plausible
 from scrubtrack_operators.fusion.default.rays import Ray, crossing, mean_confidence
 from scrubtrack_operators.fusion.default.sides import doubt_sides, settle_sides
@@ -24,7 +24,7 @@ from scrubtrack_operators.fusion.default.vectors import put, vec
 from scrubtrack_operators.model.arrays import Floats
 from scrubtrack_operators.model.kernel import Records, kernel
 
-PERSONAL_SPACE_M = 0.25  # two bodies whose joints are closer than this on average are one
+_PERSONAL_SPACE_M = 0.25  # two bodies whose joints are closer than this on average are one
 _DRIFT_M = 0.6  # how wrong the depth may be of a track that one camera has carried
 _PAIR_GATE = 0.75  # two rays' gap has one dimension where a ray's miss has two
 
@@ -104,11 +104,11 @@ def _compare(first: Records, second: Records, rules: Rules) -> tuple[float, int]
 
 @kernel
 def _gap(a: Ray, b: Ray, gate_m: float) -> tuple[float, float]:
-    """The gap between two rays, cut off so that one wild joint can't decide, and its weight."""
+    """The gap between two rays, and its weight by their confidence."""
     if b.weight == 0:
         return 0.0, 0.0
     p, q = a.confidence * a.confidence, b.confidence * b.confidence
-    return min(crossing(a, b)[1], 2.5 * gate_m), 2 * p * q / (p + q)
+    return min(crossing(a, b)[1], WILD * gate_m), 2 * p * q / (p + q)
 
 
 @kernel
@@ -184,7 +184,7 @@ def _heir(body: Track, tracks: Records, rules: Rules) -> int:
         for camera in range(rules.cameras):
             shares |= NONE != track.detection[camera] == body.detection[camera]
         apart_m = separation_m(body, track, rules)
-        if apart_m < min(nearest_m, _DRIFT_M if shares else PERSONAL_SPACE_M):
+        if apart_m < min(nearest_m, _DRIFT_M if shares else _PERSONAL_SPACE_M):
             heir, nearest_m = t, apart_m
         robs |= shares
     if heir < len(tracks):

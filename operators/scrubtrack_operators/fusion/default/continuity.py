@@ -19,6 +19,7 @@ _REST_S = 8.0  # how long they rest
 _WALK_M_S, _HEADING_S = 0.52, 2.2  # the spread of a walker's velocity, and how long it holds
 _HIDDEN_S, _HIDDEN_WALK_S = 0.3, 2.0  # how long every camera loses somebody, and a walker
 _SIZE_SPREAD, _SIZE_ERROR = 0.06, 0.01  # between people; between two long looks at one person
+_GLIMPSE = 0.1  # the discount on a link to a pose that only two detections ever bore out
 _SAME_LABEL_ODDS, _MAX_LABELS = 10.0, 3
 
 
@@ -31,6 +32,7 @@ class Side:
         certainty: (L,) from 0 to 1, how well that is.
         size, size_variance: (L,) of the whole chain of tracks on this side.
         is_lying: (L,).
+        backing: (L,) the whole chain's `Tallies.backing`.
     """
 
     ends: Ends
@@ -38,6 +40,7 @@ class Side:
     size: Floats
     size_variance: Floats
     is_lying: Bools
+    backing: Floats
 
     def __getitem__(self, rows: Ints) -> "Side":
         return Side(*(getattr(self, field.name)[rows] for field in fields(self)))
@@ -48,7 +51,7 @@ def odds_of_going_on(before: Side, after: Side, gap_s: Floats, missed_s: Floats)
     density = _whereabouts(before, after, gap_s, missed_s)
     same_posture = np.where(before.is_lying == after.is_lying, 1, 0.05)
     odds: Floats = density / _STRANGERS * same_posture * _unseen(missed_s, 2.0)
-    return odds * _likeness(before, after)
+    return odds * _likeness(before, after) * _credit(before) * _credit(after)
 
 
 def odds_of_lying_on(before: Side, after: Side, gap_s: Floats, missed_s: Floats) -> Floats:
@@ -81,6 +84,11 @@ def _walking(before: Side, after: Side, step: Complexes, gap_s: Floats) -> Float
     heading, sureness = step.conj() / np.maximum(np.abs(step), 0.3), 7.5 / (2 + gap_s)
     density *= _aligned(end.facing * heading, sureness) * _aligned(start.facing * heading, sureness)
     return density * _aligned(end.facing * start.facing.conj(), 3 * np.exp(-gap_s / 0.7))
+
+
+def _credit(side: Side) -> Floats:
+    """Two views in a single frame may be a chance crossing, which needs no past or future."""
+    return np.where(side.backing > 1, 1, _GLIMPSE)
 
 
 def _unseen(missed_s: Floats, decay: float) -> Floats:

@@ -8,8 +8,9 @@ from scrubtrack_operators.fusion.default.tallies import Tallies, spread
 from scrubtrack_operators.model.arrays import Bools, Floats, Ints
 
 _PLACE_M = 0.4  # wide, since a thing on a wall is often seen from one side only
-_FROZEN = 3.0  # hands that vary less than this many times their noise are not moving
-_DOUBTFUL = 0.6  # a share of the confidence that is usual in the recording
+_FROZEN, _FROZEN_IF_FAINT = 3.0, 10.0  # the most that resting hands vary, against their noise
+# Shares of the recording's usual confidence: over all chances of a detection, and over those made.
+_SELDOM, _FAINT = 0.6, 0.75
 _MIN_LOOKS = 5
 _MIN_BACKING_WITHIN, _MIN_BACKING_AROUND = 0.1, 0.45  # a frame
 _MIN_SHARE_OF_VIEWS = 0.25
@@ -19,7 +20,9 @@ def find_fixtures(tallies: Tallies) -> Bools:
     """(T,) the tracks of things like a coat on a hook, each judged with all others at its place."""
     still = np.flatnonzero(_is_still(tallies))
     centre, _, _ = spread(tallies.centre[still])
-    place, places = _places(centre, tallies.frames[still])
+    # Telling places apart by confidence too keeps passers-by out of a thing's evidence.
+    faint = _is_faint(tallies[still], tallies)
+    place, places = _places(np.column_stack([centre, 2 * _PLACE_M * faint]), tallies.frames[still])
     is_fixture = np.zeros(len(tallies), bool)
     is_fixture[still] = is_lifeless(tallies[still].pooled(place, places), tallies)[place]
     return is_fixture
@@ -32,11 +35,11 @@ def is_lifeless(tallies: Tallies, everybody: Tallies) -> Bools:
     still, and so for a while is somebody who watches.
     """
     _, variance, noise = spread(tallies.hands)
-    is_frozen = variance < _FROZEN * noise * tallies.mean_scatter
-    is_frozen &= tallies.hands[:, 0] >= _MIN_LOOKS
-    usual = everybody.confidence.sum() / max(everybody.views.sum(), 1)
-    is_doubtful = tallies.confidence < _DOUBTFUL * usual * tallies.chances
-    lifeless: Bools = _is_still(tallies) & is_frozen & is_doubtful
+    movement = variance / (noise * tallies.mean_scatter + 1e-12)
+    is_seldom = tallies.confidence < _SELDOM * _usual_confidence(everybody) * tallies.chances
+    is_thing = is_seldom & (movement < _FROZEN)
+    is_thing |= _is_faint(tallies, everybody) & (movement < _FROZEN_IF_FAINT)
+    lifeless: Bools = is_thing & _is_still(tallies) & (tallies.hands[:, 0] >= _MIN_LOOKS)
     return lifeless
 
 
@@ -56,18 +59,26 @@ def is_borne_out(tallies: Tallies, first: Ints, last: Ints, frames: Frames, span
     return borne_out
 
 
+def _usual_confidence(everybody: Tallies) -> float:
+    return float(everybody.confidence.sum() / max(everybody.views.sum(), 1))
+
+
+def _is_faint(tallies: Tallies, everybody: Tallies) -> Bools:
+    return tallies.confidence < _FAINT * _usual_confidence(everybody) * tallies.views
+
+
 def _is_still(tallies: Tallies) -> Bools:
     _, variance, _ = spread(tallies.centre)
     return (3 * variance < _PLACE_M**2) & ~tallies.is_lying
 
 
-def _places(centre: Floats, frames: Floats) -> tuple[Ints, int]:
+def _places(points: Floats, frames: Floats) -> tuple[Ints, int]:
     """Gather points round those of the longest tracks; each point's place, and their number."""
-    place, places = np.full(len(centre), -1), 0
-    tree = KDTree(centre)
+    place, places = np.full(len(points), -1), 0
+    tree = KDTree(points)
     for seed in np.argsort(-frames, kind="stable"):
         if place[seed] < 0:
-            near = np.array(tree.query_ball_point(centre[seed], _PLACE_M))
+            near = np.array(tree.query_ball_point(points[seed], _PLACE_M))
             place[near[place[near] < 0]] = places
             places += 1
     return place, places

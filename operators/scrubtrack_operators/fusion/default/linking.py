@@ -122,6 +122,7 @@ class _Chains:
             size[chain],
             variance[chain],
             tallies.is_lying,
+            pool(tallies.backing, chain, chains)[chain],
         )
 
 

@@ -20,6 +20,7 @@ from scrubtrack_operators.model.detections import NO_TRACK
 from scrubtrack_operators.model.kernel import Records, kernel
 
 SWAP_M = 0.02  # how much better mirrored keypoints must fit to be taken as mirrored
+WILD = 2.5  # misses are cut off at this many gates, so that one wild joint can't decide
 _GATE_GROWTH_M_S = 0.5
 _SAME_LABEL = 0.6  # the discount on a detection that continues a person's 2D track
 _ECHO = 0.7  # a spare detection within this share of the gate is a second box on that person
@@ -38,6 +39,7 @@ def match(tracks: Records, frame: Frame, rules: Rules, costs: Floats) -> None:
             while _claim_best(tracks, range(start, stop), frame, rules, costs):
                 pass
             start = stop
+    # Claims were marked so as to be made once. Only those that hold up will explain anything.
     for sighting in frame.sightings:
         sighting.is_explained = False
     for t in range(len(tracks)):
@@ -60,9 +62,9 @@ def misfit(track: Track, rays: Records, rules: Rules) -> tuple[float, int]:
                 continue
             weight = ray.weight / (1 + ray.weight * track.variance[j])
             other = twin if is_known(track, twin) else j
-            straight += weight * min(norm(towards(ray, vec(track.xyz[j]))), 2.5 * rules.gate_m)
+            straight += weight * min(norm(towards(ray, vec(track.xyz[j]))), WILD * rules.gate_m)
             mirrored += weight * (
-                SWAP_M + min(norm(towards(ray, vec(track.xyz[other]))), 2.5 * rules.gate_m)
+                SWAP_M + min(norm(towards(ray, vec(track.xyz[other]))), WILD * rules.gate_m)
             )
             weights += weight
         total += min(straight, mirrored)

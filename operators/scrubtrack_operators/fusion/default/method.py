@@ -5,7 +5,6 @@ from functools import lru_cache
 
 import numpy as np
 
-from scrubtrack_operators.fusion.default.anatomy import rigid_bones_of
 from scrubtrack_operators.fusion.default.coverage import Frames
 from scrubtrack_operators.fusion.default.finishing import finish_poses
 from scrubtrack_operators.fusion.default.measurements import Measurements
@@ -54,7 +53,7 @@ class DefaultMethod:
         starts = range(0, len(frames), BLOCK_FRAMES)
         read = lru_cache(maxsize=3)(self._spool.get)
         tracklets = summarise(map(read, range(len(starts))), self._tracker.born, frames, scene)
-        people = identify(tracklets, frames, rigid_bones_of(scene.skeleton)["length_m"], settings)
+        people = identify(tracklets, frames, scene, settings)
         margin_s = settings.max_gap_s + _SMOOTHER_REACH * settings.smoothing_s
         for start in starts:
             slots = range(start, min(start + BLOCK_FRAMES, len(frames)))

@@ -4,14 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from scrubtrack_operators.fusion.default.anatomy import SHOULDER_HEIGHT_M, rigid_bones_of
 from scrubtrack_operators.fusion.default.coverage import Frames
 from scrubtrack_operators.fusion.default.ghosts import find_fixtures, is_borne_out, is_lifeless
 from scrubtrack_operators.fusion.default.linking import link
-from scrubtrack_operators.fusion.default.plausibility import MAX_SIZE
+from scrubtrack_operators.fusion.default.plausibility import MAX_LIFT_M, MAX_SIZE
 from scrubtrack_operators.fusion.default.settings import FusionSettings
-from scrubtrack_operators.fusion.default.tallies import body_size, bone_lengths_m
+from scrubtrack_operators.fusion.default.tallies import body_size, bone_lengths_m, spread
 from scrubtrack_operators.fusion.default.tracklets import Tracklets
 from scrubtrack_operators.model.arrays import Floats, Ints
+from scrubtrack_operators.model.scene import Scene
 
 GHOST = -1
 _UNCONFIRMED_S = 1.0
@@ -35,9 +37,10 @@ class People:
 
 
 def identify(
-    tracklets: Tracklets, frames: Frames, usual_m: Floats, settings: FusionSettings
+    tracklets: Tracklets, frames: Frames, scene: Scene, settings: FusionSettings
 ) -> People:
-    """Link `tracklets` into people, whose rigid bones are `usual_m` long on average."""
+    """Link `tracklets` into chains, and keep those that are people."""
+    usual_m = rigid_bones_of(scene.skeleton)["length_m"]
     candidates = np.flatnonzero(~find_fixtures(tracklets.tallies))
     kept = tracklets[candidates]
     chain, chains = link(kept, frames, usual_m, settings)
@@ -48,6 +51,9 @@ def identify(
 
     size, _ = body_size(tallies.bones, usual_m)
     is_person = (size > settings.min_size) & (size < MAX_SIZE)
+    if scene.floor.measured:
+        centre, _, _ = spread(tallies.centre)
+        is_person &= centre[:, 2] < size * SHOULDER_HEIGHT_M + MAX_LIFT_M
     is_person &= is_borne_out(tallies, first, last, frames, settings.min_presence_s)
     is_person &= ~is_lifeless(tallies, tracklets.tallies)
 

@@ -3,7 +3,7 @@
 from scrubtrack_operators.fusion.default.anatomy import LOWER, UPPER
 from scrubtrack_operators.fusion.default.plausibility import proportions
 from scrubtrack_operators.fusion.default.rays import mean_confidence
-from scrubtrack_operators.fusion.default.tracks import NONE, Rules, Track, forget, is_known
+from scrubtrack_operators.fusion.default.tracks import NONE, Frame, Rules, Track, forget, is_known
 from scrubtrack_operators.fusion.default.triangulation import triangulate
 from scrubtrack_operators.fusion.default.vectors import cross, dot, moved, norm, put, sub, vec
 from scrubtrack_operators.model.kernel import Records, kernel
@@ -11,6 +11,7 @@ from scrubtrack_operators.model.kernel import Records, kernel
 _MAX_DOUBT = 2  # one more net vote, and a half of the body swaps its sides
 _NOSE_VOTES = 2
 _FEW_VIEWS = 4
+_REVIEW_S, _CLEARLY_BETTER_NATS = 0.3, 4.0
 _TURN_ROUND = 0.1  # of two ways to say the same, prefer the one that needs no later vote
 _AGREEMENT_NATS, _VOTE_NATS, _DEFORMITY_M = 4.0, 2.0, 0.03
 _CLEARLY_AHEAD_M = 0.04
@@ -23,17 +24,18 @@ def doubt_sides(track: Track) -> None:
 
 
 @kernel
-def settle_sides(body: Track, rays: Records, rules: Rules) -> None:
+def settle_sides(body: Track, rays: Records, rules: Rules) -> float:
     """Triangulate a new body, mirroring the views that disagree with the rest about its sides.
 
     Shoulders are level and so, nearly, are cameras, so the rays meet well enough either way round.
     It takes the shape of the whole body to tell. Many views simply outvote the few that are wrong.
+    Returns the merit of the result.
     """
     for camera in range(rules.cameras):
         body.mirrored[camera] = 0
     best = _merit_afresh(body, rays, rules)
     if body.views > _FEW_VIEWS:
-        return
+        return best
     for _ in range(body.views // 2):
         odd_one = NONE
         for camera in range(rules.cameras):
@@ -46,7 +48,27 @@ def settle_sides(body: Track, rays: Records, rules: Rules) -> None:
         if odd_one == NONE:
             break
         body.mirrored[odd_one] = UPPER | LOWER
-    _merit_afresh(body, rays, rules)
+    return _merit_afresh(body, rays, rules)
+
+
+@kernel
+def review_sides(tracks: Records, t: int, spare: int, frame: Frame, rules: Rules) -> None:
+    """Now and then rebuild track `t` in the `spare` place, and keep that if it is clearly better.
+
+    A body that has twisted goes on finding the views mirrored that would untwist it.
+    """
+    track, body = tracks[t], tracks[spare]
+    is_contested = False
+    for camera in range(rules.cameras):
+        is_contested |= track.detection[camera] != NONE and track.mirrored[camera] != 0
+    is_due = frame.time_s - track.reviewed_s > _REVIEW_S
+    if is_contested and is_due and 2 <= track.views <= _FEW_VIEWS:
+        track.reviewed_s = frame.time_s
+        tracks[spare] = track
+        present = _merit_afresh(body, frame.rays, rules)
+        if settle_sides(body, frame.rays, rules) > present + _CLEARLY_BETTER_NATS:
+            doubt_sides(body)
+            tracks[t] = body
 
 
 @kernel

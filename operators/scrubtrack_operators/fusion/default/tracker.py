@@ -6,12 +6,12 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 
 from scrubtrack_operators.fusion.default.anatomy import bones_of, compass_of, joints_of
-from scrubtrack_operators.fusion.default.births import PERSONAL_SPACE_M, Workspace, find_newcomers
+from scrubtrack_operators.fusion.default.births import Workspace, find_newcomers
 from scrubtrack_operators.fusion.default.matching import match
 from scrubtrack_operators.fusion.default.measurements import Measurements, write
 from scrubtrack_operators.fusion.default.rays import Lenses, Ray, cast
 from scrubtrack_operators.fusion.default.settings import FusionSettings
-from scrubtrack_operators.fusion.default.sides import vote_on_sides
+from scrubtrack_operators.fusion.default.sides import review_sides, vote_on_sides
 from scrubtrack_operators.fusion.default.tracks import (
     NONE,
     Frame,
@@ -32,6 +32,7 @@ from scrubtrack_operators.model.scene import Scene
 
 _MAX_TRACKS = 2 * MAX_DETECTIONS_A_VIEW
 _SUPPORT_MEMORY_S = 0.5
+_SAME_BODY_M = 0.15
 
 
 class _Progress:
@@ -72,7 +73,7 @@ class Tracker:
             coast_s=settings.coast_s,
             solo_s=settings.solo_s,
         )
-        self._tracks = records(Track, _MAX_TRACKS)
+        self._tracks = records(Track, _MAX_TRACKS + 1)  # the last is spare
         self._progress = records(_Progress, 1)
 
     @property
@@ -139,10 +140,7 @@ def _retire(tracks: Records, time_s: float, rules: Rules) -> int:
 def _is_double(track: Track, tracks: Records, rules: Rules) -> bool:
     """Whether a track with more support has come to rest on the same person."""
     for other in tracks:
-        if (
-            other.support > track.support
-            and separation_m(track, other, rules) < 0.6 * PERSONAL_SPACE_M
-        ):
+        if other.support > track.support and separation_m(track, other, rules) < _SAME_BODY_M:
             return True
     return False
 
@@ -188,7 +186,9 @@ def _run(
         for track in tracks[:live]:
             predict(track, step_s, rules)
         match(tracks[:live], frame, rules, space.costs)
-        live = find_newcomers(tracks, live, frame, rules, space)
+        for t in range(live):
+            review_sides(tracks, t, len(tracks) - 1, frame, rules)
+        live = find_newcomers(tracks[:-1], live, frame, rules, space)
         for track in tracks[:live]:
             _update(track, frame, step_s, rules)
             if track.views and is_located(track, rules):

@@ -19,7 +19,13 @@ _FORGOTTEN_M = 0.3  # a joint that is less certain than this is no longer known
 
 
 class Rules(NamedTuple):
-    """All that stays the same through a recording: anatomy, and `FusionSettings` for kernels."""
+    """All that stays the same through a recording. Fields not listed are `FusionSettings`'.
+
+    Attributes:
+        joints, bones, compass: the skeleton, as `anatomy` describes it.
+        cameras: how many there are.
+        floor_is_known: whether heights can be trusted.
+    """
 
     joints: Records
     bones: Records
@@ -50,7 +56,7 @@ class Sighting:
 
 
 class Frame(NamedTuple):
-    """The detections of one frame, by camera: (D,) `Sighting` and (D, J) `Ray` records."""
+    """One frame's detections, in order of camera: (D,) `Sighting` and (D, J) `Ray` records."""
 
     slot: int
     time_s: float
@@ -66,6 +72,7 @@ class Track:
         seen_s: when a camera last saw them.
         paired_s: when two cameras last did.
         height_m: how high their `centre` was then.
+        reviewed_s: when their sides were last settled afresh.
         support: how many cameras have seen them of late.
         velocity: m/s, along the floor.
         xyz: where each joint is believed to be, if `is_known`.
@@ -86,6 +93,7 @@ class Track:
     seen_s: Annotated[float, "f8"]
     paired_s: Annotated[float, "f8"]
     height_m: Annotated[float, "f8"]
+    reviewed_s: Annotated[float, "f8"]
     support: Annotated[float, "f8"]
     velocity: Annotated[Floats, "f8", 3]
     xyz: Annotated[Floats, "f8", (MAX_JOINTS, 3)]
@@ -140,7 +148,7 @@ def release(track: Track, camera: int) -> None:
 def clear(track: Track, time_s: float, rules: Rules) -> None:
     """Make `track` somebody of whom nothing is known yet."""
     track.number = NONE
-    track.seen_s = track.paired_s = time_s
+    track.seen_s = track.paired_s = track.reviewed_s = time_s
     track.support = track.views = 0
     put(track.velocity, ZERO)
     for j in range(len(rules.joints)):

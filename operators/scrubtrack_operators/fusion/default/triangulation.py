@@ -40,6 +40,7 @@ _SURGE_M_S = 1.0  # how far a body's speed may be from the predicted
 _RISE_M_S = 0.15
 _VELOCITY_MEMORY_S = 0.2
 _MAX_STRETCH, _STRETCH_SLACK_M = 1.5, 0.12
+_REACH_SPREAD = 0.57  # of a bone that may point anywhere, along each axis: 1/√3 of its length
 _OVERRULE = 0.6  # how much more agreement a crossing of rays needs than the prediction has
 
 
@@ -104,12 +105,13 @@ def triangulate(track: Track, rays: Records, rules: Rules) -> float:
 def reach_out(track: Track, rays: Records, rules: Rules) -> None:
     """Place the joints that only one camera has, each near the other end of its bone."""
     for bone in rules.bones:
-        if is_known(track, bone.a) and not is_known(track, bone.b):
-            put(track.xyz[bone.b], vec(track.xyz[bone.a]))
-            track.variance[bone.b] = (0.6 * bone.length_m) ** 2
-            _locate(track, bone.b, rays, rules)
-            if track.inliers[bone.b] == 0 or _is_overstretched(track, bone):
-                forget(track, bone.b)
+        if is_known(track, bone.a) != is_known(track, bone.b):
+            near, far = (bone.a, bone.b) if is_known(track, bone.a) else (bone.b, bone.a)
+            put(track.xyz[far], vec(track.xyz[near]))
+            track.variance[far] = (_REACH_SPREAD * bone.length_m) ** 2
+            _locate(track, far, rays, rules)
+            if track.inliers[far] == 0 or _is_overstretched(track, bone):
+                forget(track, far)
 
 
 @kernel
