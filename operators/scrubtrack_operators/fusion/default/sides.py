@@ -9,12 +9,13 @@ from scrubtrack_operators.fusion.default.vectors import cross, dot, moved, norm,
 from scrubtrack_operators.model.kernel import Records, kernel
 
 _MAX_DOUBT = 2  # one more net vote, and a half of the body swaps its sides
-_NOSE_VOTES = 2
+_NOSE_VOTES = 2  # a camera has one
+_CLEARLY_AHEAD_M = 0.04
 _FEW_VIEWS = 4
 _REVIEW_S, _CLEARLY_BETTER_NATS = 0.3, 4.0
-_TURN_ROUND = 0.1  # of two ways to say the same, prefer the one that needs no later vote
+# A merit is in nats: so many for each agreeing ray and each vote, and one for this deformity.
 _AGREEMENT_NATS, _VOTE_NATS, _DEFORMITY_M = 4.0, 2.0, 0.03
-_CLEARLY_AHEAD_M = 0.04
+_TURN_ROUND = 0.1  # of two ways to say the same, prefer the one that needs no later vote
 
 
 @kernel

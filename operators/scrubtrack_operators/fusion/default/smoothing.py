@@ -34,6 +34,7 @@ _BONE_ERROR_M = 0.03
 _OUTLIER = 4.0**2  # the squared miss, in standard deviations, at which a measurement counts half
 _SUDDEN = 4.0  # the penalty a second at which a movement is let off half of it
 _POSTURE_S = 0.7  # frames that are further apart say little of each other's posture
+_FIRST_TENSION = 0.01
 _MIN_TRUST = 0.1
 _ROUNDS = 3
 
@@ -209,7 +210,7 @@ def _add_motion(j: int, run: range, refit: bool, time_s: Floats, model: _Model, 
                 _SUDDEN * model.scatter
             )
         else:
-            tension *= 0.01  # without the trunk's path, it would hold walkers back
+            tension *= _FIRST_TENSION  # without the trunk's path, it would hold walkers back
         penalty = plus_outer(NOTHING, speed, tension * step_s)
         penalty = plus_outer(penalty, acceleration, stiffness * (step_s + before_s) / 2)
         _add_penalty(penalty, rows, run.start, fit)

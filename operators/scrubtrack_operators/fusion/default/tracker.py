@@ -115,10 +115,9 @@ def _cast_rays(batch: _Batch, first: int, frame: Frame, lenses: Lenses, rules: R
         for j, joint in enumerate(rules.joints):
             ray, confidence = frame.rays[d, j], batch.confidence[first + d, j]
             x, y = batch.xy[first + d, j, 0], batch.xy[first + d, j, 1]
-            is_usable = confidence >= rules.min_confidence and cast(
-                ray, lenses, sighting.camera, x, y
-            )
-            ray.confidence = min(confidence, 1.0) if is_usable else 0.0
+            ray.confidence = 0.0
+            if confidence >= rules.min_confidence and cast(ray, lenses, sighting.camera, x, y):
+                ray.confidence = min(confidence, 1.0)
             ray.weight = (ray.confidence / (rules.noise_m * joint.vagueness)) ** 2
 
 
@@ -147,6 +146,7 @@ def _is_double(track: Track, tracks: Records, rules: Rules) -> bool:
 
 @kernel
 def _update(track: Track, frame: Frame, step_s: float, rules: Rules) -> None:
+    """Bring `track` up to date with the detections that it has been left with."""
     memory = math.exp(-step_s / _SUPPORT_MEMORY_S)
     track.support = memory * track.support + (1 - memory) * track.views
     if track.views == 0:

@@ -122,6 +122,7 @@ def _is_overstretched(track: Track, bone: Bone) -> bool:
 
 @kernel
 def _locate(track: Track, j: int, rays: Records, rules: Rules) -> float:
+    """Refine joint `j` from its prediction, or from a crossing if most rays reject that."""
     known = is_known(track, j)
     prior, variance = vec(track.xyz[j]), track.variance[j]
     view = _consult(track, j, prior, variance if known else 0.0, rays, rules)
