@@ -24,7 +24,7 @@ _BATCH_ROWS = 2**14
 
 def export_csv(
     out: Address,
-    tables: Sequence[TableName] = (),
+    tables: Sequence[str] = (),
     *,
     only: Sequence[str] = (),
     on_outcome: Listener | None = None,

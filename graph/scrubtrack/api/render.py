@@ -2,6 +2,7 @@
 
 import math
 import shutil
+from collections.abc import Mapping
 from dataclasses import dataclass
 from tempfile import TemporaryFile
 from typing import get_args
@@ -16,7 +17,7 @@ from scrubtrack.storage import Address, Place
 from scrubtrack_operators.analysis.coverage import Coverage
 from scrubtrack_operators.analysis.workflow import Workflow
 from scrubtrack_operators.model.errors import UserError
-from scrubtrack_operators.model.timeline import Window
+from scrubtrack_operators.model.timeline import WHOLE, Window
 from scrubtrack_operators.rendering.mosaic import Mosaic, write_video
 from scrubtrack_operators.rendering.obscuring import Exposure
 from scrubtrack_operators.rendering.panel import Panel
@@ -66,12 +67,18 @@ def render(
         pixels = "none"
         notes.append(f"The poses are drawn on a plain ground. {error}")
 
+    exposures = dict.fromkeys(result.rig.names, pixels)
+    for camera in _turned_midway(result) if footage else ():
+        notes.append(f"{camera} was knocked, so for part of the time its poses are out of place.")
+        if pixels == "faces-blurred":
+            exposures[camera] = "blurred"
+
     workflow = Analyst(result, brief).workflow
     replay = Replay(result, frames, workflow.cast.identities, footage)
     name = f"render-{pixels}.mp4"
     # An MP4 file's start is written last, which S3 does not allow.
     with result.deriving() as derived, derived.stage(name) as staged, TemporaryFile() as video:
-        write_video(video, _mosaic(replay, workflow, pixels), replay, fps)
+        write_video(video, _mosaic(replay, workflow, exposures), replay, fps)
         video.seek(0)
         with staged.create() as file:
             shutil.copyfileobj(video, file)
@@ -98,13 +105,19 @@ def _frames(result: Finished, window: Window) -> tuple[Coverage, float]:
     return frames[::stride], fps / stride
 
 
-def _mosaic(replay: Replay, workflow: Workflow, exposure: Exposure) -> Mosaic:
+def _turned_midway(result: Finished) -> list[str]:
+    """The cameras whose stored keypoints were turned back, and so lie beside their pictures'."""
+    knocks = (each for each in result.manifest.survey.findings if each.kind == "knock")
+    return sorted({camera for each in knocks if each.window != WHOLE for camera in each.cameras})
+
+
+def _mosaic(replay: Replay, workflow: Workflow, exposures: Mapping[str, Exposure]) -> Mosaic:
     rig, floor, skeleton = replay.result.rig, replay.result.floor, replay.skeleton
     labels = {person.number: person.label for person in workflow.people}
     framings = {camera.name: Framing(camera.size, 0, 1) for camera in rig}
     framings |= replay.footage.framings if replay.footage else {}
     views = [
-        View(index, camera, framings[camera.name], floor, skeleton, exposure, labels)
+        View(index, camera, framings[camera.name], floor, skeleton, exposures[camera.name], labels)
         for index, camera in enumerate(rig)
     ]
     extent = workflow.extent(floor.to_floor(rig.centres))

@@ -46,6 +46,7 @@ def _write_page(analyst: Analyst, notes: Sequence[str]) -> list[Place]:
     if not result.folder.derived.holds(REPORT):
         with result.deriving() as derived:
             derived.require_replaceable(REPORT)
+            findings = (each.message for each in result.manifest.survey.findings)
             page = recording_page(
                 result.name,
                 analyst.workflow,
@@ -56,7 +57,7 @@ def _write_page(analyst: Analyst, notes: Sequence[str]) -> list[Place]:
                     for own in result.manifest.summary.cameras
                 ],
                 phases=analyst.brief.phases,
-                notes=[*result.manifest.notes, *notes],
+                notes=[*result.manifest.notes, *findings, *notes],
                 index_link="../" * (result.name.count("/") + 1) + REPORT,
             )
             derived.write(REPORT, page.encode())

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
 
-import numpy as np
-
 from scrubtrack.fingerprint import fingerprint
 from scrubtrack.output.layout import CALIBRATION, FRAMES, MANIFEST, POSES, WORK
 from scrubtrack.output.manifest import Manifest
@@ -61,8 +59,7 @@ class Finished:
 
     @cached_property
     def floor(self) -> Floor:
-        frame = self.manifest.floor
-        return Floor(np.array(frame.up), float(np.dot(frame.up, frame.origin_m)), frame.measured)
+        return self.manifest.floor.plane()
 
     @cached_property
     def rig(self) -> Rig:

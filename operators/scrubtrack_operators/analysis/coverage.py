@@ -57,7 +57,8 @@ class Coverage(Rows):
         """(S,) every whole second from the first frame's to the last one's."""
         if not len(self):
             return np.empty(0, np.int64)
-        return np.arange(tick(self.time_s[0]), tick(self.time_s[-1]) + 1)
+        first, last = tick(self.time_s[[0, -1]]).tolist()
+        return np.arange(int(first), int(last) + 1)
 
     def watched(self, rate_hz: float) -> "Coverage":
         """The frames with enough cameras, thinned to `rate_hz` with no loss of `span_s`."""

@@ -13,7 +13,8 @@ from scrubtrack_operators.model.settings import Section
 from scrubtrack_operators.sources.text import validate
 
 _NEEDED = ("phase", "start_s", "end_s")
-_SECONDS = re.compile(r"\d+(\.\d+|,\d{1,2})?")
+_SECONDS = re.compile(r"\d{1,10}([.,]\d+)?([eE][+-]?0?\d)?")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 _CLOCK = re.compile(r"(\d+):([0-5]\d):([0-5]\d(?:[.,]\d+)?)")
 
 
@@ -32,16 +33,15 @@ def read_phases(file: BinaryIO, name: str) -> tuple[Phase, ...]:
     if len(data) > MAX_TEXT_FILE_BYTES:
         raise UserError(f"{name} is over the limit of {MAX_TEXT_FILE_BYTES // 2**20} MB.")
     try:
-        rows = list(_rows(data.decode("utf-8-sig"), name))
+        return tuple(_phases(data.decode("utf-8-sig"), name))
     except UnicodeDecodeError:
         raise UserError(f"{name} is not UTF-8 text. Save it again as CSV UTF-8.") from None
     except csv.Error as error:
         raise UserError(f"{name} is not valid CSV: {error}.") from None
-    return tuple(_phase(row, f"{name}, line {line}") for line, row in rows)
 
 
-def _rows(text: str, name: str) -> Iterator[tuple[int, dict[str, str]]]:
-    """The rows below the header, with their line numbers. Spreadsheets choose the delimiter."""
+def _phases(text: str, name: str) -> Iterator[Phase]:
+    """The rows below the header. Spreadsheets choose the delimiter by their user's language."""
     for delimiter in ",;\t":
         lines = io.StringIO(text, newline="")
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
@@ -54,18 +54,19 @@ def _rows(text: str, name: str) -> Iterator[tuple[int, dict[str, str]]]:
         if header.count(column) > 1:
             raise UserError(f"{name} has two columns named {column}. Keep one.")
     for cells in reader:
-        cells = [cell.strip() for cell in cells]
+        cells, where = [cell.strip() for cell in cells], f"{name}, line {reader.line_num}"
         if any(cells[len(header) :]):
             raise UserError(
-                f"{name}, line {reader.line_num} has more cells than the header. Put quotes around "
-                f"a value that holds {delimiter!r}."
+                f"{where} has more cells than the header. Put quotes around a value that holds "
+                f"{delimiter!r}."
             )
         if any(cells):
-            yield reader.line_num, dict(zip(header, cells + [""] * len(header), strict=False))
+            row = dict(zip(header, cells + [""] * len(header), strict=False))
+            yield _phase(row, where, decimal_mark="," if delimiter == ";" else ".")
 
 
-def _phase(row: dict[str, str], where: str) -> Phase:
-    start_s, end_s = (_seconds(row[column], f"{where}: {column}") for column in _NEEDED[1:])
+def _phase(row: dict[str, str], where: str, decimal_mark: str) -> Phase:
+    start_s, end_s = (_seconds(row[key], f"{where}: {key}", decimal_mark) for key in _NEEDED[1:])
     if end_s <= start_s:
         raise UserError(f"{where}: end_s must be after start_s.")
     if row.get("recording") == "":
@@ -74,9 +75,10 @@ def _phase(row: dict[str, str], where: str) -> Phase:
     return validate(Phase, values | {"recording": row.get("recording")}, where)
 
 
-def _seconds(text: str, where: str) -> float:
-    """1,200 and 12:30 each have two readings, and so are refused."""
-    if _SECONDS.fullmatch(text):
+def _seconds(text: str, where: str, decimal_mark: str) -> float:
+    """12:30 has two readings, as has 1,200 where the decimal mark is a point. Both are refused."""
+    grouped = _THOUSANDS.fullmatch(text)
+    if _SECONDS.fullmatch(text) and not (grouped and grouped[1] != decimal_mark):
         return float(text.replace(",", "."))
     if clock := _CLOCK.fullmatch(text):
         return 3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3].replace(",", "."))

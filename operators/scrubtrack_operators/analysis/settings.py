@@ -13,8 +13,10 @@ _LARGEST_ROOM_M = 100
 
 
 def _name(text: str) -> str:
-    if not text.strip() or len(text) > 100 or any(unicodedata.category(c) == "Cc" for c in text):
-        raise ValueError(f"the name {text[:100]!r} must be one line of 1 to 100 characters")
+    if not text.strip():
+        raise ValueError("a name is empty")
+    if len(text) > 100 or any(unicodedata.category(c) == "Cc" for c in text):
+        raise ValueError(f"the name {text[:100]!r} must be one line of at most 100 characters")
     return unicodedata.normalize("NFC", text.strip())
 
 
@@ -104,5 +106,5 @@ class Study(Section):
     @property
     def names(self) -> set[str]:
         """Everything that is drawn, as messages call it."""
-        drawn = {"zone": self.zones, "door": self.doors, "point": self.points}
+        drawn = {"zone": [*self.zones], "door": [*self.doors], "point": [*self.points]}
         return {f"the {kind} {name!r}" for kind, names in drawn.items() for name in names}

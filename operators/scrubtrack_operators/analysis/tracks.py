@@ -105,4 +105,4 @@ def read_tracks(
             xyz=floor.to_floor(values[:, :3].transpose(2, 0, 1)).astype(np.float32),
             measured=values[:, 3].T > 0,
         )
-        yield tracks[np.isfinite(tracks.xyz[..., 0]).any(axis=1)]
+        yield tracks[np.isfinite(tracks.xyz[..., 0]).sum(axis=1) > 0]

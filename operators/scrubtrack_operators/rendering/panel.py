@@ -44,7 +44,8 @@ class Panel:
             pen.line(tile, on_floor(*corners), _ZONE, closed=True)
         for door in self._study.doors.values():
             pen.line(tile, on_floor(*door.posts), pen.MUTED, 3)
-        pen.people(tile, moment.people, _flatten(moment.people.xyz) * scale + shift, self._labels)
+        people = moment.people[np.argsort(moment.people.place @ _DOWN[:2])]  # the farthest first
+        pen.people(tile, people, _flatten(people.xyz) * scale + shift, self._labels)
         unknown = ": too few cameras" if moment.has_picture.sum() < MIN_CAMERAS else ""
         pen.caption(tile, f"{moment.time_s:.2f} s{unknown}", (8, 20))
         return tile

@@ -23,7 +23,7 @@ class FloorPlan {
       Object.assign(pointer.style, { left: `${event.offsetX}px`, top: `${event.offsetY}px` });
     });
     this.canvas.addEventListener("pointerleave", () => (pointer.value = ""));
-    this.canvas.addEventListener("click", (event) => this.#pick(this.#metres(event)));
+    this.canvas.addEventListener("pointerup", (event) => this.#pick(this.#metres(event)));
     this.picked.querySelector("button").addEventListener("click", () => this.#offer([], ""));
   }
 

@@ -1,0 +1,127 @@
+import numpy as np
+import pytest
+
+from scrubtrack_operators.analysis.settings import Study
+from scrubtrack_operators.model.errors import UserError
+from scrubtrack_operators.sources.text import validate
+from tests.analysis.scenes import Scene
+
+ZONES = {"table": [(0, -1), (2, -1), (2, 1), (0, 1)]}
+DOORS = {"main": {"posts": [(-4, -0.5), (-4, 0.5)]}}
+
+
+def crossings(scene, doors=DOORS):
+    events = scene.table("events", doors=doors)
+    return [(each.direction, round(each.start_s), each.observed) for each in events.itertuples()]
+
+
+def test_a_visit_lasts_from_entering_to_leaving():
+    scene = Scene(10).add(0, (0, -2, 0), (10, 3, 0))
+    [visit] = scene.table("events", zones=ZONES).itertuples()
+    assert (visit.kind, visit.name, visit.observed) == ("zone_visit", "table", True)
+    assert (visit.start_s, visit.duration_s) == pytest.approx((4.2, 4), abs=0.11)
+    assert scene.table("people", zones=ZONES).zone_table_s[0] == pytest.approx(visit.duration_s)
+
+
+def test_hovering_on_a_zones_edge_is_one_visit():
+    hover = [(time_s, 0.08 * (-1) ** time_s, 0) for time_s in range(4, 30)]
+    scene = Scene(40).add(0, (0, -1, 0), (2, 1, 0), *hover, (32, -1, 0), (40, -1, 0))
+    assert len(scene.table("events", zones=ZONES)) == 1
+
+
+def test_missing_video_cuts_a_visit_and_says_so():
+    scene = Scene(30, blind=(10, 20)).add(0, (0, 1, 0), (30, 1, 0))
+    visits = scene.table("events", zones=ZONES)
+    assert visits.duration_s.tolist() == pytest.approx([10, 10])
+    assert not visits.observed.any()
+
+
+@pytest.mark.parametrize("posts", [DOORS["main"]["posts"], DOORS["main"]["posts"][::-1]])
+def test_in_is_towards_the_cameras_whichever_post_comes_first(posts):
+    scene = Scene(20).add(0, (2, -6, 0), (6, -2, 0), (10, -2, 0), (14, -6, 0))
+    assert crossings(scene, {"main": {"posts": posts}}) == [("in", 4, True), ("out", 12, True)]
+
+
+def test_a_door_can_name_its_inside():
+    scene = Scene(20).add(0, (2, -6, 0), (6, -2, 0), (20, -2, 0))
+    assert crossings(scene, {"main": DOORS["main"] | {"inside": (-9, 0)}}) == [("out", 4, True)]
+
+
+def test_a_line_through_the_middle_of_the_room_must_name_its_inside():
+    with pytest.raises(UserError, match=r"which side of the door 'half'.*inside ="):
+        crossings(Scene(1), {"half": {"posts": [(0, -3), (0, 3)]}})
+
+
+def test_passing_beside_a_door_or_hovering_in_it_is_no_crossing():
+    scene = Scene(30).add(0, (0, -6, 2), (4, -2, 2), (30, -2, 2))
+    scene.add(1, (0, -3, 0), *((t, -4 + 0.08 * (-1) ** t, 0) for t in range(2, 28)), (30, -3, 0))
+    assert crossings(scene) == []
+
+
+def test_appearing_and_vanishing_at_a_door_are_crossings_that_were_not_observed():
+    scene = Scene(20).add(0, (3, -3.6, 0), (7, 0, 0), (11, 0, 0), (15, -3.6, 0))
+    assert crossings(scene) == [("in", 3, False), ("out", 15, False)]
+
+
+def test_being_near_a_door_when_video_starts_or_stops_is_no_crossing():
+    there_and_back = [(0, -3.6, 0), (5, 0, 0), (10, -3.6, 0), (20, -3.6, 0), (30, 0, 0)]
+    assert crossings(Scene(30, blind=(10, 20)).add(0, *there_and_back)) == []
+
+
+def test_being_lost_and_found_beside_a_door_is_no_crossing():
+    scene = Scene(30).add(0, (3, -3.6, 0), (9, -3.6, 0)).add(0, (15, -3.6, 0), (20, -3.6, 0))
+    assert crossings(scene) == []
+
+
+def test_the_timeline_is_unknown_without_video_and_zero_in_an_empty_room():
+    scene = Scene(8, blind=(4, 6)).add(0, (0, 0.5, 0), (2, 1.5, 0), filled=(1, 2))
+    timeline = scene.table("timeline", zones=ZONES)
+    expected = [1, 1, 0, 0, np.nan, np.nan, 0, 0]
+    for column in ("people", "staff", "zone_table"):
+        np.testing.assert_array_equal(timeline[column], expected)
+    np.testing.assert_array_equal(timeline.staff_measured, [1, 0, *expected[2:]])
+    np.testing.assert_allclose(timeline.walked_m, np.multiply(expected, 0.5), atol=0.06)
+    assert timeline.cameras.tolist() == [4, 4, 4, 4, 1, 1, 4, 4]
+
+
+def test_frames_that_are_minutes_apart_say_nothing_of_the_time_between():
+    scene = Scene(300, fps=1 / 75).add(0, (0, 0, 0), (300, 9, 0))
+    timeline, [person] = scene.table("timeline"), scene.table("people").itertuples()
+    assert timeline.dropna().time_s.tolist() == [0, 75, 150, 225]
+    assert (person.present_s, person.walked_m) == (4, 0)
+
+
+def test_a_frame_every_two_seconds_speaks_for_both():
+    assert (
+        Scene(9, fps=0.5).add(0, (0, 0, 0), (9, 0, 0)).table("timeline").staff.tolist() == [1] * 7
+    )
+
+
+def test_phases_are_summarised_over_the_time_that_was_watched():
+    scene = Scene(40, blind=(20, 30)).add(0, (0, 1, 0), (40, 1, 0))
+    scene.add(1, (5, -3.6, 0), (8, -0.6, 0), (40, -0.6, 0))
+    phases = [("before", 0, 10), ("across", 10, 40), ("blind", 21, 29)]
+    before, across, blind = scene.table("phases", phases, zones=ZONES, doors=DOORS).itertuples()
+    assert (before.mean_staff, before.most_staff, before.crossings_in) == pytest.approx((1.5, 2, 1))
+    assert before.walked_m == pytest.approx(3, abs=0.05)
+    assert (across.watched_s, across.mean_staff, across.zone_table_mean_staff) == pytest.approx(
+        (20, 2, 1)
+    )
+    assert blind.watched_s == 0
+    assert np.isnan([blind.mean_staff, blind.walked_m, blind.crossings_in]).all()
+
+
+@pytest.mark.parametrize(
+    ("study", "cause"),
+    [
+        ({"zones": {"z": [(0, 0), (1, 1), (1, 0), (0, 1)]}}, "'z' crosses itself"),
+        ({"zones": {"z": [(0, 0), (1500, 0), (0, 900)]}}, "Give it in metres"),
+        ({"zones": ZONES | {"Table": ZONES["table"]}}, "differ only in case"),
+        ({"zones": {"a\nb": ZONES["table"]}}, "must be one line"),
+        ({"doors": {"d": {"posts": [(0, 0), (0, 0)]}}}, "posts of the door 'd'"),
+        ({"points": {"p": (0, 0, 95)}}, "Give it in metres"),
+    ],
+)
+def test_what_cannot_be_meant_is_refused(study, cause):
+    with pytest.raises(UserError, match=f"^scrubtrack.toml: .*{cause}"):
+        validate(Study, study, "scrubtrack.toml")
