@@ -18,6 +18,9 @@ from scrubtrack_operators.sources.file import File
 _PLAIN_CONTAINERS = {"format_whitelist": "asf,avi,matroska,mov,mpeg,mpegts"}
 # AVI tells the time by counting chunks, so without its index a lost one would shift the rest.
 _AVI_BY_INDEX = {"fflags": "+sortdts"}
+# An MP4's header says all that FFmpeg would otherwise decode several pictures to learn.
+_HEADER_ALONE = {"format_whitelist": "mov", "probesize": "32", "skip_frame": "all"}
+_ROUGH = {"skip_loop_filter": "all", "skip_idct": "all"}
 # These stamp pictures in the order of decoding, and FFmpeg's guess at the order of showing fails.
 _STAMPED_AS_DECODED = ("asf", "avi")
 # These carry a free-running clock, whose zero means nothing.
@@ -54,7 +57,8 @@ class Decoder:
 
     @classmethod
     @contextmanager
-    def open(cls, file: File, threads: int = 1) -> Iterator[Self]:
+    def open(cls, file: File, threads: int = 1, *, glance: bool = False) -> Iterator[Self]:
+        """A `glance` is quick, takes MP4 and QuickTime alone, and gives rough pixels."""
         try:
             with file.open() as data:
                 file_bytes = data.seek(0, os.SEEK_END)
@@ -62,12 +66,13 @@ class Decoder:
                 with av.open(
                     data,
                     "r",
-                    container_options=_PLAIN_CONTAINERS | _AVI_BY_INDEX,
+                    options=_HEADER_ALONE if glance else _PLAIN_CONTAINERS | _AVI_BY_INDEX,
                     metadata_errors="replace",
                     buffer_size=_READ_BYTES,
                 ) as container:
                     decoder = cls(file, file_bytes, container)
                     decoder._stream.thread_count = threads
+                    decoder._stream.codec_context.options = dict(_ROUGH if glance else {})
                     yield decoder
         except av.FFmpegError as error:
             raise UnreadableVideoError(

@@ -1,6 +1,7 @@
 """Video files, through PyAV."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 from typing import Self, cast
@@ -42,18 +43,21 @@ class Video:
 
     @classmethod
     def probe(cls, file: File) -> Self:
-        # One packet is nearly always enough, and planning an archive opens thousands of files.
-        for packets in (1, None):
-            with Decoder.open(file) as decoder:
-                for first_stamp, frame in decoder.frames(packets):
-                    return cls._described(file, decoder, decoder.seconds(first_stamp), frame)
+        # Planning an archive opens thousands of files, and for most one packet is enough.
+        with suppress(UnreadableVideoError), Decoder.open(file, glance=True) as decoder:
+            for first in decoder.frames(packets=1):
+                return cls._described(file, decoder, *first)
+        with Decoder.open(file) as decoder:
+            for first in decoder.frames():
+                return cls._described(file, decoder, *first)
         raise UnreadableVideoError(f"{file} holds no picture that can be decoded. Copy it again.")
 
     @classmethod
     def _described(
-        cls, file: File, decoder: Decoder, first_stamp_s: float, first: av.VideoFrame
+        cls, file: File, decoder: Decoder, first_stamp: int, first: av.VideoFrame
     ) -> Self:
         turns = round(first.rotation / 90) % 4
+        first_stamp_s = decoder.seconds(first_stamp)
         duration_s = decoder.duration_s(first_stamp_s)
         return cls(
             file=file,
