@@ -1,4 +1,4 @@
-"""Bundle adjustment of one camera against the others, which hold the room's frame and scale.
+"""Bundle adjustment. The cameras, or the centres, that it holds keep the room's frame and scale.
 
 The joints are eliminated: with two rays each, what is left of a joint's error is how far its rays
 miss each other. Matching and Gauss-Newton steps take turns, under a tolerance that narrows.
@@ -12,8 +12,8 @@ from scipy.spatial.transform import Rotation
 from scrubtrack_operators.model.arrays import Bools, Floats
 from scrubtrack_operators.model.camera import Camera
 from scrubtrack_operators.survey.cameras.corrections import placed
-from scrubtrack_operators.survey.cameras.epipolar import TOLERANCE_M, Bundle, Matches
-from scrubtrack_operators.survey.cameras.panel import Panel
+from scrubtrack_operators.survey.cameras.epipolar import TOLERANCE_M, Bundle, Matches, match
+from scrubtrack_operators.survey.cameras.panel import Pair, Panel
 from scrubtrack_operators.survey.cameras.sightings import Sightings
 
 _NARROWING_M = (0.2, 0.15, 0.1, 0.07, TOLERANCE_M, TOLERANCE_M)
@@ -49,12 +49,27 @@ def adjust(panel: Panel, index: int, start: Camera, moments: Bools, *, shift: bo
     free = 6 if shift else 3
     for tolerance_m in _NARROWING_M:
         matches = panel.match_partners(index, _aim(seen, camera), tolerance_m)
-        step, covariance = _solve(matches, tolerance_m, free)
-        turn = Rotation.from_rotvec(step[:3]).as_matrix()
-        camera = placed(camera, camera.rotation @ turn.T, camera.centre + step[3:])
+        miss_m, slopes, weight = map(np.concatenate, zip(*map(_linearise, matches), strict=True))
+        step, covariance = _solve(
+            miss_m, slopes[:, :free], weight, _STEP_SPREAD[:free], tolerance_m
+        )
+        camera = _moved(camera, *step.reshape(-1, 3))
     error_deg = np.degrees(np.sqrt(np.linalg.eigvalsh(covariance[:3, :3]).max()))
     support = panel.support(panel.match_partners(index, _aim(everything, camera)))
     return Fit(camera, float(error_deg), support)
+
+
+def turn_together(panel: Panel, cameras: list[int]) -> Panel:
+    """Turn `cameras` at once, about their centres. They may be all that there are."""
+    spread = np.tile(_STEP_SPREAD[:3], len(cameras))
+    for tolerance_m in _NARROWING_M:
+        rows = (_linearise_pair(panel, pair, cameras, tolerance_m) for pair in panel.pairs)
+        miss_m, slopes, weight = map(np.concatenate, zip(*rows, strict=True))
+        step, _ = _solve(miss_m, slopes, weight, spread, tolerance_m)
+        for index, turn in zip(cameras, step.reshape(-1, 3), strict=True):
+            own = panel.corrections[index]
+            panel = panel.amend(index, own.with_pose(_moved(own.camera, turn)))
+    return panel
 
 
 def search(panel: Panel, index: int, moments: Bools) -> Fit:
@@ -80,16 +95,35 @@ def _aim(seen: Sightings, camera: Camera) -> Bundle:
     return Bundle.aim(seen, camera.rotation, camera.centre)
 
 
-def _solve(matches: list[Matches], tolerance_m: float, free: int) -> tuple[Floats, Floats]:
-    """The (6,) turn and shift, in the world, that close the misses; and its covariance."""
-    miss_m, slopes, weight = map(np.concatenate, zip(*map(_linearise, matches), strict=True))
-    slopes, step = slopes[:, :free], np.zeros(free)
+def _moved(camera: Camera, turn: Floats, shift: Floats | float = 0) -> Camera:
+    """`turn` is a rotation vector along the world's axes."""
+    rotation = camera.rotation @ Rotation.from_rotvec(turn).as_matrix().T
+    return placed(camera, rotation, camera.centre + shift)
+
+
+def _solve(
+    miss_m: Floats, slopes: Floats, weight: Floats, spread: Floats, tolerance_m: float
+) -> tuple[Floats, Floats]:
+    """The step that closes the misses, under a robust loss and a prior; and its covariance."""
+    step = np.zeros(len(spread))
     for _ in range(_STEPS_A_MATCHING):
         trust = weight / (1 + ((miss_m + slopes @ step) / tolerance_m) ** 2) ** 2
         pull = slopes.T * trust / _PERSON_ERROR_M**2
-        covariance = np.linalg.inv(pull @ slopes + np.diag(_STEP_SPREAD[:free] ** -2))
+        covariance = np.linalg.inv(pull @ slopes + np.diag(spread**-2))
         step = -covariance @ (pull @ miss_m)
-    return np.pad(step, (0, 6 - free)), covariance
+    return step, covariance
+
+
+def _linearise_pair(
+    panel: Panel, pair: Pair, cameras: list[int], tolerance_m: float
+) -> tuple[Floats, Floats, Floats]:
+    """As `_linearise`, but for turns of each of `cameras`."""
+    one, other = (panel.bundles[index] for index in pair)
+    miss_m, own, weight = _linearise(match(one, other, tolerance_m))
+    by_camera = np.zeros((len(miss_m), len(panel.bundles), 3))
+    by_camera[:, pair[0]] = own[:, :3]
+    by_camera[:, pair[1]] = np.cross(other.centre - one.centre, own[:, 3:]) - own[:, :3]
+    return miss_m, by_camera[:, cameras].reshape(len(miss_m), 3 * len(cameras)), weight
 
 
 def _linearise(matches: Matches) -> tuple[Floats, Floats, Floats]:

@@ -57,7 +57,9 @@ def check_cameras(
     given = _with_unit(seen, rig, unit_m)
     meant, mistakes = undo_mistakes(given)
     checkable = _checkable(meant)
-    final = _correct(meant, checkable, settings) if checkable else meant
+    mended = _correct(meant, checkable, settings) if checkable else meant
+    is_trusted = _is_anchored(mended) and _is_in_accord(mended, checkable, settings)
+    final = mended if _is_anchored(mended) else meant
     if settings.unit_m is None:
         _require_human(final, unit_m)
 
@@ -66,11 +68,15 @@ def check_cameras(
     found = [*_unit(unit_m, settings), *findings.describe_causes(causes, applied=applied)]
     for own in final.corrections:
         found += findings.describe_correction(own, time_s, applied=applied)
-    found += _doubts(final, checkable, rig, settings)
+    if not is_trusted:
+        found.append(findings.discord([rig.names[index] for index in checkable]))
+    found += _unchecked(final, checkable, rig)
     checks = (
         CameraCheck(
             name,
-            _verdict({each.kind for each in found if name in each.cameras}, applied),
+            _verdict(
+                {each.kind for each in found if name in each.cameras}, index in checkable, applied
+            ),
             _share(given, index),
             _share(final, index),
         )
@@ -116,6 +122,25 @@ def _correct(start: Panel, cameras: list[int], settings: SurveySettings) -> Pane
     return _correct(start, [index for index in cameras if index not in useless], settings)
 
 
+def _is_anchored(panel: Panel) -> bool:
+    """Whether the room's frame and scale survive: two cameras are untouched, or all only turned.
+
+    Otherwise even another room's calibration can be bent until it fits.
+    """
+    own = panel.corrections
+    untouched = sum(not own[index].pose for index in panel.witnesses)
+    return untouched > 1 or all(np.allclose(each.shift, 0) and not each.left_out for each in own)
+
+
+def _is_in_accord(panel: Panel, checkable: list[int], settings: SurveySettings) -> bool:
+    """Whether the cameras agree now. Two that another pose would suit better do not."""
+    judged = [index for index in checkable if index in panel.witnesses]
+    suspects = judged if len(judged) == 2 else []
+    if any(any(propose_poses(panel, index, settings.min_turn_deg)) for index in suspects):
+        return False
+    return not judged or panel.agreement().share > MIN_AGREEMENT
+
+
 def _require_human(panel: Panel, unit_m: float) -> None:
     size = body_size(panel) if panel.agreement().share > MIN_AGREEMENT else None
     if size and not is_human(size):
@@ -133,17 +158,9 @@ def _unit(unit_m: float, settings: SurveySettings) -> Iterator[Finding]:
             yield Finding("unit", (), message)
 
 
-def _doubts(
-    panel: Panel, checkable: list[int], rig: Rig, settings: SurveySettings
-) -> Iterator[Finding]:
-    """What could be neither cleared nor mended."""
-    judged = [index for index in checkable if index in panel.witnesses]
-    is_knocked_pair = len(panel.witnesses) == 2 and any(
-        any(propose_poses(panel, index, settings.min_turn_deg)) for index in judged
-    )
-    if is_knocked_pair or (judged and panel.agreement().share < MIN_AGREEMENT):
-        yield findings.discord([rig.names[index] for index in judged])
-    unjudged = [index for index in range(len(rig)) if index not in checkable]
+def _unchecked(panel: Panel, checkable: list[int], rig: Rig) -> Iterator[Finding]:
+    present = np.flatnonzero(panel.sampler.timeline.has_picture.any(axis=0)).tolist()
+    unjudged = [index for index in present if index not in checkable]
     at_odds = [index for index in unjudged if _is_at_odds(panel, index)]
     if rest := [rig.names[index] for index in unjudged if index not in at_odds]:
         yield findings.unchecked(rest)
@@ -157,13 +174,13 @@ def _is_at_odds(panel: Panel, index: int) -> bool:
     return np.count_nonzero(own.possible) > 2 and own.share < least
 
 
-def _verdict(kinds: set[findings.Kind], applied: bool) -> Verdict:
+def _verdict(kinds: set[findings.Kind], checkable: bool, applied: bool) -> Verdict:
     mended = kinds & {"convention", "knock", "clock", "outcast"}
     if "discord" in kinds or (mended and not applied):
         return "faulty"
     if mended:
         return "left out" if "outcast" in kinds else "corrected"
-    return "not checkable" if "unchecked" in kinds else "good"
+    return "good" if checkable else "not checkable"
 
 
 def _share(panel: Panel, index: int) -> float | None:

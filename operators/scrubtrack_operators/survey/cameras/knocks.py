@@ -17,20 +17,17 @@ from scrubtrack_operators.survey.cameras.panel import Panel
 _MIN_GAIN = 0.25  # of the support there was; fitting a sound camera gains up to a tenth
 _MIN_SHIFT_GAIN = 0.15
 _MIN_SHIFT_M = 0.1
-_MIN_STANDARD_ERRORS = 2.5
+_MIN_STANDARD_ERRORS = 2
 _HINT = 0.1  # a turn that gains this much may be standing in for a shift
-_SLUMP = 0.75  # of the agreement that the camera should have
-_LOST = 0.5
+_SLUMP = 0.85  # of the camera's agreement over the whole recording
+_LOST = 0.5  # of the agreement that it should have
+_MIN_SEARCH_PLACES = 10
 
 
 def propose_poses(panel: Panel, index: int, min_turn_deg: float) -> Iterator[Correction]:
     """The poses for camera `index` that have strong evidence, dated only roughly."""
     own = panel.agreement(index)
-    windows = {WHOLE}
-    shortfall = _SLUMP * _expected(panel, index) * own.possible - own.support
-    if is_sure(shortfall[(slump := best_stretch(panel.time_s, shortfall)).holds(panel.time_s)]):
-        windows.add(slump)
-    for window in sorted(windows, key=WHOLE.__ne__):
+    for window in dict.fromkeys((WHOLE, _slump(panel, index))):
         fit = _fit(panel, index, window)
         better = best_stretch(panel.time_s, fit.support - own.support)
         if better != window:
@@ -62,6 +59,14 @@ def refit(panel: Panel, index: int) -> Correction:
     return replace(own, turns=tuple(turns))
 
 
+def _slump(panel: Panel, index: int) -> Window:
+    """When the camera agrees less than it does at other times."""
+    own = panel.agreement(index)
+    shortfall = _SLUMP * own.share * own.possible - own.support
+    window = best_stretch(panel.time_s, shortfall)
+    return window if is_sure(shortfall[window.holds(panel.time_s)], 3) else WHOLE
+
+
 def _expected(panel: Panel, index: int) -> float:
     """The share that the camera should reach: the others', or its own in its best third."""
     own, thirds = panel.agreement(index), np.linspace(0, 3, len(panel.time_s), endpoint=False)
@@ -73,7 +78,9 @@ def _fit(panel: Panel, index: int, window: Window) -> Fit:
     moments = window.holds(panel.time_s)
     fit = adjust(panel, index, panel.corrections[index].camera, moments)
     own = panel.agreement(index)
-    if fit.support[moments].sum() < _LOST * _expected(panel, index) * own.possible[moments].sum():
+    possible = own.possible[moments].sum()
+    is_lost = fit.support[moments].sum() < _LOST * _expected(panel, index) * possible
+    if is_lost and possible > _MIN_SEARCH_PLACES:
         fit = max(fit, search(panel, index, moments), key=lambda each: each.support[moments].sum())
     if window == WHOLE and fit.support.sum() > (1 + _HINT) * own.support.sum():
         return _or_shifted(panel, index, fit, moments, fit.camera)

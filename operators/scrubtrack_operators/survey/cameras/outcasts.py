@@ -1,6 +1,5 @@
 """A camera that, corrected as well as may be, still contradicts cameras which agree."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import compress
@@ -26,7 +25,7 @@ def leave_out(panel: Panel, cameras: list[int]) -> Panel:
     for index in sorted(cameras, key=lambda index: panel.agreement(index).share):
         if window := _when_outcast(panel, index):
             panel = panel.amend(index, _without_failed_turns(panel, index, window))
-            window = date(panel, window, _shortfall_of(panel, index))
+            window = _dated(panel, index, window)
             panel = panel.amend(index, replace(panel.corrections[index], left_out=(window,)))
     return panel
 
@@ -41,7 +40,7 @@ def _without_failed_turns(panel: Panel, index: int, window: Window) -> Correctio
 def _when_outcast(panel: Panel, index: int) -> Window | None:
     """A camera that was given another pose is known to be faulty, and so must prove more."""
     knocked = panel.corrections[index].is_knocked
-    shortfall = _shortfall_of(panel, index)(panel)
+    shortfall = _shortfall(panel, index, _DIVIDE * panel.agreement_without(index).share)
     window = best_stretch(panel.time_s, shortfall)
     moments = window.holds(panel.time_s)
     own, others = panel.agreement(index)[moments], panel.agreement_without(index)[moments]
@@ -54,12 +53,14 @@ def _when_outcast(panel: Panel, index: int) -> Window | None:
     return window if is_outcast else None
 
 
-def _shortfall_of(panel: Panel, index: int) -> Callable[[Panel], Floats]:
-    return partial(_shortfall, index=index, expected=panel.agreement_without(index).share)
+def _dated(panel: Panel, index: int, window: Window) -> Window:
+    own, out = panel.agreement(index), window.holds(panel.time_s)
+    halfway = (own[out].share + own[~out].share) / 2
+    return date(panel, window, partial(_shortfall, index=index, share=halfway))
 
 
-def _shortfall(panel: Panel, index: int, expected: float) -> Floats:
-    """(T,) positive where the camera lacks support while the others have some."""
+def _shortfall(panel: Panel, index: int, share: float) -> Floats:
+    """(T,) positive where the camera falls short of `share` while the others have support."""
     own = panel.agreement(index)
-    shortfall = _DIVIDE * expected * own.possible - own.support
+    shortfall = share * own.possible - own.support
     return np.where(panel.agreement_without(index).support > 0, shortfall, np.minimum(shortfall, 0))

@@ -14,6 +14,7 @@ from scrubtrack_operators.survey.cameras.sightings import Sampler, Sightings
 Pair = tuple[int, int]
 
 _NEIGHBOURS = 5  # so that the cost grows with the cameras, and not with their square
+_SAME_PLACE = 0.05  # of the rig's size; from one place, any two rays meet
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,9 +83,11 @@ class Panel:
         centres = np.array([self.bundles[camera].centre for camera in self.witnesses])
         pairs = set()
         for camera, centre in zip(self.witnesses, centres, strict=True):
-            by_distance = np.argsort(np.linalg.norm(centres - centre, axis=1), kind="stable")
-            others = [self.witnesses[each] for each in by_distance[: _NEIGHBOURS + 1]]
-            pairs |= {(min(camera, each), max(camera, each)) for each in others if each != camera}
+            distance = np.linalg.norm(centres - centre, axis=1)
+            nearest_first = np.argsort(distance, kind="stable")
+            apart = nearest_first[distance[nearest_first] > _SAME_PLACE * distance.max()]
+            others = [self.witnesses[each] for each in apart[:_NEIGHBOURS]]
+            pairs |= {(min(camera, each), max(camera, each)) for each in others}
         return sorted(pairs)
 
     def partners(self, camera: int) -> list[int]:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from scrubtrack_operators.survey.cameras.corrections import NO_LAG, Correction
+from scrubtrack_operators.survey.cameras.adjustment import turn_together
+from scrubtrack_operators.survey.cameras.corrections import NO_LAG, Correction, angle_deg, placed
 from scrubtrack_operators.survey.cameras.knocks import date_latest_turn, propose_poses, refit
 from scrubtrack_operators.survey.cameras.lags import can_check_clocks, propose_lags, refine_lag
 from scrubtrack_operators.survey.cameras.panel import Panel
@@ -11,6 +12,7 @@ from scrubtrack_operators.survey.cameras.settings import SurveySettings
 
 _MAX_REMEDIES = 8
 _FINAL_MOMENTS = 360
+_AS_GOOD = 0.95  # turns alone are the simpler story
 _NEEDLESS = 0.15  # of a camera's support
 
 
@@ -28,6 +30,7 @@ def mend(panel: Panel, cameras: list[int], settings: SurveySettings) -> Panel:
     for index in cameras:
         if panel.corrections[index].lag != NO_LAG:
             panel = panel.amend(index, refine_lag(panel, index))
+    panel = _try_together(panel, cameras, settings.min_turn_deg)
     if not _knocked(panel):
         return panel
     larger = _refit(panel.at(panel.sampler.moments(_FINAL_MOMENTS)))
@@ -36,6 +39,25 @@ def mend(panel: Panel, cameras: list[int], settings: SurveySettings) -> Panel:
 
 def _knocked(panel: Panel) -> list[int]:
     return [index for index, own in enumerate(panel.corrections) if own.is_knocked]
+
+
+def _try_together(panel: Panel, cameras: list[int], min_turn_deg: float) -> Panel:
+    """Mended one by one, several faulty cameras may settle on the frame of one of themselves."""
+    steady = [index for index in cameras if not panel.corrections[index].turns]
+    if sum(bool(panel.corrections[index].pose) for index in steady) < 2:
+        return panel
+    trial = panel
+    for index in steady:
+        own = panel.corrections[index]
+        trial = trial.amend(index, own.with_pose(placed(own.calibrated, own.camera.rotation)))
+    trial = turn_together(trial, steady)
+    if _support(trial) < _AS_GOOD * _support(panel):
+        return panel
+    for index in steady:
+        own = trial.corrections[index]
+        if angle_deg(own.camera.rotation, own.calibrated.rotation) < min_turn_deg:
+            trial = trial.amend(index, replace(own, pose=None))
+    return trial
 
 
 def _refit(panel: Panel) -> Panel:
@@ -62,7 +84,7 @@ def _proposals(
     panel: Panel, cameras: list[int], settings: SurveySettings
 ) -> Iterator[tuple[int, Correction]]:
     # Of two cameras either may have moved, and the first one's clock is as good as any.
-    is_pair = len(panel.witnesses) == 2
+    is_pair = len(cameras) <= 2
     for index in () if is_pair else cameras:
         for correction in propose_poses(panel, index, settings.min_turn_deg):
             yield index, correction
