@@ -27,11 +27,7 @@ class Archive:
     """A tree of folders. Each file of settings or calibration is read once, when first needed."""
 
     def __init__(self, root: Place, overrides: Sequence[Layer] = ()) -> None:
-        if not root.is_folder():
-            cause = (
-                "is a file. Name the folder that holds it" if root.exists() else "does not exist"
-            )
-            raise UserError(f"The archive {root} {cause}.")
+        _require_folder(root)
         self.root = root
         self._overrides = tuple(overrides)
         self._listed: dict[Place, Listing] = {}
@@ -74,6 +70,16 @@ class Archive:
             listing = self._listed.get(above)
             if name in listing.files if listing else self._exists(above / name):
                 yield above / name
+
+
+def _require_folder(root: Place) -> None:
+    try:
+        if root.is_folder():
+            return
+        cause = "is a file. Name the folder that holds it" if root.exists() else "does not exist"
+    except OSError as error:
+        cause = f"can't be read: {error}"
+    raise UserError(f"The archive {root} {cause}.")
 
 
 def _read_calibration(file: Place) -> Calibration:

@@ -92,17 +92,17 @@ def find_recordings(
 
 
 def camera_named(label: str, names: Sequence[str]) -> str | None:
-    """The one of `names` that `label` means, however its file system spells case and accents."""
+    """The one of `names` that `label` means, whatever its case, separators and Unicode form."""
     if label in names:
         return label
     # Pose2Sim calls the folder of cam01's keypoints cam01_json.
-    meant = (_folded(label), _folded(label).removesuffix("_json"))
+    meant = (_folded(label), _folded(label.removesuffix("_json")))
     alike = [name for name in names if _folded(name) in meant]
     return alike[0] if len(alike) == 1 else None
 
 
 def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
+    return re.sub("[-_ ]", "", unicodedata.normalize("NFC", name).casefold())
 
 
 def _lone_videos(listing: Listing) -> Iterator[CameraFiles]:

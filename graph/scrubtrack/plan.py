@@ -23,7 +23,7 @@ from scrubtrack_operators.sources.calibration import calibration_text
 
 # Raised when a release finds other keypoints in the same video with the same models. Unlike the
 # version, which only makes fusion run again, it costs users their whole GPU time.
-_CAMERA_STAGE_REVISION = 2
+_CAMERA_STAGE_REVISION = 1
 
 
 @dataclass(frozen=True)

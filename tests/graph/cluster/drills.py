@@ -32,7 +32,9 @@ class Drill:
         (self.register / f"{bench.device}_{gpu}_{os.getpid()}_{uuid.uuid4().hex}").touch()
         if self.raises:
             raise self.raises
+        deadline = time.monotonic() + 120
         while len(signed(self.register)) < self.together:
+            assert time.monotonic() < deadline, "the others never came"
             time.sleep(0.2)
             yield 0
         yield 1
@@ -53,7 +55,7 @@ def schedule(jobs, folder, *, gpu=False, observer=None, **settings):
     store.remember(memory := store.memory())
     Scheduler(
         jobs,
-        ClusterSettings(**settings),
+        ClusterSettings(wait_s=120, **settings),
         Sight(store, memory.identity, ()),
         gpu=gpu,
         elastic=True,

@@ -102,7 +102,10 @@ class LocalCluster:
         log = self.folder / f"node-{len(self._nodes)}.log"
         with log.open("w") as output:
             environment = self.environment | {"PYTHONUNBUFFERED": "1"}
-            node = subprocess.Popen(command, env=environment, stdout=output, stderr=output)
+            # In a group of its own, because a node that fails ends its whole group.
+            node = subprocess.Popen(
+                command, env=environment, stdout=output, stderr=output, process_group=0
+            )
         self._nodes.append(node)
         wait_until(lambda: "Ray runtime started" in log.read_text() or node.poll() is not None)
         assert node.poll() is None, log.read_text()

@@ -1,5 +1,6 @@
 """Placement, order and retries, on a real Ray whose GPUs are simulated."""
 
+import os
 import urllib.request
 from collections import Counter
 from contextlib import contextmanager, suppress
@@ -18,7 +19,8 @@ def cluster():
     port = free_port()
     options = ("--include-dashboard=false", f"--metrics-export-port={port}")
     with LocalCluster(*options, RAY_metrics_report_interval_ms="500") as started:
-        started.metrics = f"http://127.0.0.1:{port}/metrics"
+        token = {"Authorization": f"Bearer {os.environ['RAY_AUTH_TOKEN']}"}
+        started.metrics = urllib.request.Request(f"http://127.0.0.1:{port}/metrics", headers=token)
         yield started
 
 
@@ -108,16 +110,25 @@ def test_pools_grow_from_no_gpu_with_an_autoscaler_and_let_its_nodes_go(tmp_path
         AUTOSCALER_UPDATE_INTERVAL_S="1",
     )
     worker = {"CPU": 2, "GPU": 1, "object_store_memory": 80_000_000}
-    provider = {"type": "fake_multinode", "gcs_address": cluster.address, "head_node_id": HEAD}
+    # As an external provider, because Ray's wheel lacks the defaults of its type "fake_multinode".
+    module = "ray.autoscaler._private.fake_multi_node.node_provider.FakeMultiNodeProvider"
+    provider = {"type": "external", "module": module}
+    provider |= {"gcs_address": cluster.address, "head_node_id": HEAD}
     provider |= {"use_node_id_as_ip": True, "disable_node_updaters": True}
     config = {
         "cluster_name": "test",
         "provider": provider | {"disable_launch_config_check": True, "launch_multiple": True},
+        "auth": {},
+        "file_mounts": {},
+        "cluster_synced_files": [],
+        "setup_commands": [],
+        "head_setup_commands": [],
+        "worker_setup_commands": [],
         "max_workers": 2,
         "idle_timeout_minutes": 0.1,
-        "head_node_type": "head",
+        "head_node_type": "ray.head.default",
         "available_node_types": {
-            "head": {"resources": {"CPU": 0}, "node_config": {}, "max_workers": 0},
+            "ray.head.default": {"resources": {"CPU": 0}, "node_config": {}, "max_workers": 0},
             "gpu": {"resources": worker, "node_config": {}, "max_workers": 2},
         },
     }

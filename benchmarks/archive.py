@@ -1,0 +1,158 @@
+"""What the graph itself costs.
+
+    python benchmarks/archive.py [many] [video]
+
+many:  200 short video recordings through the tests' tiny networks: the time to plan, the time of a
+       rerun with nothing to do, and the driver's memory as recordings finish.
+video: real video through the real networks in ../shared: two actors against one, and against the
+       bare operators in two processes. It wants two idle cores.
+
+Prints all figures as one JSON object.
+"""
+
+import os
+
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+import argparse
+import json
+import multiprocessing
+import shutil
+import sys
+import tempfile
+import time
+from functools import cache
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+import scrubtrack
+from scrubtrack.storage import Place
+from scrubtrack_operators.model.detections import Pictures
+from scrubtrack_operators.perception.catalogue import locate
+from scrubtrack_operators.perception.settings import PerceptionSettings
+from scrubtrack_operators.sources.video import Video
+
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = ROOT.parent / "shared"
+MODELS = {
+    "detector": SHARED / "models/yolox_nano.onnx",
+    "pose": SHARED / "models/tinypose_256x192.onnx",
+}
+RECORDINGS = 200
+COPIES_OF_THE_VIDEO = 3
+
+
+class Watch(scrubtrack.Observer):
+    """A run's first note comes once it has planned."""
+
+    def __init__(self):
+        self.began = time.monotonic()
+        self.planning_s = None
+        self.memory_mb = {}
+
+    def note(self, text):
+        self.planning_s = self.planning_s or time.monotonic() - self.began
+
+    def progress(self, progress):
+        self.memory_mb[progress.recordings_done] = psutil.Process().memory_info().rss / 1e6
+
+
+def timed_run(*arguments, **options):
+    began = time.monotonic()
+    result = scrubtrack.run(*arguments, **options)
+    assert result.ok, result
+    return time.monotonic() - began
+
+
+def many(folder):
+    sys.path.insert(0, str(ROOT))
+    from tests.graph.recordings import film
+    from tests.perception.tiny_networks import write_detector, write_pose
+
+    models = {
+        "detector": write_detector(folder / "detector.onnx", size=160),
+        "pose": write_pose(folder / "pose.onnx"),
+    }
+    case = film(folder / "case", frames=8)
+    for number in range(RECORDINGS):
+        shutil.copytree(case, folder / f"archive/lab{number % 4}/case-{number:04}")
+    watch = Watch()
+    run_s = timed_run(folder / "archive", folder / "out", observer=watch, **models)
+    rerun_s = timed_run(folder / "archive", folder / "out")
+    memory_mb = {
+        mark: round(next(mb for done, mb in watch.memory_mb.items() if done >= mark))
+        for mark in (10, RECORDINGS // 2, RECORDINGS)
+    }
+    return {
+        "planning_s": round(watch.planning_s, 1),
+        "run_s": round(run_s, 1),
+        "rerun_s": round(rerun_s, 1),
+        "driver_mb_after_recordings": memory_mb,
+    }
+
+
+@cache
+def perception():
+    from scrubtrack_operators.perception.pipeline import Perception
+
+    files = (locate(str(path), role, Path()) for role, path in MODELS.items())
+    return Perception(*files, PerceptionSettings(), device="cpu", threads=1)
+
+
+def bare_camera(path):
+    """Decode, detect, track and pose, and neither store nor fuse anything."""
+    from scrubtrack_operators.perception.tracker import Tracker
+
+    settings = PerceptionSettings()
+    tracker, pictures, frames = Tracker(settings), Video.probe(Place.parse(path)).pictures(), 0
+    while batch := list(islice(pictures, settings.batch_frames)):
+        time_s, bgr = zip(*batch, strict=True)
+        perception().step(Pictures(frames + np.arange(len(bgr)), np.array(time_s), bgr), tracker)
+        frames += len(bgr)
+    return frames
+
+
+def video(folder):
+    archive = folder / "archive"
+    for copy in range(COPIES_OF_THE_VIDEO):
+        shutil.copytree(SHARED / "data/balance_pair", archive / str(copy))
+    timed_run(SHARED / "data/shelf", folder / "warm")  # compiles the kernels, if they need it
+    began = time.monotonic()
+    with multiprocessing.get_context("spawn").Pool(2) as pool:
+        frames = sum(pool.imap_unordered(bare_camera, sorted(archive.rglob("*.mp4"))))
+    bare_s = time.monotonic() - began
+    one_s, two_s = (
+        timed_run(archive, folder / f"out{n}", settings={"cluster": {"max_actors": n}}, **MODELS)
+        for n in (1, 2)
+    )
+    return {
+        "frames": frames,
+        "bare_s": round(bare_s, 1),
+        "one_actor_s": round(one_s, 1),
+        "two_actors_s": round(two_s, 1),
+        "two_against_one": round(one_s / two_s, 2),
+        "overhead": round(two_s / bare_s - 1, 3),
+    }
+
+
+def main():
+    parts = {"many": many, "video": video}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("names", nargs="*", metavar="|".join(parts))
+    names = parser.parse_args().names or list(parts)
+    if set(names) - set(parts):
+        parser.error(f"choose from {', '.join(parts)}")
+    if "video" in names and not SHARED.exists():
+        parser.error("video needs ../shared, which is not part of the project")
+    figures = {}
+    for name in names:
+        with tempfile.TemporaryDirectory() as folder:
+            figures[name] = parts[name](Path(folder))
+    print(json.dumps(figures))
+
+
+if __name__ == "__main__":
+    main()
