@@ -2,9 +2,9 @@
 
     python benchmarks/report.py [--minutes 90] [--keep FOLDER]
 
-One simulated minute of seven people is tracked, and its result repeated. The page is opened in
-headless Chromium, which must be on PATH with chromedriver, and counts as open once every figure
-is drawn. Prints one JSON object.
+One simulated minute of seven people is tracked, and its result repeated, with new identities every
+five minutes as people come and go. The page is opened in headless Chromium, which must be on PATH
+with chromedriver, and counts as open once every figure is drawn. Prints one JSON object.
 """
 
 import os
@@ -60,13 +60,15 @@ def repeat(folder: Place, times: int) -> None:
     manifest = Manifest.load(folder / MANIFEST)
     assert manifest
     steps = {"frame": manifest.summary.frames, "time_s": MINUTE.duration_s}
+    people = pa.scalar(manifest.summary.people, pa.int32())
     for name in (POSES, FRAMES):
         minute = pq.read_table(pa.py_buffer((folder / name).read()))
         (folder / name).delete()
         with parquet_writer(folder / name, minute.schema) as writer:
-            for _ in range(times):
+            for done in range(1, times + 1):
                 writer.write(minute)
-                for column, step in steps.items():
+                relieved = {"person": people} if name == POSES and done % 5 == 0 else {}
+                for column, step in (steps | relieved).items():
                     later = pc.add(minute[column], step)
                     minute = minute.set_column(minute.column_names.index(column), column, later)
     files = {name: digest(folder / name) for name in manifest.files}

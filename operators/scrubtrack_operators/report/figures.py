@@ -123,7 +123,7 @@ def _heat(staff: Sequence[Person], extent: Floats) -> Json:
         place, span_s = person.tracks.place, person.tracks.span_s
         spent_s += np.histogram2d(place[:, 1], place[:, 0], (y, x), weights=span_s)[0]
     density = gaussian_filter(spent_s, 1.5) / cell_m**2
-    return {"x": _rounded(x, 3), "y": _rounded(y, 3), "z": _rounded(density, 1)}
+    return {"x": _rounded(x, 6), "y": _rounded(y, 6), "z": _rounded(density, 1)}
 
 
 def _counts(workflow: Workflow) -> Json:

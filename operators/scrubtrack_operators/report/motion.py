@@ -16,6 +16,8 @@ CHUNK_S = 60
 # A long recording keeps every other frame, and the page interpolates.
 _MOST_FRAMES = 18_000
 _NOT_LOCATED, _FILLED, _MEASURED = range(3)
+# With this added, a small difference of either sign has a high byte of zero.
+_BIAS = 128
 
 
 @dataclass(frozen=True)
@@ -23,9 +25,10 @@ class Chunk:
     """The poses of one minute, by person and then by time.
 
     Attributes:
-        packed: base64 of zlib of little-endian int16 columns, each as differences between rows:
-            person; the time since the chunk began and the time on show, in hundredths of a second;
-            then for each joint x, y and z in centimetres, and its state.
+        packed: base64 of zlib of int16 columns, as differences between rows plus `_BIAS`, with all
+            low bytes before the high ones. The columns are the person; the time since the chunk
+            began and the time on show, in hundredths of a second; and for each joint x, y and z
+            in centimetres and whether it was measured.
     """
 
     minute: int
@@ -61,6 +64,7 @@ def _chunk(minute: int, tracks: Tracks) -> Chunk:
         ]
     )
     changes = np.diff(columns.round().astype(np.int64), axis=0, prepend=0).T.astype("<i2")
-    return Chunk(
-        minute, len(tracks), base64.b64encode(zlib.compress(changes.tobytes(), 1)).decode()
-    )
+    packer = zlib.compressobj(strategy=zlib.Z_RLE)
+    planes = np.ascontiguousarray(changes + _BIAS).view(np.uint8).reshape(-1, 2).T
+    packed = packer.compress(planes.tobytes()) + packer.flush()
+    return Chunk(minute, len(tracks), base64.b64encode(packed).decode())

@@ -74,25 +74,37 @@ function plotCounts(data) {
   });
 }
 
+/** Plotly's time goes by traces, and a long recording has hundreds of identities but few colours. */
+function byColour(people) {
+  const colours = new Set(people.map((person) => person.colour));
+  return [...colours].map((colour) => [colour, people.filter((person) => person.colour === colour)]);
+}
+
 function plotPresence(data) {
-  const traces = data.people.flatMap(({ bars, colour }, row) =>
+  const people = data.people.map((person, row) => ({ ...person, row }));
+  const rowPixels = clamp(600 / people.length, 2, 15);
+  const briefest = (data.end_s - data.start_s) / 1000;
+  const lines = ({ bars, row }, measured) =>
+    bars.filter((bar) => bar[2] === measured).map(([from, to]) => [[from, row], [Math.max(to, from + briefest), row]]);
+  const traces = byColour(people).flatMap(([color, alike]) =>
     [true, false].map((measured) => ({
-      ...joined(bars.filter((bar) => bar[2] === measured).map(([from, to]) => [[from, row], [to, row]])),
-      line: { color: colour, width: 9 },
+      ...joined(alike.flatMap((person) => lines(person, measured))),
+      line: { color, width: 0.6 * rowPixels },
       opacity: measured ? 1 : 0.35,
       hoverinfo: "skip",
     })),
   );
+  const labelled = people.filter(({ row }) => row % Math.ceil(12 / rowPixels) === 0);
   const caption = { yref: "paper", y: 1, xanchor: "left", yanchor: "bottom", showarrow: false };
-  return plot("presence", traces, {
+  return plot("presence", traces.filter((trace) => trace.x.length), {
     ...timeLayout(data),
-    height: 60 + 15 * data.people.length,
+    height: 60 + rowPixels * people.length,
     annotations: data.phases.map((each) => ({ ...caption, x: each.start_s, text: plain(each.phase) })),
     yaxis: {
       ...AXIS,
-      range: [data.people.length - 0.4, -0.6],
-      tickvals: data.people.map((_, row) => row),
-      ticktext: data.people.map((person) => `${plain(person.label)}  `),
+      range: [people.length - 0.4, -0.6],
+      tickvals: labelled.map((person) => person.row),
+      ticktext: labelled.map((person) => `${plain(person.label)}  `),
     },
   });
 }

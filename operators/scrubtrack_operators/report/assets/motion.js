@@ -1,6 +1,7 @@
 // The poses, unpacked a minute at a time from the chunks that motion.py writes.
 
 const [NOT_LOCATED, FILLED, MEASURED] = [0, 1, 2];
+const BIAS = 128;
 const MINUTES_KEPT = 6;
 
 class Motion {
@@ -46,9 +47,12 @@ class Motion {
     if (!chunk) return [];
     const bytes = Uint8Array.from(atob(chunk.textContent), (letter) => letter.charCodeAt(0));
     const stream = new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"));
-    const values = new Int16Array(await new Response(stream).arrayBuffer());
-    const rows = Number(chunk.dataset.rows);
-    for (let at = 0; at < values.length; at++) if (at % rows) values[at] += values[at - 1];
+    const planes = new Uint8Array(await new Response(stream).arrayBuffer());
+    const [values, rows] = [new Int16Array(planes.length / 2), Number(chunk.dataset.rows)];
+    for (let at = 0; at < values.length; at++) {
+      const change = planes[at] + 256 * planes[values.length + at] - BIAS;
+      values[at] = change + (at % rows ? values[at - 1] : 0);
+    }
     return Array.from({ length: rows }, (_, row) => {
       const column = (index) => values[index * rows + row];
       const joint = (at) => [column(at) / 100, column(at + 1) / 100, column(at + 2) / 100, column(at + 3)];

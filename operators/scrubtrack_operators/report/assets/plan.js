@@ -33,7 +33,7 @@ class FloorPlan {
     const ticked = (id) => document.getElementById(id).checked;
     const walkers = people.filter(({ number }) => (chosen === null ? ticked("show-paths") : number === chosen));
     const corners = walkers.reduce((sum, person) => sum + person.paths.flat().length, 0);
-    const opacity = clamp(15 / Math.sqrt(corners), 0.1, 0.9);
+    const opacity = clamp(15 / Math.sqrt(corners), 0.25, 0.9);
     const marks = (things, at, marker) => ({
       mode: "markers+text",
       x: things.map((thing) => at(thing)[0]),
@@ -45,7 +45,11 @@ class FloorPlan {
     });
     const traces = [
       ...(ticked("show-heat") ? [heatTrace(heat)] : []),
-      ...walkers.map(({ paths, colour }) => ({ ...joined(paths), opacity, line: { color: colour, width: 1.2 } })),
+      ...byColour(walkers).map(([color, alike]) => ({
+        ...joined(alike.flatMap((person) => person.paths)),
+        opacity,
+        line: { color, width: 1.2 },
+      })),
       ...zones.map(({ corners }, index) => ({
         ...joined([[...corners, corners[0]]]),
         line: { color: zoneColour(index), width: 1.5, dash: "4px,3px" },

@@ -38,7 +38,7 @@ class Stage {
     this.#drawFloor(pen, project);
     this.#drawCameras(pen, project);
     const scale = (person) => project(person.place)[2];
-    for (const person of this.#people.toSorted((a, b) => scale(a) - scale(b))) {
+    for (const person of this.#people.slice().sort((a, b) => scale(a) - scale(b))) {
       this.#drawPerson(pen, project, person);
     }
   }
@@ -46,7 +46,7 @@ class Stage {
   /** From a point of the floor frame to [x, y, pixels to the metre there]. */
   #lens({ width, height }) {
     const [[left, near], [right, far]] = this.data.extent;
-    const size = Math.hypot(right - left, far - near);
+    const size = Math.max(Math.hypot(right - left, far - near), 7);
     const distance = 1.6 * size;
     const focal = (this.#zoom * distance * Math.min(0.98 * width, 1.55 * height)) / size;
     return ([x, y, z = 0]) => {
