@@ -94,6 +94,7 @@ def opening(page: Path) -> dict[str, float]:
     wall_s, cpu_s = [], []
     for _ in range(3):
         with chromium() as browser:
+            time.sleep(3)  # for the browser to finish starting
             browser.execute_cdp_cmd("Performance.enable", {})
             wall_s.append(open_page(browser, page))
             metrics = browser.execute_cdp_cmd("Performance.getMetrics", {})["metrics"]

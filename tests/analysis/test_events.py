@@ -97,6 +97,11 @@ def test_a_frame_every_two_seconds_speaks_for_both():
     )
 
 
+def test_frames_that_are_years_apart_are_refused():
+    with pytest.raises(UserError, match="too long for a timeline"):
+        Scene(2e9, fps=1e-9).table("timeline")
+
+
 def test_phases_are_summarised_over_the_time_that_was_watched():
     scene = Scene(40, blind=(20, 30)).add(0, (0, 1, 0), (40, 1, 0))
     scene.add(1, (5, -3.6, 0), (8, -0.6, 0), (40, -0.6, 0))

@@ -8,6 +8,8 @@ from selenium.webdriver import ActionChains, Keys
 
 import scrubtrack
 from scrubtrack_operators.analysis.drawing import colour
+from scrubtrack_operators.report.pages import recording_page
+from tests.analysis.scenes import RIG, Scene
 from tests.graph.browser import BROWSER, DRIVER, chromium, open_page, wait_for
 from tests.graph.command import call
 from tests.graph.recordings import keypoint_room, snapshot
@@ -149,6 +151,14 @@ def test_the_index_has_the_worst_first_and_forgets_a_deleted_recording(tmp_path,
     assert not any(
         b"poor" in data for file, data in snapshot(out).items() if "good" not in file.parts
     )
+
+
+@pytest.mark.parametrize("scene", [Scene(0), Scene(0.1), Scene(5, blind=(0, 5))])
+def test_a_recording_with_next_to_no_video_has_a_page(scene):
+    how = {"scores": [], "phases": [], "notes": [], "index_link": ""}
+    page = recording_page("case", scene.workflow(), RIG, scene.floor, **how)
+    most = re.search(r"Most staff at once</dt><dd>(.*?)</dd>", page)[1]
+    assert most == ("0" if len(scene.watched) else "–")
 
 
 def test_new_zones_give_a_new_page(tmp_path, work):

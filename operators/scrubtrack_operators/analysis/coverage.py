@@ -9,6 +9,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from scrubtrack_operators.model.arrays import Bools, Floats, Ints, Rows
+from scrubtrack_operators.model.errors import UserError
+from scrubtrack_operators.model.limits import MAX_FRAMES
 
 # One camera can follow somebody, but it takes two to find them.
 MIN_CAMERAS = 2
@@ -58,6 +60,11 @@ class Coverage(Rows):
         if not len(self):
             return np.empty(0, np.int64)
         first, last = tick(self.time_s[[0, -1]]).tolist()
+        if last - first > MAX_FRAMES:
+            raise UserError(
+                f"Its frames span {last - first:,} s, too long for a timeline. Check that `time_s` "
+                "is in seconds, or split it into several recordings."
+            )
         return np.arange(int(first), int(last) + 1)
 
     def watched(self, rate_hz: float) -> "Coverage":

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from importlib.resources import files
 
@@ -65,7 +65,7 @@ def recording_page(
 
 
 def index_page(name: str, entries: Sequence[Entry]) -> str:
-    return _render("index.html", name=name, entries=entries)
+    return _render("index.html", name=name, entries=entries, written=datetime.now(UTC))
 
 
 def _render(template: str, **values: object) -> str:
