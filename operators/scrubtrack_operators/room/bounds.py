@@ -27,9 +27,9 @@ class Bounds:
         """Those whose median joint is inside, numbered afresh in order of appearance."""
         if self._outline is None:
             return poses
-        joints = np.ma.masked_invalid(self._floor.to_floor(poses.xyz)[..., :2])
-        x, y = np.ma.median(joints, axis=1).filled(np.nan).T
-        kept = poses[shapely.intersects_xy(self._outline, x, y)]
+        located = poses[np.isfinite(poses.xyz).any(axis=(1, 2))]
+        x, y, _ = np.nanmedian(self._floor.to_floor(located.xyz), axis=1).T
+        kept = located[shapely.intersects_xy(self._outline, x, y)]
         self.dropped += len(poses) - len(kept)
         numbers = self._numbers
         person = [numbers.setdefault(each, len(numbers)) for each in kept.person.tolist()]

@@ -171,7 +171,7 @@ def _unchecked(panel: Panel, checkable: list[int], rig: Rig) -> Iterator[Finding
 def _is_at_odds(panel: Panel, index: int) -> bool:
     own = panel.agreement(index)
     least = max(MIN_AGREEMENT / 2, panel.agreement_without(index).share / 4)
-    return np.count_nonzero(own.possible) > 2 and own.share < least
+    return int(np.count_nonzero(own.possible)) > 2 and own.share < least
 
 
 def _verdict(kinds: set[findings.Kind], checkable: bool, applied: bool) -> Verdict:

@@ -16,7 +16,7 @@ from scrubtrack_operators.survey.cameras.panel import Panel
 
 _MIN_GAIN = 0.25  # of the support there was; fitting a sound camera gains up to a tenth
 _MIN_SHIFT_GAIN = 0.15
-_MIN_SHIFT_M = 0.1
+_MIN_SHIFT_M = 0.2  # a slightly wrong focal length can pass for less
 _MIN_STANDARD_ERRORS = 2
 _HINT = 0.1  # a turn that gains this much may be standing in for a shift
 _SLUMP = 0.85  # of the camera's agreement over the whole recording

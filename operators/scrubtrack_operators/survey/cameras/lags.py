@@ -99,7 +99,8 @@ def refine_lag(panel: Panel, index: int) -> Correction:
 
 def _whole_frames(lags_s: Floats, frame_s: float, *, mirrored: bool = True) -> Floats:
     frames = np.rint(lags_s / frame_s)
-    return np.unique(np.r_[frames, -frames] if mirrored else frames) * frame_s
+    whole_s: Floats = np.unique(np.r_[frames, -frames] if mirrored else frames) * frame_s
+    return whole_s
 
 
 def _tabulate(panel: Panel, cameras: Sequence[int], lags_s: Floats) -> list[_Table]:

@@ -128,7 +128,7 @@ class Panel:
     @cached_property
     def _people(self) -> list[Floats]:
         seen = (own.sightings for own in self.bundles)
-        return [np.bincount(own.moment, own.weight, len(self.time_s)) for own in seen]
+        return [np.bincount(own.moment, own.weight, len(self.time_s)).astype(float) for own in seen]
 
     @cached_property
     def _matches(self) -> dict[Pair, Matches]:
