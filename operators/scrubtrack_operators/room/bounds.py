@@ -27,7 +27,7 @@ class Bounds:
         """Those whose median joint is inside, numbered afresh in order of appearance."""
         if self._outline is None:
             return poses
-        located = poses[np.isfinite(poses.xyz).any(axis=(1, 2))]
+        located = poses[np.flatnonzero(np.isfinite(poses.xyz).any(axis=(1, 2)))]
         x, y, _ = np.nanmedian(self._floor.to_floor(located.xyz), axis=1).T
         kept = located[shapely.intersects_xy(self._outline, x, y)]
         self.dropped += len(poses) - len(kept)

@@ -69,7 +69,8 @@ class Sampler:
         burst, place = np.divmod(np.arange(int(len(time_s) / step + 0.5)), _BURST)
         near = min(step, max(_BURST_STEP_S / self.frame_s, 1))
         slots = (_BURST * burst + 1) * step + (place - 1) * near + (step - 1) / 2
-        return time_s.take(np.minimum(slots.astype(np.int64), len(time_s) - 1))
+        chosen_s: Floats = time_s[np.minimum(slots.astype(np.int64), len(time_s) - 1)]
+        return chosen_s
 
     def read(self, corrections: Sequence[Correction], time_s: Floats) -> tuple[Sightings, ...]:
         """What each camera saw at `time_s`, by its corrected clock."""
