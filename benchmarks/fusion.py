@@ -1,4 +1,4 @@
-"""The default method's accuracy and CPU time on the shared recordings, beside Pose2Sim's.
+"""Both methods' accuracy and CPU time on the shared recordings, beside Pose2Sim's.
 
     python benchmarks/fusion.py [--pose2sim PYTHON] [RECORDING ...]
 
@@ -26,13 +26,19 @@ import pyarrow.parquet as pq
 
 from scrubtrack_operators.fusion.default.method import DefaultMethod
 from scrubtrack_operators.fusion.default.settings import FusionSettings
+from scrubtrack_operators.fusion.jiang2022.method import Jiang2022Method
+from scrubtrack_operators.fusion.jiang2022.settings import Jiang2022Settings
 from scrubtrack_operators.model.poses import Poses
 from scrubtrack_operators.model.tables import poses_table
 from scrubtrack_operators.sources.folder import read_folder
 from scrubtrack_operators.survey.survey import sample_slots, survey
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
-REPEATS = 5
+# Each with how often it is timed.
+METHODS = {
+    "default": (lambda scene: DefaultMethod(scene, FusionSettings()), 5),
+    "jiang2022": (lambda scene: Jiang2022Method(scene, Jiang2022Settings()), 1),
+}
 PEER_SETTINGS = {
     "Pose2Sim": {},
     "Pose2Sim, 30 px": {"reproj_error_threshold_triangulation": 30},
@@ -76,19 +82,21 @@ RECORDINGS = [
 ]
 
 
-def run_ours(recording: Recording, output: Path) -> Figures:
-    """Times both passes, from pixels to poses. The median leaves out loading the kernels."""
+def run_ours(recording: Recording, output: Path, name: str) -> Figures:
+    """Times all from pixels to finished poses. The median leaves out loading the kernels."""
     rig, aligned = read_folder(recording.folder, recording.calibration)
     scene = survey(aligned.select(sample_slots(aligned.timeline)), rig, aligned.skeleton)
     batches, spent_s = list(aligned), []
-    for _ in range(REPEATS):
+    build, repeats = METHODS[name]
+    for _ in range(repeats):
         start_s = time.process_time()
-        method = DefaultMethod(scene, FusionSettings())
+        method = build(scene)
         for views in batches:
             method.step(views)
         poses = Poses.concatenate(list(method.finish()))
         spent_s.append(time.process_time() - start_s)
-    pq.write_table(poses_table(poses, recording.name, scene.skeleton), output)
+    poses = poses.with_spine(scene.skeleton)
+    pq.write_table(poses_table(poses, recording.name, scene.skeleton.with_spine), output)
     cpu_ms = 1000 * statistics.median(spent_s) / len(aligned.timeline)
     return recording.score(output) | {"cpu_ms_per_frame": round(cpu_ms, 4)}
 
@@ -110,11 +118,11 @@ def cell(recording: Recording, figures: Figures) -> str:
     return f"{summary}; {figures['cpu_ms_per_frame']:.3g} ms"
 
 
-def speedup(row: dict[str, Figures]) -> int | None:
-    """Against the faster of the peer's settings."""
-    ours, *peers = (figures.get("cpu_ms_per_frame") for figures in row.values())
-    fastest = min(filter(None, peers), default=None)
-    return round(fastest / ours) if fastest else None
+def speedup(row: dict[str, Figures]) -> dict[str, float] | None:
+    """Of each method, against the faster of the peer's settings."""
+    cpu_ms = {name: figures.get("cpu_ms_per_frame") for name, figures in row.items()}
+    fastest = min(filter(None, map(cpu_ms.get, PEER_SETTINGS)), default=None)
+    return {name: round(fastest / cpu_ms[name], 1) for name in METHODS} if fastest else None
 
 
 def main() -> None:
@@ -128,15 +136,15 @@ def main() -> None:
         parser.error("needs ../shared, which is not part of the project")
     peers = PEER_SETTINGS if arguments.pose2sim else {}
 
-    print("| Recording | scrubtrack |", *(f"{name} |" for name in peers))
-    print("|---" * (2 + len(peers)) + "|")
+    print("| Recording |", *(f"{name} |" for name in (*METHODS, *peers)))
+    print("|---" * (1 + len(METHODS) + len(peers)) + "|")
     results = {}
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder) / "poses.parquet"
         for recording in RECORDINGS:
             if arguments.names and recording.name not in arguments.names:
                 continue
-            row = {"scrubtrack": run_ours(recording, output)}
+            row = {name: run_ours(recording, output, name) for name in METHODS}
             for name, settings in peers.items():
                 row[name] = run_peer(recording, output, arguments.pose2sim, settings)
             cells = (f"{cell(recording, figures)} |" for figures in row.values())

@@ -19,8 +19,10 @@ COPY operators /src/operators
 RUN pip install --no-cache-dir /src json-tricks munkres \
     && pip install --no-cache-dir --no-deps mmpose==1.3.2
 
-RUN useradd --create-home --uid 1000 ray
-USER 1000
+# The user who may read the archive and write OUT: --build-arg UID=...
+ARG UID=1000
+RUN useradd --create-home --uid "${UID}" ray
+USER ${UID}
 WORKDIR /home/ray
 
 # Without a cluster config in HOME, Ray asks cloud metadata addresses where it runs.

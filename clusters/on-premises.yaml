@@ -1,4 +1,5 @@
 # GPU machines that you reach by SSH, each with Docker, the image and the shared folder at /mnt.
+# Build the image with the SSH user's id as UID, or the head can't read its key.
 # Set the addresses, the user and the key, then
 #   ray up --disable-usage-stats clusters/on-premises.yaml
 #   ray dashboard clusters/on-premises.yaml      # the Jobs API, through SSH, at 127.0.0.1:8265

@@ -26,6 +26,8 @@ spec:
       template:
         spec:
           restartPolicy: Never
+          # The image's UID. The work volume must be writable by it, or by this group.
+          securityContext: &user { runAsUser: 1000, fsGroup: 1000, fsGroupChangePolicy: OnRootMismatch }
           containers:
             - name: head
               image: &image registry.example.org/scrubtrack:0.1.0
@@ -52,6 +54,7 @@ spec:
         template:
           spec:
             restartPolicy: Never
+            securityContext: *user
             containers:
               - name: worker
                 image: *image

@@ -29,7 +29,8 @@ def test_the_image_is_quiet_unprivileged_and_copies_what_exists():
     copied = [name for kind, value in steps if kind == "COPY" for name in value.split()[:-1]]
     assert all((ROOT / name).exists() for name in copied)
     assert {f"!{name}" for name in copied} <= set((ROOT / ".dockerignore").read_text().split())
-    assert ("USER", "1000") in steps
+    assert [value for kind, value in steps if kind == "USER"] == ["${UID}"]
+    assert ("ARG", "UID=1000") in steps
     assert ("RUN", "echo '{}' > ray_bootstrap_config.yaml") in steps
 
 

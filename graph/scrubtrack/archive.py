@@ -43,12 +43,24 @@ class Archive:
             else:
                 below[:] = [name for name in below if name not in _SYSTEM_FOLDERS]
                 self._listed[listing.folder] = listing
-        if found := find_recordings(list(self._listed.values()), self._camera_names):
+        found = find_recordings(list(self._listed.values()), self._camera_names)
+        # What can't be looked into may be a recording, and must not be passed over in silence.
+        above = {each.folder for each in found}
+        closed = [own for own in self._listed.values() if own.problem]
+        found += [Contents(own, ()) for own in closed if above.isdisjoint(own.folder.parents)]
+        if found:
             return found
         raise UserError(
             f"{self.root} holds no recording. A recording is a folder with {KEYPOINTS}, or with a "
             f"video or a folder for each camera, named as in {CALIBRATION_FILE}."
         )
+
+    def require_readable(self, folder: Place) -> None:
+        for name in self._listed[folder].folders:
+            if (folder / name) in self._listed:
+                self.require_readable(folder / name)
+        if problem := self._listed[folder].problem:
+            raise UserError(problem)
 
     def settings(self, folder: Place) -> Settings:
         layers = [self._layer(file) for file in self._nearest_first(folder, SETTINGS_FILE)]

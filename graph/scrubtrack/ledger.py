@@ -1,10 +1,10 @@
 """The driver's own writes to OUT: claims, what it remembers, and `recordings.parquet`."""
 
-import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from threading import Event, Thread
 
 from scrubtrack.output.index import RecordingStatus, read_statuses, require_own_index, write_index
 from scrubtrack.output.store import Store
@@ -33,7 +33,8 @@ class Ledger:
             require_own_index(self.store)
             self.memory = self.store.memory()
             self.claims = self.store.claims()
-        self._indexed_at = time.monotonic()
+        self._closing = Event()
+        self._indexer = Thread(target=self._keep_index, daemon=True)
 
     def open(self, root: Place | None) -> None:
         """Make sure that OUT can be written, and remember the archive at `root`."""
@@ -48,8 +49,8 @@ class Ledger:
         changed = [job for job in jobs if job.claim != self.claims.get(job.name)]
         with self._reaching(), ThreadPoolExecutor(READERS) as pool:
             list(pool.map(self._save_claim, changed))
-            if any(job.fusion for job in jobs):
-                write_index(self.store)
+        if any(job.fusion for job in jobs):
+            self._indexer.start()
 
     def end(self, job: Job, reason: str | None, general: Settings) -> None:
         """Note that `job` is over. `general` are the settings at the archive's root."""
@@ -61,12 +62,12 @@ class Ledger:
             self._save_claim(job.failed(reason) if reason else job)
             if job.fusion and not reason:
                 self._adopt_models(job.fusion, general)
-            if time.monotonic() - self._indexed_at > _INDEX_EVERY_S:
-                self._indexed_at = time.monotonic()
-                write_index(self.store)
 
     def close(self) -> list[RecordingStatus]:
         """Every recording in OUT, with the reasons of this run's failures and of no others."""
+        self._closing.set()
+        if self._indexer.is_alive():
+            self._indexer.join()
         try:
             statuses = write_index(self.store)
         except OSError:
@@ -79,6 +80,14 @@ class Ledger:
             else replace(each, reason=None)
             for each in statuses
         ]
+
+    def _keep_index(self) -> None:
+        """In a thread, because reading a large OUT takes long and the actors must not wait."""
+        while True:
+            with suppress(OSError, UserError):  # `close` reports what lasts
+                write_index(self.store)
+            if self._closing.wait(_INDEX_EVERY_S):
+                return
 
     def _adopt_models(self, done: FusionTask, general: Settings) -> None:
         """Models that worked become OUT's if they are its first, or were named for the archive."""

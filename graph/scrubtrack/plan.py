@@ -8,10 +8,10 @@ from scrubtrack.fingerprint import fingerprint
 from scrubtrack.inputs import KeypointInput, VideoInput
 from scrubtrack.inputs.video import CameraClip
 from scrubtrack.models import ModelChooser, for_new_video
-from scrubtrack.output.layout import RESULT_FILES
-from scrubtrack.output.manifest import Manifest, Models
+from scrubtrack.output.manifest import Models
 from scrubtrack.output.result import CameraWork, Claim
 from scrubtrack.output.store import Store
+from scrubtrack.safeguards import require_nothing_lost
 from scrubtrack.selection import Recording, Unfit
 from scrubtrack.version import VERSION
 from scrubtrack.work.camera import CameraTask
@@ -50,24 +50,6 @@ class Planner:
     chooser: ModelChooser
     window: Window
 
-    def require_free(self, found: Recording | Unfit) -> None:
-        """Refuse the run if this recording's place in OUT is something else's."""
-        result, claim = self.store.folder(found.name), self.claims.get(found.name)
-        if result.place.contains(found.folder) and found.folder.contains(result.place):
-            raise UserError(f"Results would land in the recording {found.folder}. Change --out.")
-        if claim is None:
-            if result.place.exists() and not result.place.is_folder():
-                raise UserError(f"The file {result.place} is in a result's way. Change --out.")
-            if set(result.place.listing().files) & set(RESULT_FILES):
-                result.require_replaceable()
-            return
-        moved = isinstance(found, Recording) and found.source.digests == claim.inputs
-        if claim.inputs and claim.source != str(found.folder) and not moved:
-            raise UserError(
-                f"{result.place} holds the results of {claim.source}, and {found.folder} is "
-                "another recording of the same name. Choose another --out."
-            )
-
     def plan(self, found: Recording | Unfit) -> Job:
         claim = self.claims.get(found.name) or Claim(source=str(found.folder))
         unchanged = Job(found.name, claim)
@@ -80,18 +62,18 @@ class Planner:
             return self._job(found, claim)
         except ClusterError:
             raise
-        except UserError as error:
+        except (UserError, OSError) as error:
             return unchanged.failed(str(error))
 
     def _job(self, recording: Recording, earlier: Claim) -> Job:
         result = self.store.folder(recording.name)
         manifest, settings, source = result.manifest(), recording.settings, recording.source
         if manifest:
-            self._require_same_cameras(recording, manifest)
+            require_nothing_lost(result, manifest, recording)
         models, work = None, {}
         if isinstance(source, VideoInput):
             standing = manifest.models if manifest else None
-            used = standing if earlier.reason else earlier.models or standing
+            used = standing or (None if earlier.reason else earlier.models)
             models = self.chooser.choose(settings, used or for_new_video(self.remembered_models))
             work = camera_work(source, settings.perception, models, self.window)
         wanted = fingerprint(
@@ -130,15 +112,6 @@ class Planner:
             notes=recording.notes,
         )
         return Job(recording.name, claim, self._camera_tasks(fusion, work), fusion, recording.notes)
-
-    def _require_same_cameras(self, recording: Recording, manifest: Manifest) -> None:
-        """A file that has gone missing must not turn a good result into a worse one."""
-        used = {own.camera for own in manifest.summary.cameras if own.coverage > 0}
-        if gone := used & set(recording.calibration.rig.names) - set(recording.source.cameras):
-            raise UserError(
-                f"{recording.folder} has lost {', '.join(sorted(gone))} since its result was made. "
-                f"Restore that, or delete {self.store.root / recording.name} to do without."
-            )
 
     def _camera_tasks(
         self, fusion: FusionTask, work: Mapping[str, CameraWork]

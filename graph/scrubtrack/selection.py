@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import partial
 
@@ -10,7 +10,7 @@ from scrubtrack.archive import Archive, Calibration
 from scrubtrack.discovery import Contents
 from scrubtrack.inputs import Input, KeypointInput, read_input
 from scrubtrack.output.result import Claim
-from scrubtrack.output.store import name_recording
+from scrubtrack.output.store import name_recording, real_path
 from scrubtrack.settings import Settings
 from scrubtrack.storage import READERS, Place
 from scrubtrack_operators.model.errors import UserError
@@ -42,10 +42,12 @@ def select(
 ) -> list[Recording | Unfit]:
     """The recordings whose names match a pattern in `only`, or all, with the names OUT knows."""
     known = {claim.source: name for name, claim in claims.items()}
+    linked = {real_path(source): name for source, name in known.items()}
     found: dict[str, Contents] = {}
     for contents in archive.recordings():
         folder = contents.folder
-        name = known.get(str(folder)) or name_recording(folder, archive.root, roots)
+        name = known.get(str(folder)) or linked.get(real_path(str(folder)))
+        name = name or name_recording(folder, archive.root, roots)
         if (first := found.setdefault(name, contents)) is not contents:
             raise UserError(
                 f"{first.folder} and {folder} would both be called {name} in this OUT. "
@@ -57,7 +59,25 @@ def select(
             raise UserError(f"--only {pattern} matches no recording. Names are like {example}.")
     names = [n for n in sorted(found) if not only or any(_matches(n, each) for each in only)]
     with ThreadPoolExecutor(READERS) as pool:
-        return list(pool.map(partial(_inspect, archive), names, map(found.get, names)))
+        inspected = list(pool.map(partial(_inspect, archive), names, map(found.get, names)))
+    vacant = {name: claim for name, claim in claims.items() if name not in found}
+    return [each if each.name in claims else _reclaim(each, vacant) for each in inspected]
+
+
+def is_gone(claim: Claim) -> bool:
+    """Whether the folder that a result was made from is known to be no longer there."""
+    return "://" not in claim.source and not Place.parse(claim.source).exists()
+
+
+def _reclaim(found: Recording | Unfit, vacant: dict[str, Claim]) -> Recording | Unfit:
+    """A recording that was moved or renamed keeps its name, rather than being counted twice."""
+    if isinstance(found, Recording):
+        digests = found.source.digests
+        for name, claim in vacant.items():
+            if claim.inputs == digests and is_gone(claim):
+                del vacant[name]
+                return replace(found, name=name)
+    return found
 
 
 def _matches(name: str, pattern: str) -> bool:
@@ -70,6 +90,7 @@ def _matches(name: str, pattern: str) -> bool:
 def _inspect(archive: Archive, name: str, contents: Contents) -> Recording | Unfit:
     folder = contents.folder
     try:
+        archive.require_readable(folder)
         settings, calibration = archive.settings(folder), archive.calibration(folder)
         settings.room.require_cameras(calibration.rig.names, str(calibration.file))
         source = read_input(contents, calibration, settings.input)

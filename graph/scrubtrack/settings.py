@@ -38,7 +38,7 @@ class ClusterSettings(Section):
         checkpoint_frames: more make fewer files, and lose more work to a fault.
         stall_s: how long an actor may be silent before it is replaced.
         attempts: how often a task is tried while it gets no further.
-        wait_s: how long to wait for a first actor while the cluster is busy or starting nodes.
+        wait_s: how long to wait while no actor can start, as on a busy or growing cluster.
     """
 
     device: Device = "auto"
@@ -46,7 +46,7 @@ class ClusterSettings(Section):
     max_actors: int = Field(0, ge=0)
     checkpoint_frames: int = Field(1500, ge=1)
     stall_s: float = Field(600, gt=0)
-    attempts: int = Field(4, ge=1)
+    attempts: int = Field(5, ge=1)
     wait_s: float = Field(3600, gt=0)
 
 

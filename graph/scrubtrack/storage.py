@@ -92,8 +92,8 @@ class Place:
     def listing(self) -> "Listing":
         """What is in this folder; nothing if it does not exist."""
         found = self._filesystem.get_file_info(fs.FileSelector(self._key, allow_not_found=True))
-        files = dict(sorted((entry.base_name, entry.size) for entry in found if entry.is_file))
-        folders = sorted(entry.base_name for entry in found if entry.type == fs.FileType.Directory)
+        files = dict(sorted((_name(entry), entry.size) for entry in found if entry.is_file))
+        folders = sorted(_name(entry) for entry in found if entry.type == fs.FileType.Directory)
         newest_ns = max((entry.mtime_ns or 0 for entry in found), default=0)
         return Listing(self, tuple(files), tuple(folders), tuple(files.values()), newest_ns)
 
@@ -158,13 +158,18 @@ Address = str | os.PathLike[str] | Place
 
 @dataclass(frozen=True)
 class Listing:
-    """The names in one folder, sorted, the bytes of each file, and when the last was written."""
+    """The names in one folder, sorted, the bytes of each file, and when the last was written.
+
+    Attributes:
+        problem: why `walk` could not look inside.
+    """
 
     folder: Place
     files: tuple[str, ...]
     folders: tuple[str, ...]
     sizes: tuple[int, ...] = ()
     modified_ns: int = 0
+    problem: str | None = None
 
 
 @contextmanager
@@ -196,13 +201,19 @@ def walk(root: Place) -> Iterator[tuple[Listing, list[str]]]:
 
 def _readable_listing(folder: Place) -> Listing:
     try:
+        if "\N{REPLACEMENT CHARACTER}" in folder.name and not folder.exists():
+            return Listing(folder, (), (), problem=f"The name of {folder} is not UTF-8. Rename it.")
         return folder.listing()
-    except UnicodeError:
-        raise UserError(f"{folder} holds a name that is not UTF-8. Rename that file.") from None
     except PermissionError:
-        if folder.name == "lost+found":
-            return Listing(folder, (), ())
-        raise UserError(f"{folder} can't be read. Give this user permission to.") from None
+        problem = f"{folder} can't be read. Give this user permission to."
+        return Listing(folder, (), (), problem=None if folder.name == "lost+found" else problem)
+
+
+def _name(entry: fs.FileInfo) -> str:
+    try:
+        return str(entry.base_name)
+    except UnicodeDecodeError as error:  # such a name can be shown, but not opened
+        return error.object.decode(errors="replace")
 
 
 def _loops(folder: Place) -> bool:

@@ -1,7 +1,10 @@
 """A second run redoes only what changed, and never loses a result by accident."""
 
+import os
 import shutil
+from contextlib import suppress
 from itertools import islice
+from unittest.mock import patch
 
 import pyarrow.parquet as pq
 import pytest
@@ -131,6 +134,83 @@ def test_an_archive_and_an_out_that_moved_need_no_work(archive, out, tmp_path, w
     assert work.take() == NOTHING
 
 
+def test_other_paths_to_a_recording_do_not_count_it_twice(tmp_path, work):
+    archive, out = tmp_path / "archive", tmp_path / "out"
+    keypoint_room(archive / "lab1/a")
+    scrubtrack.run(archive, out)
+    keypoint_room(archive / "lab1/b", seed=1)
+    (tmp_path / "link").symlink_to(archive)
+
+    scrubtrack.run(tmp_path / "link/lab1", out)
+    scrubtrack.run(archive.rename(tmp_path / "mount") / "lab1", out)
+
+    assert work.take() == ([], ["lab1/a", "lab1/b"])
+    assert states(out) == {"lab1/a": "done", "lab1/b": "done"}
+
+
+def test_a_recording_that_moved_and_broke_fails_for_its_own_reason(archive, out, tmp_path):
+    (archive / CASE / "scrubtrack.toml").write_text("metod = 'default'")
+
+    [status] = scrubtrack.run(archive.rename(tmp_path / "mount"), out).recordings
+
+    assert "`metod` is not a known key" in status.reason
+
+
+def test_another_disks_video_at_the_same_path_is_refused(archive, out, work):
+    before = tables(out / CASE)
+    shutil.rmtree(archive / CASE)
+    film(archive / CASE, frames=8, start_s=3)
+
+    [status] = scrubtrack.run(archive, out).recordings
+
+    assert "may be another recording" in status.reason
+    assert tables(out / CASE) == before
+    (out / CASE / "manifest.json").unlink()  # as the message says
+    assert scrubtrack.run(archive, out).recordings[0].frames == 8
+
+
+def test_a_lost_segment_does_not_replace_a_result(archive, networks, tmp_path, work):
+    case, camera = archive / CASE, front_rig()["cam1"]
+    (case / "cam1.mp4").unlink()
+    (case / "cam1").mkdir()
+    for number in (0, 1):
+        film_camera(case / f"cam1/00{number}.mp4", camera, frames=8, start_s=0.32 * number)
+    assert scrubtrack.run(archive, tmp_path / "out", **networks).ok
+    (case / "cam1/001.mp4").unlink()
+
+    [status] = scrubtrack.run(archive, tmp_path / "out").recordings
+
+    assert ("has lost cam1/001.mp4" in status.reason, status.coverage) == (True, 1)
+
+
+def test_a_change_of_models_that_was_called_off_is_forgotten(archive, out, tmp_path, work):
+    with (
+        patch.object(CameraTask, "steps", side_effect=KeyboardInterrupt),
+        suppress(KeyboardInterrupt),
+    ):
+        scrubtrack.run(archive, out, detector=write_detector(tmp_path / "wrong.onnx", size=192))
+
+    assert scrubtrack.run(archive, out).ok
+    assert work.take() == NOTHING
+
+
+def test_a_result_that_has_lost_a_file_is_not_called_done(out):
+    (out / CASE / "poses3d.parquet").unlink()
+
+    assert scrubtrack.status(out)[0].state == "unfinished"
+
+
+def test_a_name_that_is_not_utf8_troubles_no_other_recording(tmp_path, work):
+    archive = keypoint_room(tmp_path / "archive/fine").parent
+    (archive / os.fsdecode(b"fine/caf\xe9.txt")).touch()
+    (archive / os.fsdecode(b"salle-\xe9")).mkdir()
+
+    fine, odd = scrubtrack.run(archive, tmp_path / "out").recordings
+
+    assert (fine.state, "is not UTF-8" in odd.reason) == ("done", True)
+    assert scrubtrack.run(archive, tmp_path / "out", only=["fine"]).ok
+
+
 def test_a_pilot_has_the_whole_runs_frames_and_never_replaces_it(archive, networks, tmp_path, work):
     out = tmp_path / "out"
     scrubtrack.run(archive, out, start_s=0.2, end_s=0.6, **networks)
@@ -178,16 +258,23 @@ def test_a_result_stays_whole_until_its_replacement_is(tmp_path, work, monkeypat
     assert not list(out.rglob("*.staged"))
 
 
-def test_a_swap_that_was_cut_short_is_mended_whichever_result_is_asked_for(tmp_path, work):
-    room, out = keypoint_room(tmp_path / "room"), tmp_path / "out"
-    scrubtrack.run(room, out, method="jiang2022")
-    theirs = (out / "room/poses3d.parquet").read_bytes()
+@pytest.mark.parametrize("method", ["default", "jiang2022"])
+def test_a_swap_that_was_cut_short_shows_and_is_mended(tmp_path, work, method):
+    room, out, move = keypoint_room(tmp_path / "room"), tmp_path / "out", Place.move
+    scrubtrack.run(room, tmp_path / "clean", method=method)
     scrubtrack.run(room, out)
-    before = tables(out / "room")
-    (out / "room/poses3d.parquet").write_bytes(theirs)
 
-    assert scrubtrack.run(room, out).ok
-    assert tables(out / "room") == before
+    def die(staged, target):
+        if target.name == "poses3d.parquet":
+            raise KeyboardInterrupt
+        move(staged, target)
+
+    with patch.object(Place, "move", die), suppress(KeyboardInterrupt):
+        scrubtrack.run(room, out, method="jiang2022")
+
+    assert states(out) == {"room": "unfinished"}
+    assert scrubtrack.run(room, out, method=method).ok
+    assert tables(out / "room") == tables(tmp_path / "clean/room")
 
 
 def test_a_job_that_another_cuts_across_notices_the_mixture(tmp_path, work, monkeypatch):

@@ -16,6 +16,7 @@ from scrubtrack.output.manifest import Manifest
 from scrubtrack.output.store import Store
 from scrubtrack.plan import Job, Planner
 from scrubtrack.progress import Observer
+from scrubtrack.safeguards import require_free
 from scrubtrack.selection import Recording, Unfit, select
 from scrubtrack.settings import ClusterSettings, Device, Layer, MethodName
 from scrubtrack.storage import Address, Place
@@ -99,7 +100,7 @@ def run(
         chooser.require(general)
         planner = Planner(ledger.store, ledger.claims, ledger.memory.models, chooser, window)
         for each in found:
-            planner.require_free(each)
+            require_free(ledger.store.folder(each.name), ledger.claims.get(each.name), each)
         ledger.open(source.root if any(each.folder != source.root for each in found) else None)
         jobs = [planner.plan(each) for each in found]
         pending = [job for job in jobs if job.fusion]
@@ -185,8 +186,9 @@ def _execute(
     on_end: Callable[[Job, str | None], None],
 ) -> None:
     connection.open()
-    from scrubtrack.cluster.nodes import Sight, require_cpus
+    from scrubtrack.cluster.nodes import require_cpus
     from scrubtrack.cluster.scheduler import Scheduler
+    from scrubtrack.cluster.sight import Sight
 
     sight, elastic = Sight.of(store, jobs), not connection.embedded
     if elastic:

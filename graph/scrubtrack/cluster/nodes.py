@@ -1,8 +1,6 @@
-"""The cluster's nodes: what they have, and whether they see what a run needs."""
+"""The cluster's nodes: what they have, and how to ask each something."""
 
-import socket
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 import ray
@@ -10,11 +8,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from scrubtrack.cluster.autoscaler import can_start
 from scrubtrack.cluster.sizing import Node
-from scrubtrack.output.store import Store
-from scrubtrack.plan import Job
-from scrubtrack.storage import Place
 from scrubtrack_operators.model.errors import UserError
-from scrubtrack_operators.perception.catalogue import NAMED_MODELS
 
 T = TypeVar("T")
 
@@ -63,51 +57,3 @@ def cause_of(error: Exception) -> Exception:
     """What a worker raised, without Ray's wrapping."""
     cause = error.cause if isinstance(error, ray.exceptions.RayTaskError) else error
     return cause if isinstance(cause, Exception) else error
-
-
-@dataclass(frozen=True)
-class Sight:
-    """What a worker must see as the driver does.
-
-    Attributes:
-        identity: of `store`, so that a folder of the same name on the worker's own disk won't do.
-    """
-
-    store: Store
-    identity: str
-    inputs: tuple[Place, ...]
-
-    @classmethod
-    def of(cls, store: Store, jobs: Sequence[Job]) -> "Sight":
-        """One recording of each room, and all models but those that a node gets by name."""
-        rooms = {job.fusion.folder.path.parent: job.fusion.folder for job in jobs if job.fusion}
-        tasks = [task for job in jobs for task in job.cameras]
-        models = {each for task in tasks for each in (task.detector, task.pose)}
-        own = [each for each in models if each.name not in NAMED_MODELS]
-        weights = [Place.parse(path) for each in own for path in each.paths]
-        return cls(store, store.memory().identity, (*rooms.values(), *weights))
-
-    def check(self) -> None:
-        """Run on the worker."""
-        try:
-            unseen = [each for each in self.inputs if not each.exists()]
-            if self.store.memory().identity != self.identity:
-                unseen.append(self.store.root)
-        except OSError as error:
-            raise UserError(
-                f"The node {socket.gethostname()} can't reach storage: {error}"
-            ) from None
-        if unseen:
-            raise UserError(
-                f"The node {socket.gethostname()} can't see {unseen[0]}. ARCHIVE, OUT and model "
-                "files must have the same path on every node: use a shared folder, or S3."
-            )
-
-    def check_everywhere(self) -> None:
-        """Run on the driver. Nodes that join later are checked as their actors start."""
-        working = {node_id: self.check for node_id, node in live_nodes().items() if node.cpus}
-        for answer in on_nodes(working).values():
-            if isinstance(answer, UserError):
-                raise answer
-            if isinstance(answer, ImportError | ray.exceptions.RaySystemError):
-                raise UserError(f"Install this version of scrubtrack on every node: {answer}")

@@ -8,8 +8,9 @@ import ray
 from ray.util.metrics import Gauge
 
 from scrubtrack.cluster.actors import CameraActor, FusionActor
-from scrubtrack.cluster.nodes import Sight, live_nodes
-from scrubtrack.cluster.pool import Assignment, Outcome, Pool
+from scrubtrack.cluster.nodes import live_nodes
+from scrubtrack.cluster.pool import Assignment, Outcome, Pool, in_one_line
+from scrubtrack.cluster.sight import Sight
 from scrubtrack.cluster.sizing import camera_demand, fusion_demand, fusion_room
 from scrubtrack.plan import Job
 from scrubtrack.progress import Observer, Progress, Speedometer
@@ -51,8 +52,10 @@ class Scheduler:
         self._nodes, self._counted_at = list(live_nodes().values()), time.monotonic()
         videos = sum(len(job.cameras) for job in jobs)
         demand = camera_demand(self._nodes, max(videos, 1), gpu, settings)
-        self._cameras = Pool(CameraActor, demand, sight, settings)
-        self._fusion = Pool(FusionActor, fusion_demand(videos > 0), sight, settings)
+        self._cameras = Pool(CameraActor, demand, sight, settings, observer.note)
+        demand = fusion_demand(self._nodes, beside_cameras=videos > 0)
+        self._fusion = Pool(FusionActor, demand, sight, settings, observer.note)
+        self._has_video = videos > 0
         self._open = {job.name: job for job in jobs}
         self._cameras_left = Counter({job.name: len(job.cameras) for job in jobs})
         self._recordings = len(jobs)
@@ -65,6 +68,7 @@ class Scheduler:
             self._fuse_when_ready(job)
         self._speedometer = Speedometer()
         self._staffed_at, self._said_waiting = time.monotonic(), False
+        self._under_way = False
         self._speed_gauge = Gauge("scrubtrack_frames_per_second", "Over the last minute.")
         self._queue_gauge = Gauge("scrubtrack_queue_depth", "Tasks that wait.", ("stage",))
 
@@ -87,30 +91,34 @@ class Scheduler:
         if now - self._counted_at > _CENSUS_S:
             self._nodes, self._counted_at = list(live_nodes().values()), now
         cameras, fusion = self._cameras, self._fusion
-        cameras.staff(self._room(cameras), linger_s=0)
-        if fusion.demand == fusion_demand(beside_cameras=True):
-            fusion.staff(fusion_room(self._nodes, cameras.started), _LINGER_S * bool(cameras.tasks))
+        rooms = {cameras: self._room(cameras), fusion: self._room(fusion)}
+        if self._has_video:
+            rooms[fusion] = fusion_room(self._nodes, cameras.ready)
+        cameras.staff(rooms[cameras], linger_s=0)
+        fusion.staff(rooms[fusion], _LINGER_S if cameras.tasks else 0)
+        if unstaffed := [pool for pool in rooms if pool.tasks and not pool.ready]:
+            self._keep_waiting(unstaffed[0], rooms[unstaffed[0]], now - self._staffed_at)
         else:
-            fusion.staff(self._room(fusion), linger_s=0)
-        if all(pool.started or not pool.tasks for pool in (cameras, fusion)):
             self._staffed_at, self._said_waiting = now, False
-        else:
-            self._keep_waiting(now - self._staffed_at)
 
     def _room(self, pool: Pool) -> int:
         fits = max(1, pool.demand.fits(self._nodes))
-        return 2 * fits if self._elastic and pool.started >= fits else fits
+        return 2 * fits if self._elastic and pool.ready >= fits else fits
 
-    def _keep_waiting(self, waited_s: float) -> None:
-        wanted = "a free GPU" if self._cameras.tasks and self._cameras.demand.gpus else "a free CPU"
-        if waited_s > self._settings.wait_s:
+    def _keep_waiting(self, pool: Pool, room: int, waited_s: float) -> None:
+        """Once work is under way, an obstacle may be a passing one. At the start it is not."""
+        wanted = "GPU" if pool.demand.gpus else "CPU"
+        out_of_time = waited_s > self._settings.wait_s
+        if pool.obstacle and (out_of_time or (pool.barred >= room and not self._under_way)):
+            raise UserError(f"No actor can start. {pool.obstacle}")
+        if out_of_time:
             raise UserError(
-                f"The cluster offered no {wanted.removeprefix('a ')} in {waited_s:.0f} s. See "
-                "`ray status`, or raise `wait_s` under [cluster]."
+                f"The cluster offered no free {wanted} in {waited_s:.0f} s. See `ray status`, or "
+                "raise `wait_s` under [cluster]."
             )
         if waited_s > _LONG_WAIT_S and not self._said_waiting:
             self._said_waiting = True
-            self._observer.note(f"Waiting for {wanted} in the cluster.")
+            self._observer.note(f"Waiting for a free {wanted} in the cluster.")
 
     def _wait(self) -> "set[ray.ObjectRef[object]]":
         calls = self._cameras.calls + self._fusion.calls
@@ -121,13 +129,13 @@ class Scheduler:
         return set(ray.wait(calls, num_returns=len(calls), timeout=0)[0])
 
     def _settle(self, pool: Pool, outcome: Outcome) -> None:
-        assignment, answer = outcome.assignment, outcome.answer
+        assignment, answer, self._under_way = outcome.assignment, outcome.answer, True
         job = self._open[assignment.recording]
         if not isinstance(answer, Report):
             self._retry_or_fail(pool, assignment, answer)
             return
         for note in answer.notes:
-            self._observer.note(f"Actor on {outcome.where}: {note}")
+            self._observer.note(f"Actor on {outcome.site}: {note}")
         if (gained := answer.frames_done - assignment.furthest) > 0:
             self._frames_done += gained
             self._frames_left[job.name] -= gained
@@ -146,9 +154,7 @@ class Scheduler:
         if isinstance(error, UserError):
             self._end(job, str(error))
             return
-        cause = (
-            f"{type(error).__name__}: {str(error).strip().splitlines()[0] if str(error) else ''}"
-        )
+        cause = in_one_line(error)
         assignment.faults += 1
         assignment.faulted_at = assignment.furthest
         if not isinstance(error, _INFRASTRUCTURE):

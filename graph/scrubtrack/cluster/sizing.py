@@ -31,9 +31,10 @@ class Demand:
 
     cpus: float
     gpus: float = 0
+    memory_bytes: int = 0
 
     def fits(self, nodes: Sequence[Node]) -> int:
-        """How many such actors the nodes hold. Ray counts no memory, so it is counted here."""
+        """How many such actors the nodes hold."""
         return sum(self._fits(node) for node in nodes)
 
     def threads(self, node: Node) -> int:
@@ -42,7 +43,9 @@ class Demand:
         return min(max(1, int(cores + 2 * _SLIVER)), _MOST_THREADS)
 
     def _fits(self, node: Node) -> int:
-        counts = [node.cpus // self.cpus, max(1, node.memory_bytes // _ACTOR_BYTES)]
+        counts = [node.cpus // self.cpus]
+        if self.memory_bytes:
+            counts.append(node.memory_bytes // self.memory_bytes)
         if self.gpus:
             counts.append(node.gpus * int(1 / self.gpus))
         return int(min(counts))
@@ -56,22 +59,28 @@ def camera_demand(
     if not gpu:
         cores = [node.cpus for node in nodes if node.cpus]
         threads = min(sum(cores) // tasks, _MOST_THREADS, *cores) if cores else 1
-        return Demand(max(1, int(threads)) - _SLIVER)
+        return Demand(max(1, int(threads)) - _SLIVER, 0, _memory_bytes(nodes))
     hosts = [node for node in nodes if node.gpus and node.cpus]
     gpus = sum(node.gpus for node in hosts)
     sharing = min(settings.actors_per_gpu, math.ceil(tasks / max(gpus, 1)))
     cores = [1.0, *(node.cpus / (node.gpus * sharing) for node in hosts)]
-    return Demand(_in_rays_units(min(cores) * (1 - _SLIVER)), _in_rays_units(1 / sharing))
+    cpus = _in_rays_units(min(cores) * (1 - _SLIVER))
+    return Demand(cpus, _in_rays_units(1 / sharing), _memory_bytes(nodes))
 
 
-def fusion_demand(beside_cameras: bool) -> Demand:
-    return Demand(_SLIVER if beside_cameras else 1 - _SLIVER)
+def fusion_demand(nodes: Sequence[Node], *, beside_cameras: bool) -> Demand:
+    return Demand(_SLIVER) if beside_cameras else Demand(1 - _SLIVER, 0, _memory_bytes(nodes))
 
 
 def fusion_room(nodes: Sequence[Node], camera_actors: int) -> int:
     """How many fusion actors may run beside this many camera actors."""
-    idle_cores = Demand(1).fits(nodes) - camera_actors
+    idle_cores = Demand(1, 0, _ACTOR_BYTES).fits(nodes) - camera_actors
     return max(1, camera_actors // _CAMERAS_TO_A_FUSER, idle_cores)
+
+
+def _memory_bytes(nodes: Sequence[Node]) -> int:
+    """An actor's usual need, or what the smallest node has, so that every node holds one."""
+    return int(min([_ACTOR_BYTES, *(node.memory_bytes for node in nodes if node.cpus)]))
 
 
 def _in_rays_units(amount: float) -> float:

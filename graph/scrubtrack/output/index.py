@@ -107,7 +107,8 @@ def _status(name: str, folder: ResultFolder, claim: Claim) -> RecordingStatus:
     except UserError as error:
         return RecordingStatus(name, "failed", 0, reason=str(error))
     state: State = "failed" if claim.reason else "unfinished"
-    if manifest and not claim.reason and manifest.fingerprint == claim.fingerprint:
+    is_wanted = manifest and not claim.reason and manifest.fingerprint == claim.fingerprint
+    if manifest and is_wanted and manifest.files.keys() <= set(folder.place.listing().files):
         state = "done" if manifest.window == WHOLE else "partial"
     progress = 1.0 if state in ("done", "partial") else _progress(folder, claim)
     if manifest is None:

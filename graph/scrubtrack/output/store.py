@@ -1,5 +1,6 @@
 """OUT as a whole: what it remembers, and the names that it gives to recordings."""
 
+import os
 import uuid
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -75,9 +76,16 @@ class Store:
 def name_recording(folder: Place, archive: Place, roots: Iterable[str]) -> str:
     """A recording's path below the first archive that held it, or else its folder's name."""
     for root in (*roots, str(archive)):
-        if root in map(str, folder.parents):
-            return str(folder).removeprefix(root).lstrip("/")
+        for spelling in (str, real_path):
+            path, above = spelling(str(folder)), f"{spelling(root).rstrip('/')}/"
+            if path.startswith(above):
+                return path.removeprefix(above)
     return folder.name
+
+
+def real_path(address: str) -> str:
+    """With links followed, so that one folder is known under all of its paths."""
+    return address if "://" in address else os.path.realpath(address)
 
 
 def find_result(out: Place, recording: str | None = None) -> Place:

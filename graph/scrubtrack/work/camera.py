@@ -65,8 +65,6 @@ class CameraTask:
     def _load(self, bench: Bench) -> "Perception":
         from scrubtrack_operators.perception.pipeline import Perception
 
-        self.detector.ensure()
-        self.pose.ensure()
         perception = Perception(
             self.detector, self.pose, self.settings, device=bench.device, threads=bench.threads
         )

@@ -6,8 +6,8 @@ import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
-from scrubtrack.cluster.nodes import Sight
 from scrubtrack.cluster.scheduler import Scheduler
+from scrubtrack.cluster.sight import Sight
 from scrubtrack.output.result import Claim
 from scrubtrack.output.store import Store
 from scrubtrack.plan import Job
@@ -23,6 +23,7 @@ class Drill:
     register: Path
     together: int = 1
     raises: Exception | None = None
+    only_on_gpu: str | None = None
     frames: int = 1
     frames_done: int = 0
 
@@ -30,7 +31,7 @@ class Drill:
         self.register.mkdir(exist_ok=True)
         gpu = os.environ.get("CUDA_VISIBLE_DEVICES", "")
         (self.register / f"{bench.device}_{gpu}_{os.getpid()}_{uuid.uuid4().hex}").touch()
-        if self.raises:
+        if self.raises and self.only_on_gpu in (None, gpu):
             raise self.raises
         deadline = time.monotonic() + 120
         while len(signed(self.register)) < self.together:
@@ -38,6 +39,20 @@ class Drill:
             time.sleep(0.2)
             yield 0
         yield 1
+
+
+@dataclass(frozen=True)
+class Outage(Drill):
+    """The first time, it takes the folder `mount` away and fails."""
+
+    mount: Path | None = None
+
+    def steps(self, bench):
+        if not signed(self.register):
+            yield from super().steps(bench)
+            self.mount.rmdir()
+            raise OSError("stale file handle")
+        yield from super().steps(bench)
 
 
 def signed(register):
@@ -49,14 +64,14 @@ def job(name, cameras, fusion):
     return Job(name, Claim(source=name), tuple(cameras), fusion)
 
 
-def schedule(jobs, folder, *, gpu=False, observer=None, **settings):
+def schedule(jobs, folder, *, gpu=False, observer=None, mounts=(), **settings):
     """Each job's reason for failing, or None, in the order in which they ended."""
     store, ends = Store(Place.parse(folder)), {}
     store.remember(memory := store.memory())
     Scheduler(
         jobs,
         ClusterSettings(wait_s=120, **settings),
-        Sight(store, memory.identity, ()),
+        Sight(store, memory.identity, tuple((Place.parse(mount),) for mount in mounts)),
         gpu=gpu,
         elastic=True,
         observer=observer or Observer(),

@@ -10,7 +10,7 @@ import yaml
 
 from scrubtrack import Observer, UserError
 from scrubtrack.cluster.connection import Connection
-from tests.graph.cluster.drills import Drill, job, schedule, signed
+from tests.graph.cluster.drills import Drill, Outage, job, schedule, signed
 from tests.graph.cluster.local_cluster import LocalCluster, free_port, wait_until
 
 
@@ -93,6 +93,45 @@ def test_only_faults_of_the_machinery_are_tried_again(cluster, tmp_path):
         "good": None,
     }
     assert [len(signed(tmp_path / name)) for name in errors] == [2, 1, 1]
+
+
+def test_a_faulty_gpu_is_rested_and_fails_no_recording(cluster, tmp_path):
+    tried, fusion = tmp_path / "tried", Drill(tmp_path / "fusion")
+    healthy_until_two_faults = Drill(tried, 4, RuntimeError("CUDA error"), only_on_gpu="1")
+    jobs = [job(str(n), [healthy_until_two_faults], fusion) for n in range(6)]
+    seen = []
+
+    class Release(Observer):
+        def note(self, text):
+            seen.append(text)
+            if len(seen) == 2:
+                (tried / "let_go_0").touch()
+
+    with node(cluster, num_cpus=2, num_gpus=2):
+        ends = schedule(jobs, tmp_path / "out", gpu=True, actors_per_gpu=1, observer=Release())
+
+    assert list(ends.values()) == [None] * 6
+    assert Counter(gpu for _, gpu, _ in signed(tried))["1"] == 2
+
+
+def test_an_outage_of_storage_is_waited_out_but_not_at_the_start(cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr("scrubtrack.cluster.pool.BARRED_S", 0.5)
+    mount = tmp_path / "mount"
+    jobs = [job("case", [], Outage(tmp_path / "fusion", mount=mount))]
+
+    class Remount(Observer):
+        def note(self, text):
+            if "could not start" in text:
+                mount.mkdir()
+
+    with node(cluster, num_cpus=1):
+        with pytest.raises(UserError, match=r"No actor can start.*can't see .*mount"):
+            schedule(jobs, tmp_path / "out", mounts=[mount], observer=Remount())
+        assert schedule(jobs, tmp_path / "out", mounts=[mount], observer=Remount()) == {
+            "case": None
+        }
+
+    assert len(signed(tmp_path / "fusion")) == 2
 
 
 def test_pools_grow_from_no_gpu_with_an_autoscaler_and_let_its_nodes_go(tmp_path):

@@ -41,4 +41,7 @@ def test_a_node_full_of_camera_actors_still_has_room_for_fusion(sizes, tasks, gp
     for node in nodes:
         actors = demand.fits([node])
         assert actors >= 1
-        assert node.cpus - actors * demand.cpus >= fusion_demand(beside_cameras=True).cpus - 1e-9
+        assert (
+            node.cpus - actors * demand.cpus
+            >= fusion_demand(nodes, beside_cameras=True).cpus - 1e-9
+        )
