@@ -4,15 +4,18 @@ import socket
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import ray
 
 from scrubtrack.cluster.nodes import live_nodes, on_nodes
 from scrubtrack.output.store import Store
-from scrubtrack.plan import Job
 from scrubtrack.storage import Place
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.perception.catalogue import ModelFiles
+
+if TYPE_CHECKING:  # every actor imports this module, and none needs the planner
+    from scrubtrack.plan import Job
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ class Sight:
     models: tuple[ModelFiles, ...] = ()
 
     @classmethod
-    def of(cls, store: Store, jobs: Sequence[Job]) -> "Sight":
+    def of(cls, store: Store, jobs: Sequence["Job"]) -> "Sight":
         rooms = defaultdict(list)
         for folder in (job.fusion.folder for job in jobs if job.fusion):
             rooms[folder.path.parent].append(folder)

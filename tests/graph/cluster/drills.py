@@ -6,15 +6,6 @@ import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
-from scrubtrack.cluster.scheduler import Scheduler
-from scrubtrack.cluster.sight import Sight
-from scrubtrack.output.result import Claim
-from scrubtrack.output.store import Store
-from scrubtrack.plan import Job
-from scrubtrack.progress import Observer
-from scrubtrack.settings import ClusterSettings
-from scrubtrack.storage import Place
-
 
 @dataclass(frozen=True)
 class Drill:
@@ -58,23 +49,3 @@ class Outage(Drill):
 def signed(register):
     """The device, GPU and process of each task that has begun."""
     return [tuple(path.name.split("_")[:3]) for path in register.glob("*")]
-
-
-def job(name, cameras, fusion):
-    return Job(name, Claim(source=name), tuple(cameras), fusion)
-
-
-def schedule(jobs, folder, *, gpu=False, observer=None, mounts=(), **settings):
-    """Each job's reason for failing, or None, in the order in which they ended."""
-    store, ends = Store(Place.parse(folder)), {}
-    store.remember(memory := store.memory())
-    Scheduler(
-        jobs,
-        ClusterSettings(wait_s=120, **settings),
-        Sight(store, memory.identity, tuple((Place.parse(mount),) for mount in mounts)),
-        gpu=gpu,
-        elastic=True,
-        observer=observer or Observer(),
-        on_end=lambda ended, reason: ends.update({ended.name: reason}),
-    ).run()
-    return ends

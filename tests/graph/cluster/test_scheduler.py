@@ -7,11 +7,40 @@ from contextlib import contextmanager, suppress
 
 import pytest
 import yaml
+from ray.autoscaler._private.fake_multi_node.node_provider import FAKE_HEAD_NODE_ID as HEAD
 
 from scrubtrack import Observer, UserError
 from scrubtrack.cluster.connection import Connection
-from tests.graph.cluster.drills import Drill, Outage, job, schedule, signed
+from scrubtrack.cluster.nodes import live_nodes
+from scrubtrack.cluster.scheduler import Scheduler
+from scrubtrack.cluster.sight import Sight
+from scrubtrack.output.result import Claim
+from scrubtrack.output.store import Store
+from scrubtrack.plan import Job
+from scrubtrack.settings import ClusterSettings
+from scrubtrack.storage import Place
+from tests.graph.cluster.drills import Drill, Outage, signed
 from tests.graph.cluster.local_cluster import LocalCluster, free_port, wait_until
+
+
+def job(name, cameras, fusion):
+    return Job(name, Claim(source=name), tuple(cameras), fusion)
+
+
+def schedule(jobs, folder, *, gpu=False, observer=None, mounts=(), **settings):
+    """Each job's reason for failing, or None, in the order in which they ended."""
+    store, ends = Store(Place.parse(folder)), {}
+    store.remember(memory := store.memory())
+    Scheduler(
+        jobs,
+        ClusterSettings(wait_s=120, **settings),
+        Sight(store, memory.identity, tuple((Place.parse(mount),) for mount in mounts)),
+        gpu=gpu,
+        elastic=True,
+        observer=observer or Observer(),
+        on_end=lambda ended, reason: ends.update({ended.name: reason}),
+    ).run()
+    return ends
 
 
 @pytest.fixture(scope="module")
@@ -27,8 +56,6 @@ def cluster():
 @contextmanager
 def node(cluster, **options):
     """Connected, and with one worker node that is gone afterwards."""
-    from scrubtrack.cluster.nodes import live_nodes
-
     worker = cluster.add_worker(**options)
     with Connection(cluster.address) as connection:
         connection.open()
@@ -97,8 +124,8 @@ def test_only_faults_of_the_machinery_are_tried_again(cluster, tmp_path):
 
 def test_a_faulty_gpu_is_rested_and_fails_no_recording(cluster, tmp_path):
     tried, fusion = tmp_path / "tried", Drill(tmp_path / "fusion")
-    healthy_until_two_faults = Drill(tried, 4, RuntimeError("CUDA error"), only_on_gpu="1")
-    jobs = [job(str(n), [healthy_until_two_faults], fusion) for n in range(6)]
+    until_two_faults = Drill(tried, 4, RuntimeError("CUDA error"), only_on_gpu="1")
+    jobs = [job(str(n), [until_two_faults], fusion) for n in range(6)]
     seen = []
 
     class Release(Observer):
@@ -135,10 +162,6 @@ def test_an_outage_of_storage_is_waited_out_but_not_at_the_start(cluster, tmp_pa
 
 
 def test_pools_grow_from_no_gpu_with_an_autoscaler_and_let_its_nodes_go(tmp_path):
-    from ray.autoscaler._private.fake_multi_node.node_provider import FAKE_HEAD_NODE_ID as HEAD
-
-    from scrubtrack.cluster.nodes import live_nodes
-
     file = tmp_path / "autoscaling.yaml"
     cluster = LocalCluster(
         *("--include-dashboard=false", f"--autoscaling-config={file}"),
