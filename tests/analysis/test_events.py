@@ -63,6 +63,13 @@ def test_appearing_and_vanishing_at_a_door_are_crossings_that_were_not_observed(
     assert crossings(scene) == [("in", 3, False), ("out", 15, False)]
 
 
+def test_of_two_doors_side_by_side_only_the_nearer_is_crossed():
+    doors = DOORS | {"control": {"posts": [(-4, 0.8), (-4, 1.8)]}}
+    scene = Scene(20).add(0, (3, -3.6, 0), (7, 0, 0), (11, 0, 0), (15, -3.6, 1.2))
+    events = scene.table("events", doors=doors)
+    assert events[["name", "direction"]].to_numpy().tolist() == [["main", "in"], ["control", "out"]]
+
+
 def test_being_near_a_door_when_video_starts_or_stops_is_no_crossing():
     there_and_back = [(0, -3.6, 0), (5, 0, 0), (10, -3.6, 0), (20, -3.6, 0), (30, 0, 0)]
     assert crossings(Scene(30, blind=(10, 20)).add(0, *there_and_back)) == []
@@ -87,8 +94,11 @@ def test_the_timeline_is_unknown_without_video_and_zero_in_an_empty_room():
 def test_frames_that_are_minutes_apart_say_nothing_of_the_time_between():
     scene = Scene(300, fps=1 / 75).add(0, (0, 0, 0), (300, 9, 0))
     timeline, [person] = scene.table("timeline"), scene.table("people").itertuples()
-    assert timeline.dropna().time_s.tolist() == [0, 75, 150, 225]
-    assert (person.present_s, person.walked_m) == (4, 0)
+    [phase] = scene.table("phases", [("all", 0, 300)], doors=DOORS).itertuples()
+    assert timeline.dropna(subset="staff").time_s.tolist() == [0, 75, 150, 225]
+    assert (person.present_s, phase.mean_staff, scene.workflow().walked_m) == (4, 1, None)
+    assert np.isnan([person.walked_m, person.walking_s, phase.walked_m, phase.crossings_in]).all()
+    assert timeline[["walked_m", "staff_walking"]].isna().all(axis=None)
 
 
 def test_a_frame_every_two_seconds_speaks_for_both():

@@ -19,6 +19,22 @@ def test_standing_for_ten_minutes_is_under_a_metre(drift_frames):
     assert still(600, jitter=jitter).table("people").walked_m[0] < 1
 
 
+def test_swaying_after_a_walk_adds_next_to_nothing():
+    phase = np.arange(6000) / 10 * np.pi / 2
+    sway = 0.05 * np.column_stack([np.cos(phase), np.sin(phase), 0 * phase])
+    scene = Scene(600).add(0, (0, 0, 0), (3, 3, 0), (600, 3, 0), jitter=sway)
+    assert scene.table("people").walked_m[0] == pytest.approx(3, abs=0.3)
+
+
+@pytest.mark.parametrize("lost", [("stomach",), ("stomach", "torso", "left_ankle")])
+@pytest.mark.parametrize("far_m", [0, 20])
+def test_losing_the_hips_of_somebody_who_leans_is_no_step(lost, far_m):
+    scene = Scene(60).add(0, (0, 0, 0), (60, 0, far_m), body=bent(45))
+    own = scene.parts[-1]
+    own.xyz[np.ix_(own.time_s // 3 % 2 == 1, BODY.index(*lost))] = np.nan
+    assert scene.table("people").walked_m[0] == pytest.approx(far_m, abs=0.1)
+
+
 @pytest.mark.parametrize("fps", [1, 10, 25, 60])
 def test_a_walk_has_its_length_and_its_time_at_any_frame_rate(fps):
     scene = Scene(20, fps).add(0, (0, 0, 0), (5, 0, 0), (8, 3, 0), (12, 3, 4), (20, 3, 4))
@@ -64,6 +80,13 @@ def test_somebody_who_lies_under_drapes_is_the_patient_and_not_staff():
     people, timeline = scene.table("people"), scene.table("timeline")
     assert (people.role[0], people.staff.tolist()) == ("patient", [False, True])
     assert (set(timeline.people), set(timeline.staff)) == ({2}, {1})
+
+
+def test_a_moments_stoop_makes_nobody_the_patient_where_standing_cannot_be_told():
+    stooping = bent(80)
+    stooping[BODY.joints.index("left_knee") :] = np.nan
+    scene = Scene(60, floor_measured=False).add(0, (0, 0, 0), (58, 0, 0))
+    assert scene.add(0, (58, 0, 0), (60, 0, 0), body=stooping).table("people").staff[0]
 
 
 def test_distance_and_its_inverse_square_integral_match_a_hand_case():

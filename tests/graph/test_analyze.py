@@ -11,7 +11,7 @@ from scrubtrack import UserError
 from scrubtrack.output.layout import ANALYSIS_TABLES
 from scrubtrack.output.parquet import VERSION_KEY
 from tests.graph.command import call
-from tests.graph.recordings import snapshot
+from tests.graph.recordings import keypoint_room, snapshot
 from tests.graph.studies import CASE, STUDY, finish, give_role
 from tests.shared import shared
 
@@ -101,6 +101,16 @@ def test_config_and_phases_are_remembered_and_read_again(out, tmp_path):
     assert zones(out) == ["table", "bench"]
     assert scrubtrack.read_table(out, "phases")["phase"].to_pylist() == ["mine"]
     assert not any(b"case-9" in data for data in snapshot(out).values())
+
+
+def test_a_pilot_and_phases_that_may_be_another_recordings_are_pointed_out(tmp_path, work):
+    room = keypoint_room(tmp_path / "case")
+    for file in (room / "phases.csv", tmp_path / "log.csv"):
+        file.write_text("phase,start_s,end_s\naccess,0,2")
+    scrubtrack.run(room, tmp_path / "out", start_s=1)
+    said = notes(scrubtrack.analyze(tmp_path / "out", phases=tmp_path / "log.csv"))
+    for note in ("from 1 s to its end", "its own phases.csv is not", "names no recording"):
+        assert note in said
 
 
 def test_a_rerun_takes_back_what_was_made_from_the_old_result_and_nothing_else(out, tmp_path):

@@ -2,6 +2,7 @@ import shutil
 from unittest.mock import patch
 
 import av
+import cv2
 import numpy as np
 import pytest
 
@@ -19,10 +20,11 @@ from scrubtrack_operators.model.timeline import Window
 from scrubtrack_operators.rendering.moment import Moment
 from scrubtrack_operators.rendering.view import View
 from scrubtrack_operators.sources.framing import Framing
-from scrubtrack_operators.survey.cameras.findings import Finding, Report
+from scrubtrack_operators.survey.cameras.corrections import Correction, placed
+from scrubtrack_operators.survey.cameras.findings import CameraCheck, Finding, Report
 from tests.analysis.scenes import STANDING, Scene
 from tests.graph.command import call
-from tests.graph.recordings import SIZE, front_rig
+from tests.graph.recordings import SIZE, front_rig, walker
 
 CASE = "lab1/case-1"
 CAMERA = front_rig()["cam2"]
@@ -44,7 +46,7 @@ def pictures(file):
 
 def tile(exposure, people=NOBODY, found=NOTHING, turns=0):
     scene, size = Scene(1), SIZE[::-1] if turns else SIZE
-    view = View(0, CAMERA, Framing(size, turns, 1), scene.floor, COCO_17, exposure, {})
+    view = View(0, Correction(CAMERA), Framing(size, turns, 1), scene.floor, COCO_17, exposure, {})
     picture = np.ascontiguousarray(np.rot90(NOISE, turns))
     return view.draw(Moment(0, np.ones(1, bool), [picture], found, people), size)
 
@@ -83,7 +85,7 @@ def test_a_pose_is_drawn_in_its_persons_colour_where_the_camera_sees_it(turns):
 
 def test_the_command_writes_a_frame_for_each_of_the_results(out, capsys):
     assert call("render", out, CASE, "--start", 0.2, "--end", 0.4) == 0
-    frames = pictures(out / CASE / "render-blurred.mp4")
+    frames = pictures(out / CASE / "render-blurred-from-0.2s-to-0.4s.mp4")
     assert (len(frames), frames[0].shape) == (5, (960, 1280, 3))
     person = np.frombuffer(bytes.fromhex(colour(0)[1:]), np.uint8)[::-1].astype(int)
     drawn = np.abs(frames[0] - person).max(axis=2) < 30
@@ -103,14 +105,38 @@ def test_the_pictures_are_those_that_the_run_saw_also_after_a_late_start(
     )
 
 
-def test_a_camera_that_was_knocked_midway_is_blurred_whole(out):
+def surveyed(out, **report):
     file = Place.parse(out / CASE / "manifest.json")
-    knock = Finding("knock", ("cam1",), "", Window(start_s=0.1))
-    Manifest.load(file).model_copy(update={"survey": Report(findings=(knock,))}).save(file)
+    Manifest.load(file).model_copy(update={"survey": Report(**report)}).save(file)
+
+
+def test_poses_and_blurred_heads_follow_a_camera_that_was_knocked_midway(out):
+    knocked = placed(CAMERA, cv2.Rodrigues(np.array([0, 0.15, 0]))[0] @ CAMERA.rotation)
+    knock = Finding("knock", ("cam2",), "", Window(0.04), rotation=knocked.rotation.tolist())
+    surveyed(out, corrected=True, findings=(knock,))
+    with patch("scrubtrack_operators.rendering.view.blur_heads") as blur:
+        scrubtrack.render(out, pixels="faces-blurred", end_s=0.06)
+    # By frame, camera, and whether the head was detected or tracked.
+    heads = np.reshape([each.args[1][0, :2] for each in blur.call_args_list], (2, 3, 2, 2))
+    for own, camera in zip(heads[:, 1], (CAMERA, knocked), strict=True):
+        np.testing.assert_allclose(own, [camera.project(walker(0)[:5].mean(axis=0))] * 2, atol=10)
+
+
+def test_a_camera_whose_calibration_is_wrong_is_blurred_whole(out):
+    surveyed(out, cameras=(CameraCheck("cam1", "faulty", 0, 0),))
     with patch("scrubtrack_operators.rendering.view.blurred", side_effect=np.copy) as whole:
         made = scrubtrack.render(out, pixels="faces-blurred", end_s=0.01)
     assert (whole.call_count, made.frames) == (1, 1)
-    assert made.notes[-1].startswith("cam1 was knocked")
+    assert made.notes[-1].startswith("cam1 is blurred whole")
+
+
+def test_a_rerun_sets_videos_aside_for_good(out, archive):
+    for smoothing_s in (0.3, 0.4):
+        made = scrubtrack.render(out, pixels="none", end_s=smoothing_s / 10 + 0.005)
+        scrubtrack.run(archive, out, settings={"fusion": {"smoothing_s": smoothing_s}})
+        assert not made.file.exists()
+    kept = (out / CASE).glob("outdated-*-render-none-to-*.mp4")
+    assert sorted(len(pictures(file)) for file in kept) == [1, 2]
 
 
 def test_without_the_right_video_only_poses_are_drawn(out, archive):
@@ -119,5 +145,5 @@ def test_without_the_right_video_only_poses_are_drawn(out, archive):
         scrubtrack.render(out, pixels="clear")
     shutil.rmtree(archive)
     made = scrubtrack.render(out, end_s=0.1)
-    assert (made.file.name, made.frames) == ("render-none.mp4", 3)
+    assert (made.file.name, made.frames) == ("render-none-to-0.1s.mp4", 3)
     assert "drawn on a plain ground" in made.notes[-1]

@@ -62,7 +62,7 @@ def _outcome(name: str, result: Finished, briefing: Briefing, make: Maker) -> Ou
     brief, notes = briefing.gather(result)
     analyst = Analyst(result, brief)
     analysis = analyst.update()
-    notes += analysis.notes
+    notes = [*result.caveats, *notes, *analysis.notes]
     return Outcome(
         name,
         analysis.people,

@@ -12,10 +12,12 @@ import numpy as np
 from scrubtrack.output.analysis import Analyst
 from scrubtrack.output.brief import Briefing
 from scrubtrack.output.finished import Finished, finished_folders
+from scrubtrack.output.layout import VIDEO_SUFFIX
 from scrubtrack.output.replay import Footage, Replay
 from scrubtrack.storage import Address, Place
 from scrubtrack_operators.analysis.coverage import Coverage
 from scrubtrack_operators.analysis.workflow import Workflow
+from scrubtrack_operators.model.camera import Camera
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.timeline import WHOLE, Window
 from scrubtrack_operators.rendering.mosaic import Mosaic, write_video
@@ -23,6 +25,7 @@ from scrubtrack_operators.rendering.obscuring import Exposure
 from scrubtrack_operators.rendering.panel import Panel
 from scrubtrack_operators.rendering.view import View
 from scrubtrack_operators.sources.framing import Framing
+from scrubtrack_operators.survey.cameras.corrections import Correction, Turn
 
 _MAX_FPS = 31
 
@@ -46,6 +49,8 @@ def render(
 ) -> Rendering:
     """Write `render-<pixels>.mp4` in a recording's folder, with people as corrected.
 
+    A part has its times in its name too, so it never replaces the whole or another part.
+
     Args:
         out: the recording's folder, or the `out` of its run.
         recording: its name, where `out` holds several.
@@ -56,7 +61,8 @@ def render(
     if pixels not in get_args(Exposure):
         raise UserError(f"--pixels must be one of {', '.join(get_args(Exposure))}.")
     result = _find(Place.parse(out), recording)
-    frames, fps = _frames(result, Window(start_s, end_s))
+    window = Window(start_s, end_s)
+    frames, fps = _frames(result, window)
     brief, notes = Briefing().gather(result)
     footage = None
     try:
@@ -68,14 +74,14 @@ def render(
         notes.append(f"The poses are drawn on a plain ground. {error}")
 
     exposures = dict.fromkeys(result.rig.names, pixels)
-    for camera in _turned_midway(result) if footage else ():
-        notes.append(f"{camera} was knocked, so for part of the time its poses are out of place.")
-        if pixels == "faces-blurred":
-            exposures[camera] = "blurred"
+    for check in result.manifest.survey.cameras:
+        if pixels == "faces-blurred" and check.verdict == "faulty":
+            exposures[check.camera] = "blurred"
+            notes.append(f"{check.camera} is blurred whole, since its calibration seems wrong.")
 
     workflow = Analyst(result, brief).workflow
     replay = Replay(result, frames, workflow.cast.identities, footage)
-    name = f"render-{pixels}.mp4"
+    name = _file_name(pixels, window)
     # An MP4 file's start is written last, which S3 does not allow.
     with result.deriving() as derived, derived.stage(name) as staged, TemporaryFile() as video:
         write_video(video, _mosaic(replay, workflow, exposures), replay, fps)
@@ -105,10 +111,22 @@ def _frames(result: Finished, window: Window) -> tuple[Coverage, float]:
     return frames[::stride], fps / stride
 
 
-def _turned_midway(result: Finished) -> list[str]:
-    """The cameras whose stored keypoints were turned back, and so lie beside their pictures'."""
-    knocks = (each for each in result.manifest.survey.findings if each.kind == "knock")
-    return sorted({camera for each in knocks if each.window != WHOLE for camera in each.cameras})
+def _file_name(pixels: Exposure, window: Window) -> str:
+    ends = {"from": window.start_s, "to": window.end_s}
+    times = (f"-{end}-{time_s:.12g}s" for end, time_s in ends.items() if time_s is not None)
+    return f"render-{pixels}{''.join(times)}{VIDEO_SUFFIX}"
+
+
+def _with_turns(camera: Camera, result: Finished) -> Correction:
+    """The stored camera, and the turns that were taken out of its stored keypoints."""
+    survey = result.manifest.survey
+    knocks = (each for each in survey.findings if each.kind == "knock" and survey.corrected)
+    turns = (
+        Turn(each.window, np.array(each.rotation))
+        for each in knocks
+        if camera.name in each.cameras and each.window != WHOLE
+    )
+    return Correction(camera, turns=tuple(turns))
 
 
 def _mosaic(replay: Replay, workflow: Workflow, exposures: Mapping[str, Exposure]) -> Mosaic:
@@ -117,8 +135,16 @@ def _mosaic(replay: Replay, workflow: Workflow, exposures: Mapping[str, Exposure
     framings = {camera.name: Framing(camera.size, 0, 1) for camera in rig}
     framings |= replay.footage.framings if replay.footage else {}
     views = [
-        View(index, camera, framings[camera.name], floor, skeleton, exposures[camera.name], labels)
-        for index, camera in enumerate(rig)
+        View(
+            index,
+            _with_turns(rig[name], replay.result),
+            framings[name],
+            floor,
+            skeleton,
+            exposures[name],
+            labels,
+        )
+        for index, name in enumerate(rig.names)
     ]
     extent = workflow.extent(floor.to_floor(rig.centres))
     return Mosaic(views, Panel(extent, workflow.study, labels))

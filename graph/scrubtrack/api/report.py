@@ -57,7 +57,7 @@ def _write_page(analyst: Analyst, notes: Sequence[str]) -> list[Place]:
                     for own in result.manifest.summary.cameras
                 ],
                 phases=analyst.brief.phases,
-                notes=[*result.manifest.notes, *findings, *notes],
+                notes=list(dict.fromkeys([*result.manifest.notes, *findings, *notes])),
                 index_link="../" * (result.name.count("/") + 1) + REPORT,
             )
             derived.write(REPORT, page.encode())

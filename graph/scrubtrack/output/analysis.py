@@ -26,6 +26,7 @@ class Analysis(Document):
         result: the `identity` of the result that was analysed.
         staff: the number of identities that count as staff.
         watched_s: the time for which at least two cameras had a picture.
+        walked_m: by the staff; None where the frames are too far apart to tell.
         notes: the corrections that could not be applied.
     """
 
@@ -35,7 +36,7 @@ class Analysis(Document):
     people: int
     staff: int
     watched_s: float
-    walked_m: float
+    walked_m: float | None
     notes: tuple[str, ...]
 
     @classmethod
@@ -92,6 +93,6 @@ class Analyst:
             people=len(workflow.people),
             staff=len(workflow.staff),
             watched_s=workflow.watched.span_s.sum(),
-            walked_m=sum(person.step_m.sum() for person in workflow.staff),
+            walked_m=workflow.walked_m,
             notes=workflow.cast.notes,
         )

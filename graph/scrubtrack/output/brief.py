@@ -84,6 +84,10 @@ class Briefing:
                 notes.append(f"{own} is used, and the archive's {CORRECTIONS} is not.")
             corrections = _read(own, _read_corrections)
         if memory.phases:
+            if phases or (result.place / PHASES).exists():
+                notes.append(f"{memory.phases_file} is used, and its own {PHASES} is not.")
+            if any(each.recording is None for each in memory.phases):
+                notes.append(f"{memory.phases_file} names no recording, so it applies to this one.")
             phases = memory.phases
         elif (own := result.place / PHASES).exists():
             phases = self._phases_of(result, own, notes)

@@ -19,6 +19,7 @@ from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.scene import Floor
 from scrubtrack_operators.model.skeleton import Skeleton
+from scrubtrack_operators.model.timeline import WHOLE
 from scrubtrack_operators.sources.calibration import read_calibration
 
 
@@ -52,6 +53,16 @@ class Finished:
         """Changes whenever the result does."""
         return fingerprint(self.manifest.files, self.manifest.floor)
 
+    @property
+    def caveats(self) -> list[str]:
+        """What makes its totals unfit to set beside those of other recordings."""
+        window, findings = self.manifest.window, self.manifest.survey.findings
+        caveats = [each.message for each in findings if each.kind == "discord"]
+        if window != WHOLE:
+            end = "its end" if window.end_s is None else f"{window.end_s:g} s"
+            caveats.append(f"Only the part from {window.start_s or 0:g} s to {end} was run.")
+        return caveats
+
     @cached_property
     def source(self) -> Place:
         """The recording's folder in the archive, where the latest run found it."""
@@ -82,7 +93,7 @@ class Finished:
 
     @contextmanager
     def deriving(self) -> Iterator[Derived]:
-        """Make files from this result. They are taken back if a run replaces it meanwhile."""
+        """Make files from this result. They are withdrawn if a run replaces it meanwhile."""
         try:
             yield self.folder.derived
         finally:

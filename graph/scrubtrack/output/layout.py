@@ -24,10 +24,11 @@ WORK = ".work"
 
 RESULT_FILES = (CALIBRATION, FRAMES, KEYPOINTS, MATCHES, POSES, MANIFEST)
 
-# Made from a result, and deleted when it is replaced. OUT itself has a report too.
+# Made from a result, and withdrawn when it is replaced. OUT itself has a report too.
 ANALYSIS = "analysis.json"
 EXPORTS = "export"
 REPORT = "report.html"
+VIDEO_SUFFIX = ".mp4"
 
 AnalysisTable = Literal[
     "people", "events", "timeline", "phases", "distances", "angles", "identities"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from scrubtrack.fingerprint import digest, fingerprint
-from scrubtrack.output.layout import EXPORTS, RESULT_FILES
+from scrubtrack.output.layout import EXPORTS, RESULT_FILES, VIDEO_SUFFIX
 from scrubtrack.storage import Place, staging
 from scrubtrack_operators.model.errors import UserError
 
@@ -87,10 +87,24 @@ class Derived:
                     (self.place / name).delete()
 
     def withdraw_all(self) -> None:
+        """Delete all but videos, which can take hours to make, and are only renamed."""
         listing = self.place.listing()
-        self.withdraw(name for name in listing.files if name not in RESULT_FILES)
+        videos = [name for name in listing.files if name.endswith(VIDEO_SUFFIX)]
+        for name in videos:
+            with suppress(PermissionError):
+                self._set_aside(name)
+        self.withdraw(name for name in listing.files if name not in (*RESULT_FILES, *videos))
         if EXPORTS in listing.folders:
             self.withdraw(f"{EXPORTS}/{name}" for name in (self.place / EXPORTS).listing().files)
+
+    def _set_aside(self, name: str) -> None:
+        """The new name has no receipt, so from here on the file is the user's."""
+        if self.holds(name):
+            mark = fingerprint(_signature(name, self.place / name))[:8]
+            aside = self.place / f"outdated-{mark}-{name}"
+            if not aside.exists():
+                (self.place / name).move(aside)
+            self.withdraw([name])
 
 
 def _signature(name: str, file: Place) -> str:

@@ -67,6 +67,11 @@ class Coverage(Rows):
             )
         return np.arange(int(first), int(last) + 1)
 
+    @cached_property
+    def shows_movement(self) -> Bools:
+        """(F,) false for a frame that stands alone, as in a time lapse."""
+        return np.bincount(self.stretch)[self.stretch] > 1
+
     def watched(self, rate_hz: float) -> "Coverage":
         """The frames with enough cameras, thinned to `rate_hz` with no loss of `span_s`."""
         seen = self[self.has_picture.sum(axis=1) >= MIN_CAMERAS]

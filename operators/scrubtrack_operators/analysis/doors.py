@@ -39,6 +39,12 @@ class Doorway:
         self.inward = left * np.sign(side_m)
         self._settings = settings
 
+    def away_m(self, place: Floats) -> Floats:
+        """(...) from places (..., 2) to the nearest spot between the posts."""
+        along_m = np.clip((place - self.posts[0]) @ self._along, 0, self._width_m)
+        nearest = self.posts[0] + along_m[..., None] * self._along
+        return np.asarray(np.linalg.norm(place - nearest, axis=-1))
+
     def crossings(self, place: Floats, appears: bool, vanishes: bool) -> list[Crossing]:
         """The crossings along an unbroken path (N, 2), in order.
 
@@ -47,7 +53,6 @@ class Doorway:
         """
         margin_m = self._settings.margin_m
         depth_m, along_m = ((place - self.posts[0]) @ axis for axis in (self.inward, self._along))
-        beside_m = np.abs(along_m - np.clip(along_m, 0, self._width_m))
         side = latch(depth_m > margin_m, depth_m < -margin_m)
         over_line = np.flatnonzero(np.diff(depth_m > 0)) + 1
         found = []
@@ -58,7 +63,7 @@ class Doorway:
             if -margin_m <= through_m <= self._width_m + margin_m:
                 found.append(Crossing(row, "in" if side[settled] > 0 else "out", True))
 
-        away_m = np.hypot(depth_m, beside_m)
+        away_m = self.away_m(place)
         at_door = (away_m < self._settings.door_reach_m) & (away_m < away_m.max() - _APPROACH_M)
         if appears and at_door[0] and side[np.argmax(side != 0)] > 0:
             found.insert(0, Crossing(0, "in", False))

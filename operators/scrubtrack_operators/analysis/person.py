@@ -1,6 +1,6 @@
 """Follow one person through a recording."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from scrubtrack_operators.analysis.coverage import Coverage
 from scrubtrack_operators.analysis.doors import Doorway
-from scrubtrack_operators.analysis.posture import Posture, postures
+from scrubtrack_operators.analysis.posture import mostly_lies, postures
 from scrubtrack_operators.analysis.settings import AnalysisSettings, Study
 from scrubtrack_operators.analysis.tracks import Tracks
 from scrubtrack_operators.analysis.walking import speed_m_per_s, steady, steps_m
@@ -68,6 +68,7 @@ class Person:
 
     Attributes:
         step_m: (N,) the distance that each row adds to their walk.
+        walked_m: their sum; None for somebody who was only in frames that show no movement.
         posture: (N,) a `Posture`.
         in_zone: by zone, (N,) whether the row is part of a visit.
     """
@@ -77,6 +78,7 @@ class Person:
     staff: bool
     tracks: Tracks
     step_m: Floats
+    walked_m: float | None
     posture: Ints
     in_zone: Mapping[str, Bools]
     events: tuple[Event, ...]
@@ -93,32 +95,42 @@ def follow(number: int, tracks: Tracks, role: str | None, plan: Plan, watched: C
     events = []
     for spell in tracks.spells():
         rows = tracks[spell]
-        place = steady(rows.time_s, rows.place)
+        place = steady(rows)
         speed[spell] = speed_m_per_s(rows.time_s, place)
-        step_m[spell] = steps_m(place, speed[spell], plan.settings.min_walk_m)
+        step_m[spell] = steps_m(rows.time_s, place, speed[spell], plan.settings.min_walk_m)
         for name, zone in plan.zones.items():
             for stay in zone.visits(place, rows.span_s):
                 in_zone[name][spell][stay] = True
                 events.append(_visit(name, rows[stay], stay.start > 0 and stay.stop < len(rows)))
-        for name, door in plan.doors.items():
-            for row, direction, observed in door.crossings(place, *_comes_and_goes(rows, watched)):
-                at_s, seen = float(rows.time_s[row]), float(rows.seen[row])
-                events.append(
-                    Event("door_crossing", name, direction, at_s, at_s, 0, seen, observed)
-                )
+        events += _crossings(rows, place, plan.doors, watched)
 
     posture = postures(tracks, speed, plan.floor_measured)
-    posture_s = np.bincount(posture, tracks.span_s, len(Posture))
-    if role is None and posture_s[Posture.LYING] > posture_s[: Posture.UNKNOWN].sum() / 2:
+    if role is None and mostly_lies(tracks, posture):
         role = PATIENT
     staff = (role or "").casefold() not in {each.casefold() for each in plan.settings.not_staff}
-    return Person(number, role, staff, tracks, step_m, posture, in_zone, tuple(events))
+    walked_m = float(step_m.sum()) if watched.shows_movement[tracks.slot].any() else None
+    return Person(number, role, staff, tracks, step_m, walked_m, posture, in_zone, tuple(events))
 
 
 def _visit(zone: str, stay: Tracks, observed: bool) -> Event:
     start_s, end_s = stay.time_s[0], stay.time_s[-1] + stay.span_s[-1]
     share = float(np.average(stay.seen, weights=stay.span_s))
     return Event("zone_visit", zone, None, start_s, end_s, stay.span_s.sum(), share, observed)
+
+
+def _crossings(
+    spell: Tracks, place: Floats, doors: Mapping[str, Doorway], watched: Coverage
+) -> Iterator[Event]:
+    """Somebody who appears or vanishes within reach of several doors used the nearest."""
+    if not doors:
+        return
+    appears, vanishes = _comes_and_goes(spell, watched)
+    first, last = np.argmin([door.away_m(place[[0, -1]]) for door in doors.values()], axis=0)
+    for index, (name, door) in enumerate(doors.items()):
+        found = door.crossings(place, appears and index == first, vanishes and index == last)
+        for row, direction, observed in found:
+            at_s, seen = float(spell.time_s[row]), float(spell.seen[row])
+            yield Event("door_crossing", name, direction, at_s, at_s, 0, seen, observed)
 
 
 def _comes_and_goes(spell: Tracks, watched: Coverage) -> tuple[bool, bool]:

@@ -24,6 +24,13 @@ class Posture(IntEnum):
     UNKNOWN = 4
 
 
+def mostly_lies(tracks: Tracks, posture: Ints) -> bool:
+    """Whether somebody lay for most of the time in which their trunk was measured."""
+    trunk = tracks.measured_joint("torso") - tracks.measured_joint("stomach")
+    judged_s = tracks.span_s[np.isfinite(trunk[:, 0]) | (posture != Posture.UNKNOWN)].sum()
+    return bool(tracks.span_s[posture == Posture.LYING].sum() > judged_s / 2)
+
+
 def postures(tracks: Tracks, speed_m_per_s: Floats, floor_measured: bool) -> Ints:
     """(N,) each row's `Posture`. Without a measured floor, standing can't be told from low."""
     hips = tracks.measured_joint("stomach")

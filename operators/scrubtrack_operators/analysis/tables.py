@@ -48,11 +48,12 @@ def people_table(workflow: Workflow) -> pa.Table:
             time_s[-1] + span_s[-1],
             span_s.sum(),
             np.average(person.tracks.seen, weights=span_s),
-            person.step_m.sum(),
+            person.walked_m,
             *np.bincount(person.posture, span_s, len(Posture)),
             *(span_s[inside].sum() for inside in person.in_zone.values()),
         )
-        rows.append(_who(person) | dict(zip(measures, values, strict=True)))
+        unknown = {"walking_s": None} if person.walked_m is None else {}
+        rows.append(_who(person) | dict(zip(measures, values, strict=True)) | unknown)
     return _table(rows, _WHO, _reals(*measures))
 
 
@@ -69,8 +70,9 @@ def timeline_table(workflow: Workflow) -> pa.Table:
     coverage, watched, staff = workflow.coverage, workflow.watched, workflow.staff
     seconds = coverage.seconds
     slot, known = watched.during(seconds)
+    moves = known & np.append(watched.shows_movement, False)[slot]
 
-    def heads(slots: Iterable[Ints]) -> pa.Array:
+    def heads(slots: Iterable[Ints], known: Bools = known) -> pa.Array:
         count = np.bincount(np.concatenate([np.empty(0, int), *slots]), minlength=len(watched) + 1)
         return pa.array(count[slot], pa.int32(), mask=~known)
 
@@ -88,8 +90,8 @@ def timeline_table(workflow: Workflow) -> pa.Table:
         "people": heads(person.tracks.slot for person in workflow.people),
         "staff": heads(person.tracks.slot for person in staff),
         "staff_measured": heads(person.tracks.slot[person.tracks.seen] for person in staff),
-        "staff_walking": heads(p.tracks.slot[p.posture == Posture.WALKING] for p in staff),
-        "walked_m": pa.array(walked_m, mask=~known),
+        "staff_walking": heads((p.tracks.slot[p.posture == Posture.WALKING] for p in staff), moves),
+        "walked_m": pa.array(walked_m, mask=~moves),
     }
     for zone in workflow.study.zones:
         columns[f"zone_{zone}"] = heads(p.tracks.slot[p.in_zone[zone]] for p in staff)
@@ -158,8 +160,10 @@ def _summary(workflow: Workflow, phase: Phase, zones: dict[str, str]) -> dict[st
     slots = np.concatenate([np.empty(0, int), *(p.tracks.slot[own] for p, own in rows)])
     row["mean_staff"] = watched.span_s[slots].sum() / watched_s
     row["most_staff"] = np.bincount(slots).max(initial=0)
-    row["walked_m"] = sum(person.step_m[own].sum() for person, own in rows)
-    if workflow.study.doors:
+    moves = watched.shows_movement[during(watched.time_s)].any()
+    if moves:
+        row["walked_m"] = sum(person.step_m[own].sum() for person, own in rows)
+    if moves and workflow.study.doors:
         events = [event for person in staff for event in person.events]
         ways = [e.direction for e in events if phase.start_s <= e.start_s < phase.end_s]
         row |= {"crossings_in": ways.count("in"), "crossings_out": ways.count("out")}

@@ -1,20 +1,20 @@
 """How far somebody walks, and how fast, without their jitter."""
 
 import numpy as np
-from scipy.ndimage import median_filter
+from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d
 
 from scrubtrack_operators.analysis.hysteresis import runs
+from scrubtrack_operators.analysis.tracks import Tracks
 from scrubtrack_operators.model.arrays import Floats
 
 _SPIKE_S = 0.5
 _UNDER_WAY_M_PER_S = 0.05
 
 
-def steady(time_s: Floats, place: Floats) -> Floats:
+def steady(spell: Tracks) -> Floats:
     """(N, 2) an unbroken path without its brief spikes. A running median keeps straight walks."""
-    step_s = (time_s[-1] - time_s[0]) / (len(time_s) - 1) if len(time_s) > 1 else np.inf
-    size = 2 * int(_SPIKE_S / step_s) + 1
-    return np.column_stack([median_filter(axis, size, mode="nearest") for axis in place.T])
+    size = _rows_within(spell.time_s, _SPIKE_S)
+    return np.column_stack([median_filter(axis, size, mode="nearest") for axis in _hips(spell).T])
 
 
 def speed_m_per_s(time_s: Floats, place: Floats) -> Floats:
@@ -26,15 +26,41 @@ def speed_m_per_s(time_s: Floats, place: Floats) -> Floats:
     return np.asarray(np.linalg.norm(after - before, axis=1))
 
 
-def steps_m(place: Floats, speed_m_per_s: Floats, min_walk_m: float) -> Floats:
+def steps_m(time_s: Floats, place: Floats, speed_m_per_s: Floats, min_walk_m: float) -> Floats:
     """(N,) the distance that an unbroken path adds at each of its places.
 
     Summing every move would have a person who stands still walk for miles. So only bouts of
-    movement count, and only those that lead at least `min_walk_m` from where they began.
+    movement count, and only those that lead at least `min_walk_m` from where they began. A bout
+    ends once it stays on one spot, or a walk would take in all the swaying that follows it.
     """
+    size = _rows_within(time_s, min_walk_m / _UNDER_WAY_M_PER_S / 2)
+    box_m = maximum_filter1d(place, size, axis=0) - minimum_filter1d(place, size, axis=0)
+    roams = np.linalg.norm(box_m, axis=1) >= min_walk_m
     steps = np.zeros(len(place))
-    for bout in runs(speed_m_per_s > _UNDER_WAY_M_PER_S):
+    for bout in runs(roams & (speed_m_per_s > _UNDER_WAY_M_PER_S)):
         path = place[bout]
         if np.linalg.norm(path - path[0], axis=1).max() >= min_walk_m:
             steps[bout][1:] = np.linalg.norm(np.diff(path, axis=0), axis=1)
     return steps
+
+
+def _hips(spell: Tracks) -> Floats:
+    """(N, 2) below the hips. While they are lost, they move along with the rest of the body.
+
+    `Tracks.place` jumps to the shoulders then, which is a step for somebody who leans.
+    """
+    if np.isfinite(spell.joint("stomach")).all():
+        return spell.place
+    path = np.nanmean(spell.xyz[..., :2], axis=1, dtype=np.float64)
+    for name in ("torso", "stomach"):
+        offset = spell.joint(name)[:, :2] - path
+        if (known := np.isfinite(offset[:, 0])).any():
+            along = [np.interp(spell.time_s, spell.time_s[known], axis) for axis in offset[known].T]
+            path += np.column_stack(along)
+    return np.asarray(path)
+
+
+def _rows_within(time_s: Floats, reach_s: float) -> int:
+    """The size of a filter that reaches this far to either side."""
+    step_s = (time_s[-1] - time_s[0]) / (len(time_s) - 1) if len(time_s) > 1 else np.inf
+    return 2 * int(reach_s / step_s) + 1

@@ -56,6 +56,13 @@ class Workflow:
     def staff(self) -> list[Person]:
         return [person for person in self.people if person.staff]
 
+    @property
+    def walked_m(self) -> float | None:
+        """By all staff; None where no two frames were watched in a row."""
+        if not self.watched.shows_movement.any():
+            return None
+        return sum(person.walked_m or 0.0 for person in self.staff)
+
     def extent(self, cameras: Floats) -> Floats:
         """(2, 2) the low and the high corner of the floor that has everything but stray poses."""
         study = self.study

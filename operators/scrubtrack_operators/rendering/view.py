@@ -17,6 +17,7 @@ from scrubtrack_operators.rendering import pen
 from scrubtrack_operators.rendering.moment import Moment
 from scrubtrack_operators.rendering.obscuring import Exposure, blur_heads, blurred
 from scrubtrack_operators.sources.framing import Framing
+from scrubtrack_operators.survey.cameras.corrections import Correction, placed
 
 _HEAD_RADIUS_M = 0.22
 _HEAD_RADIUS_OF_BOX = 0.14
@@ -25,10 +26,16 @@ _FACE = ("head", "nose", "left_eye", "right_eye", "left_ear", "right_ear")
 
 @dataclass(frozen=True)
 class View:
-    """Draws the camera at `index` of the rig. `skeleton` is that of its detections."""
+    """Draws the camera at `index` of the rig.
+
+    Attributes:
+        mount: the stored camera, and how it was turned at times. Stored keypoints are as if it
+            never had been, while boxes are the picture's.
+        skeleton: that of its detections.
+    """
 
     index: int
-    camera: Camera
+    mount: Correction
     framing: Framing
     floor: Floor
     skeleton: Skeleton
@@ -39,17 +46,21 @@ class View:
         """A tile of this width and height, which must have the picture's shape."""
         scale = size[0] / self.framing.size[0]
         found = moment.detections[moment.detections.camera == self.index]
-        joints = self._upright(found.xy) * scale
+        camera, xy = self.mount.camera, found.xy
+        if (turn := self.mount.turn_at(np.array([moment.time_s]))[0]) >= 0:
+            camera = placed(camera, self.mount.turns[turn].rotation)
+            xy = camera.project(camera.centre + self.mount.camera.rays(xy))
+        joints = self._upright(xy) * scale
         boxes = self.framing.boxes_in_picture(found.box) * scale
         world = moment.people.xyz @ self.floor.axes + self.floor.origin
-        poses = self._upright(self._project(world)) * scale
+        poses = self._upright(_project(camera, world)) * scale
 
         tile = np.full((size[1], size[0], 3), pen.GROUND, np.uint8)
         if (picture := moment.pictures[self.index]) is not None:
             tile = cast(Pixels, cv2.resize(picture, size, interpolation=cv2.INTER_AREA))
             if self.exposure == "faces-blurred":
                 blur_heads(tile, self._detected_heads(joints, boxes))
-                blur_heads(tile, self._tracked_heads(world, poses, scale))
+                blur_heads(tile, self._tracked_heads(camera, world, poses, scale))
             elif self.exposure != "clear":
                 tile = blurred(tile)
 
@@ -59,21 +70,13 @@ class View:
         for own in joints:
             pen.limbs(tile, own, bones(self.skeleton), pen.WHITE)
         missing = "" if moment.has_picture[self.index] else ": no picture"
-        pen.caption(tile, self.camera.name + missing, (8, 20))
+        pen.caption(tile, camera.name + missing, (8, 20))
         return tile
 
     def _upright(self, points: Floats) -> Floats:
         """(..., 2) from the calibration's pixels to the picture's, each as a box of no size."""
         boxes = self.framing.boxes_in_picture(np.tile(points.reshape(-1, 2), 2))
         return boxes[:, :2].reshape(points.shape)
-
-    def _project(self, world: Floats) -> Floats:
-        """As the camera does, but NaN where its lens model folds a point back into the picture."""
-        pixels = self.camera.project(world)
-        towards = world - self.camera.centre
-        towards /= np.linalg.norm(towards, axis=-1, keepdims=True)
-        agrees = (self.camera.rays(pixels) * towards).sum(axis=-1) > np.cos(np.radians(5))
-        return np.where(agrees[..., None], pixels, np.nan)
 
     def _detected_heads(self, joints: Floats, boxes: Floats) -> Floats:
         """(N, 3) around each face's joints, or the top of its box where none was found."""
@@ -88,9 +91,18 @@ class View:
                 head[:] = (left + right) / 2, top + radius / 2, max(radius, (right - left) / 2)
         return heads
 
-    def _tracked_heads(self, world: Floats, poses: Floats, scale: float) -> Floats:
+    def _tracked_heads(self, camera: Camera, world: Floats, poses: Floats, scale: float) -> Floats:
         """(N, 3) around each 3D head, which covers a face that only the other cameras found."""
         head = BODY.joints.index("head")
-        depth_m = (world[:, head] - self.camera.centre) @ self.camera.rotation[2]
-        focal_px = self.camera.matrix[0, 0] / self.framing.scale * scale
+        depth_m = (world[:, head] - camera.centre) @ camera.rotation[2]
+        focal_px = camera.matrix[0, 0] / self.framing.scale * scale
         return np.column_stack([poses[:, head], _HEAD_RADIUS_M * focal_px / depth_m])
+
+
+def _project(camera: Camera, world: Floats) -> Floats:
+    """As `camera` does, but NaN where its lens model folds a point back into the picture."""
+    pixels = camera.project(world)
+    towards = world - camera.centre
+    towards /= np.linalg.norm(towards, axis=-1, keepdims=True)
+    agrees = (camera.rays(pixels) * towards).sum(axis=-1) > np.cos(np.radians(5))
+    return np.where(agrees[..., None], pixels, np.nan)

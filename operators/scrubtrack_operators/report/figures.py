@@ -97,7 +97,7 @@ def _person(person: Person) -> Json:
     tracks, end_s = person.tracks, person.tracks.time_s + person.tracks.span_s
     paths, bars = [], []
     for spell in tracks.spells():
-        place = steady(tracks.time_s[spell], tracks.place[spell])
+        place = steady(tracks[spell])
         if len(place) > 1:
             line = shapely.LineString(place).simplify(_PATH_TOLERANCE_M, preserve_topology=False)
             paths.append(_rounded(shapely.get_coordinates(line)))

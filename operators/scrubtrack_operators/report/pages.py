@@ -57,6 +57,7 @@ def recording_page(
         data=data,
         chunks=pack(workflow.people, workflow.watched),
         watched_s=workflow.watched.span_s.sum(),
+        walked_m=workflow.walked_m,
         crossings=Counter(event.direction for event in events),
         people=people_table(workflow).to_pylist(),
         phases=phases_table(workflow, phases).to_pylist(),
