@@ -113,18 +113,26 @@ def test_a_pilot_and_phases_that_may_be_another_recordings_are_pointed_out(tmp_p
         assert note in said
 
 
-def test_a_rerun_takes_back_what_was_made_from_the_old_result_and_nothing_else(out, tmp_path):
+def test_a_rerun_sets_videos_aside_and_deletes_only_its_own_tables_and_pages(out, tmp_path):
     folder = out / CASE
     give_role(folder, 1, "nurse")
     for make in (scrubtrack.report, scrubtrack.export_csv, scrubtrack.export_trc):
         make(out)
+    video = scrubtrack.render(out, end_s=0.01).file.read()
     shutil.copy(folder / "people.parquet", folder / "my_people.parquet")
     (folder / "export" / "events.csv").write_text("edited")
     scrubtrack.run(tmp_path / "archive", out, settings={"fusion": {"smoothing_s": 0.3}})
 
     left = {file.name for file in folder.rglob("*.*") if ".work" not in file.parts}
     left -= json.loads((folder / "manifest.json").read_text())["files"].keys()
-    assert left == {"manifest.json", "corrections.toml", "my_people.parquet", "events.csv"}
+    [aside] = folder.glob("outdated-*-render-none-to-0.01s.mp4")
+    assert aside.read_bytes() == video
+    assert left - {aside.name} == {
+        "manifest.json",
+        "corrections.toml",
+        "my_people.parquet",
+        "events.csv",
+    }
     with pytest.raises(UserError, match="has no analysis of its result"):
         scrubtrack.read_table(out, "people")
     scrubtrack.analyze(out)
@@ -143,12 +151,13 @@ def test_an_analysis_is_taken_back_if_a_run_overtakes_it(out, tmp_path, monkeypa
     assert not (out / CASE / "people.parquet").exists()
 
 
-@pytest.mark.parametrize("name", ["events.parquet", "analysis.json", "report.html"])
-def test_a_users_file_is_never_overwritten(out, name, capsys):
-    (out / CASE / name).write_text("mine")
-    assert call("report", out) == 1
-    assert f"{out / CASE / name} is not as scrubtrack wrote it" in capsys.readouterr().err
-    assert (out / CASE / name).read_text() == "mine"
+def test_a_users_file_is_never_overwritten(out, capsys):
+    for name in ("events.parquet", "analysis.json", "report.html"):
+        (out / CASE / name).write_text("mine")
+        assert call("report", out) == 1
+        assert f"{out / CASE / name} is not as scrubtrack wrote it" in capsys.readouterr().err
+        assert (out / CASE / name).read_text() == "mine"
+        (out / CASE / name).unlink()
 
 
 def test_a_recording_with_bad_corrections_fails_alone(tmp_path, work, capsys):

@@ -92,13 +92,14 @@ def test_the_command_writes_a_frame_for_each_of_the_results(out, capsys):
     assert (drawn.reshape(2, 480, 2, 640).sum(axis=(1, 3)) > 100).all()
 
 
-def test_the_pictures_are_those_that_the_run_saw_also_after_a_late_start(
-    tmp_path, archive, networks, work
+def test_the_pictures_are_those_that_the_run_saw_also_after_a_late_start_and_an_upgrade(
+    tmp_path, archive, networks, work, monkeypatch
 ):
     settings = {"input": {"cameras": {"cam2": {"offset_s": 0.08}}}}
     scrubtrack.run(archive, tmp_path / "out", **networks, settings=settings, start_s=0.2)
     frames = scrubtrack.read_table(tmp_path / "out", "frames").to_pandas()
     [number] = frames.query("camera == 'cam2' and frame == 10").camera_frame
+    monkeypatch.setattr("scrubtrack.plan._CAMERA_STAGE_REVISION", -1)
     footage = Footage(Finished.open(finished_folders(Place.parse(tmp_path / "out"))[CASE]))
     np.testing.assert_array_equal(
         footage.picture(1, number), pictures(archive / CASE / "cam2.mp4")[8]
@@ -128,15 +129,6 @@ def test_a_camera_whose_calibration_is_wrong_is_blurred_whole(out):
         made = scrubtrack.render(out, pixels="faces-blurred", end_s=0.01)
     assert (whole.call_count, made.frames) == (1, 1)
     assert made.notes[-1].startswith("cam1 is blurred whole")
-
-
-def test_a_rerun_sets_videos_aside_for_good(out, archive):
-    for smoothing_s in (0.3, 0.4):
-        made = scrubtrack.render(out, pixels="none", end_s=smoothing_s / 10 + 0.005)
-        scrubtrack.run(archive, out, settings={"fusion": {"smoothing_s": smoothing_s}})
-        assert not made.file.exists()
-    kept = (out / CASE).glob("outdated-*-render-none-to-*.mp4")
-    assert sorted(len(pictures(file)) for file in kept) == [1, 2]
 
 
 def test_without_the_right_video_only_poses_are_drawn(out, archive):

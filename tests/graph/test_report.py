@@ -151,6 +151,10 @@ def test_the_index_has_the_worst_first_and_forgets_a_deleted_recording(tmp_path,
     assert not any(
         b"poor" in data for file, data in snapshot(out).items() if "good" not in file.parts
     )
+    for name in ("good", "unreadable"):
+        shutil.rmtree(out / name)
+    assert call("report", out) == 0
+    assert not any(b"good" in data for data in snapshot(out).values())
 
 
 @pytest.mark.parametrize("scene", [Scene(0), Scene(0.1), Scene(5, blind=(0, 5))])

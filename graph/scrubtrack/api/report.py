@@ -7,6 +7,7 @@ from urllib.parse import quote
 from scrubtrack.api.outcomes import Listener, Outcome, for_each_analysed
 from scrubtrack.api.status import status
 from scrubtrack.output.analysis import Analyst
+from scrubtrack.output.finished import finished_in
 from scrubtrack.output.index import RecordingStatus, write_index
 from scrubtrack.output.layout import HIDDEN, REPORT
 from scrubtrack.output.receipts import Derived, Receipts
@@ -34,6 +35,8 @@ def report(
 ) -> Report:
     """Do what `analyze` does, then write `report.html` in each recording's folder and in `out`."""
     store = Store(Place.parse(out))
+    if store.exists() and not only and not finished_in(store):
+        return Report(_write_index(store, ()), ())  # the last may have just been deleted
     outcomes = for_each_analysed(
         store.root, _write_page, only=only, config=config, phases=phases, on_outcome=on_outcome
     )

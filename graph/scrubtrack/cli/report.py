@@ -19,7 +19,9 @@ def report(
         made = write_report(out, only=only or (), config=config, phases=phases, on_outcome=listener)
     if as_json:
         print_json({"index": made.index and str(made.index), "recordings": made.recordings})
-    elif pages := [file for each in made.recordings for file in each.files]:
+    elif page := made.index or next(
+        (each.files[0] for each in made.recordings if each.files), None
+    ):
         show_outcomes(made.recordings)
-        say(f"Open {made.index or pages[0]}")
+        say(f"Open {page}")
     conclude(made.recordings)

@@ -109,8 +109,7 @@ def finished_folders(out: Place, only: Sequence[str] = ()) -> dict[str, ResultFo
     """
     store = Store(out)
     if store.exists():
-        folders = {name: store.folder(name) for name in store.claims()}
-        folders = {name: own for name, own in folders.items() if (own.place / MANIFEST).exists()}
+        folders = finished_in(store)
     elif out.is_folder() and (out / WORK).exists() and (own := ResultFolder(out).manifest()):
         folders = {own.recording: ResultFolder(out)}
     else:
@@ -128,6 +127,11 @@ def finished_folders(out: Place, only: Sequence[str] = ()) -> dict[str, ResultFo
         for name, folder in folders.items()
         if not patterns or any(_matches(name, pattern) for pattern in patterns)
     }
+
+
+def finished_in(store: Store) -> dict[str, ResultFolder]:
+    folders = {name: store.folder(name) for name in store.claims()}
+    return {name: own for name, own in folders.items() if (own.place / MANIFEST).exists()}
 
 
 def _matches(name: str, pattern: str) -> bool:

@@ -47,6 +47,10 @@ class Footage:
         if not isinstance(source, VideoInput) or source.digests != manifest.inputs:
             raise UserError(f"{folder} has changed since its result was made. Run it again.")
         work = camera_work(source, settings.perception, manifest.models, manifest.window)
+        # The run's own keys, where they are known: another release may work out others.
+        claim = result.folder.claim()
+        if claim and (claim.fingerprint, len(claim.cameras)) == (manifest.fingerprint, len(work)):
+            work = dict(zip(work, claim.cameras, strict=True))
         parts = {name: result.folder.parts(own.key) for name, own in work.items()}
         try:
             self._results = CameraResults.read(source, parts, result.rig.names)

@@ -50,9 +50,12 @@ function timeLayout({ start_s, end_s, watched, phases }) {
 
 function plotCounts(data) {
   const { time_s, staff, zones } = data.counts;
+  // In a time lapse, a frame's second is narrower than a pixel.
+  const sparse = data.watched.every(([from, to]) => to - from < (data.end_s - data.start_s) / 200);
   // A count holds for its whole second, also the last before the video stops.
   const stairs = (counts, name, color) => ({
-    mode: "lines",
+    mode: sparse ? "markers" : "lines",
+    marker: { color, size: 4 },
     x: time_s.flatMap((second) => [second, second + 1]),
     y: counts.flatMap((count) => [count, count]),
     name: plain(name),
