@@ -3,18 +3,29 @@ PYTHON ?= python3
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
 
-.PHONY: install demo test
+.PHONY: install demo demo-weights test
 
 install: .venv/.installed
 
 demo: install
 	$(BIN)/scrubtrack demo
 
+# Trains the demo's two networks from scratch. The demo's own rooms have the seeds 1 and 2.
+SHIPPED := operators/scrubtrack_operators/perception/demo
+WORK ?= out/demo-weights
+SCRATCH := $(WORK)/labels --scratch --half --validation 0.04
+demo-weights: install
+	$(BIN)/scrubtrack simulate --as coco --out $(WORK)/labels --seed 1000 --rooms 80 --staff 6 --seconds 80
+	$(BIN)/scrubtrack train detector $(SCRATCH) --from demo-yolox --epochs 6 --rate 4e-3 --out $(WORK)/yolox
+	$(BIN)/scrubtrack train pose $(SCRATCH) --from demo-hrnet --epochs 3 --batch 16 --out $(WORK)/hrnet
+	cp $(WORK)/yolox/weights.pth $(SHIPPED)/yolox.pth
+	cp $(WORK)/hrnet/weights.pth $(SHIPPED)/hrnet.pth
+
 test: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 # mmpose requires chumpy, which no longer builds and which it never imports.
 .venv/.installed: pyproject.toml

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from scrubtrack.cli.display import say
+from scrubtrack.cli.display import console, number, say, table
 from scrubtrack.cli.options import RayAddress
 from scrubtrack.cli.summary import show_run
 from scrubtrack.cli.watching import watching
@@ -12,21 +12,27 @@ from scrubtrack.cli.watching import watching
 
 def demo(
     out: Annotated[
-        str, typer.Option("--out", metavar="OUT", help="Where the room and its results go.")
+        str, typer.Option("--out", metavar="OUT", help="Where the videos and their results go.")
     ] = "scrubtrack-demo",
     address: RayAddress = None,
 ) -> None:
-    """Track a simulated cath lab and score the result. Nothing is downloaded."""
-    from scrubtrack.api.demo import demo as run_demo
+    """Render two cath labs, track their videos and score the result. Nothing is downloaded."""
+    from scrubtrack.api import demo as api
 
     with watching() as observer:
-        result = run_demo(out, address=address, observer=observer)
+        result = api.demo(out, address=address, observer=observer)
     show_run(result.run)
-    poses = result.scores and result.scores.poses
-    if not (poses and poses.tracking):
-        raise typer.Exit(1)
-    say(
-        f"Against the truth: MOTA {poses.tracking.mota:.3f}, IDF1 {poses.tracking.idf1:.3f}, "
-        f"joint error {poses.mpjpe_mm:.0f} mm."
+    rows = [
+        (each.recording, f"{each.mota:.3f}", f"{each.idf1:.3f}", number(each.error_mm, ".0f"))
+        for each in result.scores
+    ]
+    rows.append(
+        ("required", f"≥ {api.LEAST_MOTA}", f"≥ {api.LEAST_IDF1}", f"≤ {api.MOST_ERROR_MM}")
     )
-    say("\nFor your own recordings: scrubtrack run ARCHIVE --out OUT")
+    heads = ("Recording", "MOTA", "IDF1", "Joint error (mm)")
+    console().print("", table("Against the truth", heads, rows), "")
+    if not result.ok:
+        say("The demo has failed. `scrubtrack doctor` checks this machine, or a cluster's nodes.")
+        raise typer.Exit(1)
+    say(f"The videos are in {result.archive}, laid out as an archive should be.")
+    say("For your own, with models trained on real people: scrubtrack run ARCHIVE --out OUT")

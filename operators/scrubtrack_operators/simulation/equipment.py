@@ -18,7 +18,7 @@ def _on_the_c(degrees: float) -> Point:
 
 
 TABLE = Box((-1.1, -0.35, 0.0), (1.1, 0.35, 0.9))
-C_ARM = (
+C_ARM: tuple[Box | Tube, ...] = (
     *(Tube(start, end, 0.09) for start, end in pairwise(map(_on_the_c, range(-60, 106, 15)))),
     Tube((0.39, 0, 1.8), (0.39, 0, 1.65), 0.08),
     Box((0.22, -0.17, 1.52), (0.56, 0.17, 1.62)),  # the X-ray detector, over the chest

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from scrubtrack_operators.simulation.equipment import BOOM, C_ARM, MONITORS, TROLLEY
+from scrubtrack_operators.simulation.equipment import EQUIPMENT, MONITORS, TROLLEY
 from scrubtrack_operators.simulation.raycast import SCENERY, Solids
 from scrubtrack_operators.simulation.room import Room
 from scrubtrack_operators.simulation.shapes import Box, Point, Tube
@@ -65,8 +65,8 @@ def _round_the_table(room: Room) -> Iterator[Painted]:
     yield room.table, _DRAPE
     if not room.equipped:
         return
-    yield from ((part, _CASING) for part in (*C_ARM, *MONITORS, BOOM))
-    yield TROLLEY, _STEEL
+    for part in EQUIPMENT:
+        yield part, _STEEL if part is TROLLEY else _CASING
     for monitor in MONITORS:
         (left, front, bottom), (right, _, top) = monitor.low, monitor.high
         glass = Box(

@@ -42,7 +42,7 @@ class Shot:
     def shows(self) -> Bools:
         """(S, J) which joints are in the picture with nothing in front of them."""
         xy = self.camera.project(self.xyz).round()
-        inside = ((xy >= 0) & (xy < self.camera.size)).all(axis=-1)
+        inside = np.asarray(((xy >= 0) & (xy < self.camera.size)).all(axis=-1))
         x, y = np.where(inside[..., None], xy, 0).astype(int).transpose(2, 0, 1)
         depth_m = self.xyz @ self.camera.rotation[2] + self.camera.translation[2]
         own = self.canvas.owner[y, x] == np.arange(len(xy))[:, None]

@@ -20,7 +20,7 @@ def truth2d_tables(recording: SimulatedRecording) -> Iterator[pa.Table]:
     for frames, figures in recording.scenes():
         for camera in recording.true_rig:
             xy = camera.project(figures.xyz[:, :, joints]).astype(np.float32)
-            inside = ((xy >= 0) & (xy < camera.size)).all(axis=-1)
+            inside = np.asarray(((xy >= 0) & (xy < camera.size)).all(axis=-1))
             sight = look(camera, recording.room, figures)
             visible = (np.isfinite(sight.xy[..., 0]) & ~sight.screened)[:, :, joints]
             slot, figure = np.nonzero((figures.person != NOBODY) & inside.any(axis=-1))

@@ -2,7 +2,6 @@
 
 from typing import Any, Literal
 
-import numpy as np
 import torch
 
 from scrubtrack_operators.perception.backends.openmmlab import configs, workarounds, yolox
@@ -12,7 +11,7 @@ from scrubtrack_operators.perception.detector import Detector
 from scrubtrack_operators.perception.settings import PerceptionSettings
 from scrubtrack_operators.training.labels import LabelSet, People
 from scrubtrack_operators.training.precision import Precision, average_precision
-from scrubtrack_operators.training.subject import Example, Weights
+from scrubtrack_operators.training.subject import Example, Weights, inference_config
 
 # As mmdet validates a YOLOX, since precision is averaged over all recalls.
 _EVERY_BOX = PerceptionSettings(tracked_score=0.01, duplicate_iou=0.65, max_people=100)
@@ -28,15 +27,14 @@ class DetectorSubject:
     def __init__(self, config: configs.Config, files: ModelFiles, labels: LabelSet) -> None:
         yolox.check_architecture(config["model"], files)
         self._classes = configs.dataset_of(config).get("metainfo", {}).get("classes")
-        self.model = configs.plain(config["model"])
-        self.model["bbox_head"]["num_classes"] = 1
-        preprocessor = self.model.get("data_preprocessor") or {"type": "DetDataPreprocessor"}
-        self.model["data_preprocessor"] = preprocessor | _PADDING
-        self.model["train_cfg"] = self.model.get("train_cfg") or {
-            "assigner": {"type": "SimOTAAssigner"}
-        }
+        model = configs.plain(config["model"])
+        model["bbox_head"]["num_classes"] = 1
+        preprocessor = model.get("data_preprocessor") or {"type": "DetDataPreprocessor"}
+        model["data_preprocessor"] = preprocessor | _PADDING
+        model["train_cfg"] = model.get("train_cfg") or {"assigner": {"type": "SimOTAAssigner"}}
         square = (max(configs.step_of(config, "Resize").get("scale", (640, 640))),) * 2
-        self.test_pipeline = [{"type": "Resize", "scale": square, "keep_ratio": True}]
+        resize = {"type": "Resize", "scale": square, "keep_ratio": True}
+        self.config = inference_config(config, model, resize)
         self.train_pipeline = [
             {"type": "LoadAnnotations"},
             {
@@ -53,7 +51,7 @@ class DetectorSubject:
         self.dataset_meta: dict[str, Any] = {"classes": ("person",)}
 
     def build(self) -> Any:
-        network = configs.build("mmdet", self.model)
+        network = configs.build("mmdet", self.config["model"])
         workarounds.initialise(network.bbox_head)
         network.bbox_head.register_forward_hook(_in_full_precision)
         return network
@@ -84,9 +82,7 @@ class DetectorSubject:
         found = []
         for picture in labels.pictures:
             (boxes,) = detect([picture.read()])
-            none = np.zeros((len(boxes), 0, 2))
-            people = People(boxes.xyxy, none, none.any(axis=2), np.zeros(len(boxes), bool))
-            found.append((people, boxes.score))
+            found.append((People.boxed(boxes.xyxy), boxes.score))
         return average_precision(labels, found, "bbox")
 
 

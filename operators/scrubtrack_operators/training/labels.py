@@ -33,10 +33,16 @@ class People(Rows):
     crowd: Bools
 
     @classmethod
+    def boxed(cls, box: Floats) -> "People":
+        """People of whom only the (N, 4) boxes are known."""
+        count = len(box)
+        return cls(box, np.zeros((count, 0, 2)), np.zeros((count, 0), bool), np.zeros(count, bool))
+
+    @classmethod
     def projected(cls, xyz: Floats, visible: Bools, camera: Camera) -> "People":
         """Those of (N, J, 3) poses who have a joint in the picture. A box includes hidden parts."""
         xy = camera.project(xyz)
-        inside = ((xy >= 0) & (xy <= np.subtract(camera.size, 1))).all(axis=-1)
+        inside = np.asarray(((xy >= 0) & (xy <= np.subtract(camera.size, 1))).all(axis=-1))
         # A lens's polynomial can fold points from far outside its view back into the picture.
         sight = xyz - camera.centre
         distance_m = np.linalg.norm(sight, axis=-1)

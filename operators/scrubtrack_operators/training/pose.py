@@ -14,7 +14,7 @@ from scrubtrack_operators.perception.pose import PoseEstimator
 from scrubtrack_operators.perception.settings import PerceptionSettings
 from scrubtrack_operators.training.labels import LabelSet, People
 from scrubtrack_operators.training.precision import Precision, average_precision
-from scrubtrack_operators.training.subject import Example, Weights
+from scrubtrack_operators.training.subject import Example, Weights, inference_config
 
 _LAST_LAYER = ("head.final_layer.weight", "head.final_layer.bias")
 # Milder than mmpose's for photographs, since these cameras are fixed to a ceiling.
@@ -34,18 +34,19 @@ class PoseSubject:
     def __init__(self, config: configs.Config, files: ModelFiles, labels: LabelSet) -> None:
         topdown.check_architecture(config["model"], files)
         self._dataset, self._skeleton = configs.dataset_of(config), labels.skeleton
-        self.model = configs.plain(config["model"]) | {"train_cfg": {"compute_acc": False}}
-        self.model.pop("metainfo", None)
-        self.model["head"]["out_channels"] = len(self._skeleton)
-        self.model["head"]["loss"] = {"type": "KeypointMSELoss", "use_target_weight": True}
-        codec = self.model["head"]["decoder"]
+        model = configs.plain(config["model"]) | {"train_cfg": {"compute_acc": False}}
+        model.pop("metainfo", None)
+        model["head"]["out_channels"] = len(self._skeleton)
+        model["head"]["loss"] = {"type": "KeypointMSELoss", "use_target_weight": True}
+        codec = model["head"]["decoder"]
         udp = topdown.decoding_of(codec, files) == "udp"
         margin = configs.step_of(config, "GetBBoxCenterScale").get("padding", 1.25)
         # Without names that tell the sides apart, a mirror would teach the model to swap them.
         sided = any(joint.startswith("left_") for joint in self._skeleton.joints)
-        self.test_pipeline = [{"type": "GetBBoxCenterScale", "padding": margin}]
+        crop = {"type": "GetBBoxCenterScale", "padding": margin}
+        self.config = inference_config(config, model, crop)
         self.train_pipeline = [
-            *self.test_pipeline,
+            crop,
             {"type": "RandomFlip", "prob": 0.5 * sided},
             {"type": "RandomBBoxTransform", **_JITTER},
             {"type": "TopdownAffine", "input_size": codec["input_size"], "use_udp": udp},
@@ -57,7 +58,7 @@ class PoseSubject:
         }
 
     def build(self) -> Any:
-        network = configs.build("mmpose", self.model)
+        network = configs.build("mmpose", self.config["model"])
         workarounds.initialise(network.head)
         return network
 

@@ -16,13 +16,9 @@ from scrubtrack_operators.training.subject import Subject, Weights
 
 def config_bytes(subject: Subject) -> bytes:
     """A config is Python, so the names that came with the labels go into the checkpoint instead."""
-    dataloader = {"dataset": {"pipeline": subject.test_pipeline}}
-    values = {
-        "default_scope": subject.package,
-        "model": subject.model,
-        "test_dataloader": dataloader,
-    }
-    lines = (f"{name} = {pformat(value, sort_dicts=False)}\n" for name, value in values.items())
+    lines = (
+        f"{key} = {pformat(value, sort_dicts=False)}\n" for key, value in subject.config.items()
+    )
     return "".join(lines).encode()
 
 

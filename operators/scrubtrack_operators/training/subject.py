@@ -5,7 +5,7 @@ from typing import Any, Literal, Protocol
 import torch
 
 from scrubtrack_operators.perception.backends.openmmlab.checkpoint import Checkpoint
-from scrubtrack_operators.perception.backends.openmmlab.configs import Config
+from scrubtrack_operators.perception.backends.openmmlab.configs import Config, plain
 from scrubtrack_operators.perception.catalogue import ModelFiles
 from scrubtrack_operators.training.labels import LabelledPicture, LabelSet
 from scrubtrack_operators.training.precision import Precision
@@ -19,15 +19,13 @@ class Subject(Protocol):
     """An architecture, fitted to some labels.
 
     Attributes:
-        model: its OpenMMLab description.
-        test_pipeline: the steps from which inference reads how to prepare a picture.
+        config: what `run` needs of an OpenMMLab config, in plain values.
         train_pipeline: OpenMMLab's transforms, from what `load` gives to a training sample.
         dataset_meta: the names of its classes or joints, as its checkpoints record them.
     """
 
     package: Literal["mmdet", "mmpose"]
-    model: Config
-    test_pipeline: list[Config]
+    config: dict[str, Config]
     train_pipeline: list[Config]
     dataset_meta: dict[str, Any]
 
@@ -43,3 +41,10 @@ class Subject(Protocol):
 
     def measure(self, files: ModelFiles, labels: LabelSet, device: str, threads: int) -> Precision:
         """The precision of a model's files, loaded and run as the camera stage does it."""
+
+
+def inference_config(original: Config, model: Config, preparation: Config) -> dict[str, Config]:
+    """`model`, with the one step of a test pipeline from which its input's framing is read."""
+    kept = {key: original[key] for key in ("default_scope", "custom_imports") if key in original}
+    tested_on = {"dataset": {"pipeline": [preparation]}}
+    return dict(plain(kept), model=model, test_dataloader=tested_on)

@@ -120,7 +120,7 @@ def _optimiser(network: torch.nn.Module, recipe: Recipe) -> torch.optim.Optimize
     if recipe.optimiser == "adam":
         return torch.optim.Adam(network.parameters(), recipe.rate, fused=True)
     # YOLOX's own: momentum, and decay for all but biases and normalisation.
-    groups = [
+    groups: list[dict[str, Any]] = [
         {"params": [each for each in network.parameters() if each.ndim > 1], "weight_decay": 5e-4},
         {"params": [each for each in network.parameters() if each.ndim <= 1]},
     ]

@@ -40,12 +40,9 @@ def type_of(description: Config) -> str:
 
 
 def plain(description: Config) -> Config:
-    """A copy in Python's own types, which names no weights to start from."""
+    """A copy in Python's own types, whose `repr` is a config again."""
     if isinstance(description, dict):
-        return {
-            key: None if key in ("init_cfg", "pretrained") else plain(value)
-            for key, value in description.items()
-        }
+        return {key: plain(value) for key, value in description.items()}
     if isinstance(description, list | tuple):
         return (tuple if isinstance(description, tuple) else list)(map(plain, description))
     return description.__name__ if isinstance(description, type) else description
