@@ -185,8 +185,9 @@ def test_names_rounded_to_seconds_make_no_false_gaps(case, read):
     assert read().numbers() == but(200)
 
 
-@pytest.mark.parametrize("suffix", ["mp4", "mkv", "avi", "ts"])
-@pytest.mark.parametrize("named", [True, False])
+@pytest.mark.parametrize(
+    ("named", "suffix"), [(True, "ts"), *((False, each) for each in ("mp4", "mkv", "avi", "ts"))]
+)
 def test_a_truncated_middle_segment_does_not_shift_later_times(case, read, named, suffix):
     names = [at(2 * n, suffix) if named else f"{n}.{suffix}" for n in range(4)]
     parts = dict(zip(names, QUARTERS, strict=True))

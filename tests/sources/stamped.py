@@ -44,6 +44,23 @@ def write(path, numbers, *, fps=25, stamps=None, codec=H264, turns=0, size=SIZE,
     return path
 
 
+def add_sound(source, path, duration_s):
+    """The video at `source` with a silent track, which recorders let run past the pictures."""
+    with av.open(str(source)) as silent, av.open(str(path), "w") as container:
+        pictures = container.add_stream_from_template(silent.streams.video[0])
+        sound = container.add_stream("pcm_s16le", rate=8000, layout="mono")
+        for packet in silent.demux():
+            if packet.size:
+                packet.stream = pictures
+                container.mux(packet)
+        frame = av.AudioFrame.from_ndarray(
+            np.zeros((1, 8000 * duration_s), np.int16), layout="mono"
+        )
+        frame.sample_rate, frame.pts = 8000, 0
+        container.mux(sound.encode(frame))
+    return path
+
+
 def write_images(folder, numbers_by_name, size=SIZE):
     folder.mkdir(parents=True, exist_ok=True)
     for name, number in numbers_by_name.items():

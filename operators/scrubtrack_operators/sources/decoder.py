@@ -1,6 +1,7 @@
 """An open video file, and the ways in which containers differ."""
 
 import os
+import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -28,6 +29,7 @@ _FREE_RUNNING = ("mpeg", "mpegts")
 # Each read is a request to an object store.
 _READ_BYTES = 2**18
 _ABOUT_ZERO_S = 0.2
+_DURATION_TAG = re.compile(r"(\d{1,4}):(\d\d):(\d\d(?:\.\d+)?)")
 
 Stamped = tuple[int, av.VideoFrame]
 Packet: TypeAlias = "av.Packet[Any]"
@@ -92,8 +94,8 @@ class Decoder:
             return self.seconds(self._stream.duration)
         # Matroska's writers count the length from 0 or from the first stamp, and a recorder that
         # lost power never wrote it.
-        if self._container.duration and first_stamp_s < _ABOUT_ZERO_S:
-            return self._container.duration / av.time_base - first_stamp_s
+        if (stated_s := self._stated_s()) and first_stamp_s < _ABOUT_ZERO_S:
+            return stated_s - first_stamp_s
         with suppress(av.FFmpegError):
             self._container.seek(2**62, stream=self._stream)
         last = max((packet.pts or 0 for packet in self._packets()), default=0)
@@ -132,6 +134,13 @@ class Decoder:
                 stamp = frame.pts if stamp is None else stamp + step
             if sound and stamp is not None:
                 yield stamp, frame
+
+    def _stated_s(self) -> float:
+        """The header's length of the pictures, or 0. The file's own includes sound that runs on."""
+        if len(self._container.streams) == 1:
+            return (self._container.duration or 0) / av.time_base
+        tag = _DURATION_TAG.fullmatch(self._stream.metadata.get("DURATION", ""))
+        return 3600 * int(tag[1]) + 60 * int(tag[2]) + float(tag[3]) if tag else 0
 
     def _decoded(self, packets: Iterator[Packet]) -> Iterator[av.VideoFrame]:
         """Where a packet fails, go on from the next key frame."""

@@ -44,7 +44,9 @@ class Images:
     def probe(cls, folder: Folder, names: Sequence[str]) -> Self:
         """The images with these `names`, which are in natural order."""
         time_s = start_times(names)
-        if dated := bool(np.isfinite(time_s).all() and (np.diff(time_s) > 0).all()):
+        if dated := bool(np.isfinite(time_s).all() and len(np.unique(time_s)) == len(names)):
+            # In natural order, 15.4 s comes before 15.12 s.
+            names, time_s = [names[index] for index in time_s.argsort()], np.sort(time_s)
             first_s, time_s = time_s[0], np.round(time_s - time_s[0], 6)
         else:
             numbers = counter(names)

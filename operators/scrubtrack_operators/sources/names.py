@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
 import numpy as np
@@ -11,12 +11,19 @@ from scrubtrack_operators.model.arrays import Floats, Ints
 
 _NUMBER = re.compile(r"([0-9]+)")
 _DATE_AND_TIME = re.compile(
-    r"(?<!\d)(20\d\d)[-_./]?(\d\d)[-_./]?(\d\d)(?:[-_T/ ]|[ ]at[ ])?"
-    r"(\d\d)[-_.:h/]?(\d\d)[-_.:m]?(\d\d)(?:[-_.,]?(\d{3}|\d{6}))?(?!\d)(Z|\+\d\d:?\d\d)?",
+    r"(?<!\d)(20\d\d)[-_./]?(\d\d)[-_./]?(\d\d)(?:[ ]at[ ]|[-_T/ ]{0,3})"
+    r"(\d\d|(?<!\d)\d(?!\d))[-_.:h/]?(\d\d)[-_.:m]?(\d\d)"
+    r"(?:(?:[.,]|[-_]?(?=(?:\d{3}){1,3}(?!\d)))(\d{1,9}))?(?!\d)"
+    r"(Z|\+\d\d:?\d\d)?(?:[-_ \u202f]?([AaPp])[Mm](?![A-Za-z]))?",
     re.ASCII,
 )
-# From 2001 to 2033, in seconds, milliseconds, microseconds or nanoseconds.
-_UNIX_TIME = re.compile(r"(?<!\d)(1\d{9})(?:\.?((?:\d{3}){1,3}))?(?!\d)", re.ASCII)
+# From 2001 to 2033: in seconds with any decimals, or in milliseconds, microseconds or nanoseconds.
+_UNIX_TIME = re.compile(r"(?<!\d)(1\d{9})(?:\.(\d{1,9})|((?:\d{3}){1,3}))?(?!\d)", re.ASCII)
+# Three numbers, or the last six digits of one. Matches overlap, as a date may look the same.
+_TIME_OF_DAY = re.compile(
+    r"(?=(?<!\d)(\d\d?)[-_.:h/](\d\d)[-_.:m](\d\d)(?!\d)|(\d\d)(\d\d)(\d\d)(?!\d))", re.ASCII
+)
+DAY_S = 24 * 3600
 
 
 def in_natural_order(names: Iterable[str]) -> list[str]:
@@ -56,17 +63,32 @@ def start_times(names: Sequence[str]) -> Floats:
     return whole_s + np.array([float(f"0.{each}") for each in digits], np.float64)
 
 
+def times_of_day(names: Sequence[str]) -> Iterator[Floats]:
+    """Each way to read a time of day from all `names`, in seconds, running on past midnight.
+
+    A date or a count can be read so too. It takes other evidence to choose a reading.
+    """
+    for matches in zip(*map(_TIME_OF_DAY.findall, names), strict=False):
+        fields = np.array([[int(field) for field in match if field] for match in matches])
+        if (fields < (24, 60, 60)).all():
+            time_s = fields @ (3600.0, 60.0, 1.0)
+            ordered_s = np.sort(time_s)
+            pauses_s = np.diff(ordered_s, prepend=ordered_s[-1] - DAY_S)
+            yield time_s + DAY_S * (time_s < ordered_s[pauses_s.argmax()])
+
+
 def _time(name: str) -> tuple[float, str]:
     """Whole seconds, and the digits of the fraction."""
     if found := _DATE_AND_TIME.search(name):
-        *fields, fraction, zone = found.groups()
+        *date, hour, minute, second, fraction, zone, half = found.groups()
+        hours = int(hour) % 12 + 12 * (half in "Pp") if half else int(hour)
+        written = f"{'-'.join(date)}T{hours:02}:{minute}:{second}{zone or 'Z'}"
         try:
-            moment = datetime.fromisoformat("{}-{}-{}T{}:{}:{}{}".format(*fields, zone or "Z"))
+            return datetime.fromisoformat(written).timestamp(), fraction or ""
         except ValueError:
             return np.nan, ""
-        return moment.timestamp(), fraction or ""
     if found := _UNIX_TIME.search(name):
-        return float(found[1]), found[2] or ""
+        return float(found[1]), found[2] or found[3] or ""
     return np.nan, ""
 
 

@@ -9,6 +9,7 @@ from scrubtrack_operators.model.timeline import Window
 from scrubtrack_operators.sources.clip import Clip
 
 Span = tuple[float, float]
+ClockKind = Literal["date", "clock time", "stamp", "number"]
 
 
 @dataclass(frozen=True)
@@ -54,9 +55,14 @@ class Reel:
 
     clips: Mapping[str, Clip]
     placements: Mapping[str, Placement]
-    clock: Literal["date", "stamp", "number"]
+    clock: ClockKind
     notes: tuple[str, ...] = ()
     rival: "Reel | None" = None
+
+    @property
+    def is_named(self) -> bool:
+        """Whether its times come from the names of its files."""
+        return self.clock in ("date", "clock time")
 
     @property
     def start_s(self) -> float:

@@ -81,7 +81,7 @@ def _from_one_origin(reels: Mapping[str, Reel], settings: InputSettings) -> dict
     origins_s: dict[str, float] = {}
     for camera, reel in reels.items():
         # An offset mends a date, which may be hours off, but moves the others against time 0.
-        start_s = reel.start_s + (settings.of(camera).offset_s if reel.clock == "date" else 0)
+        start_s = reel.start_s + (settings.of(camera).offset_s if reel.is_named else 0)
         origins_s[reel.clock] = min(start_s, origins_s.get(reel.clock, start_s))
     return {
         camera: reel.shifted(settings.of(camera).offset_s - origins_s[reel.clock])
@@ -119,9 +119,11 @@ def _require_within_limits(reels: Mapping[str, Reel], name: object) -> None:
 
 def _start_notes(reels: Mapping[str, Reel], settings: InputSettings) -> Iterator[str]:
     yield from offset_notes(settings)
-    undated = [camera for camera, reel in reels.items() if reel.clock != "date"]
+    undated = [camera for camera, reel in reels.items() if not reel.is_named]
     if 0 < len(undated) < len(reels):
         yield f"With no time in its name, {', '.join(undated)} is taken to start at time 0."
+    if {"date", "clock time"} <= {reel.clock for reel in reels.values()}:
+        yield "Some cameras' names give no date, so the earliest is taken to start at time 0."
     for camera, reel in reels.items():
         if not settings.of(camera).offset_s and reel.start_s > 0.5 / reel.fps:
             yield f"By its {reel.clock}s, {camera} starts at {_clock_time(reel.start_s)}."
@@ -135,7 +137,7 @@ def _length_notes(camera: str, reels: Mapping[str, Reel], settings: InputSetting
     if abs(length_s - usual_length_s) <= max(_SAME_LENGTH * usual_length_s, 1.5 / own.fps):
         return
     note = f"{camera} ends at {_clock_time(own.end_s)}, and the others at {_clock_time(usual_s)}."
-    if own.clock != "date" and not settings.of(camera).fps and 0.5 < usual_length_s / length_s < 2:
+    if not own.is_named and not settings.of(camera).fps and 0.5 < usual_length_s / length_s < 2:
         note += (
             " Its times are trusted. If it really ran as long as they did, set fps = "
             f"{own.fps * length_s / usual_length_s:.4g} in [input.cameras.{camera}]."

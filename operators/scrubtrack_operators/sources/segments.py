@@ -2,21 +2,29 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
 
 from scrubtrack_operators.model.arrays import Floats
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.limits import MAX_SEGMENTS_A_CAMERA
-from scrubtrack_operators.sources.names import counter, in_natural_order, named_alike, start_times
-from scrubtrack_operators.sources.reel import Placement, Reel
+from scrubtrack_operators.sources.names import (
+    DAY_S,
+    counter,
+    in_natural_order,
+    named_alike,
+    start_times,
+    times_of_day,
+)
+from scrubtrack_operators.sources.reel import ClockKind, Placement, Reel
 from scrubtrack_operators.sources.video import Video
 
 # A first stamp below either of these is the delay of B-frames, not a late start.
 _REORDERING_S, _REORDERING_FRAMES = 0.2, 2.5
 # Recorders lose or repeat up to this much at each cut. More points to a wrong rate.
 _CUT_S, _CUT_SHARE = 3.0, 0.05
+# A time of day is believed where the lengths are this near to the steps, even at a wrong rate.
+_FITTING_SHARE = 0.25
 _RENAME = "Put each segment's start time in its name, as in 2024-04-12_08-30-15.mp4."
 
 
@@ -27,9 +35,12 @@ def lay_out(camera: str, videos: Mapping[str, Video | None], fps: float | None) 
         fps: the rate that the camera really had, if it is known.
     """
     names = in_natural_order(videos)
-    named_s = start_times(names)
     # A lone file is named after its camera, whose serial number may look like a time.
     is_lone = [name.rpartition(".")[0].casefold() for name in names] == [camera.casefold()]
+    clock: ClockKind = "date"
+    named_s = start_times(names)
+    if np.isnan(named_s).all():
+        clock, named_s = "clock time", _fitting_times_of_day(names, videos)
     if is_lone or np.isnan(named_s).all():
         return _Segments(camera, {name: videos[name] for name in names}, fps).undated()
     if np.isnan(named_s).any():
@@ -38,14 +49,34 @@ def lay_out(camera: str, videos: Mapping[str, Video | None], fps: float | None) 
             "segments beside it have. Rename it, or take it out."
         )
     order = np.argsort(named_s, kind="stable")
-    return _Segments(camera, {names[i]: videos[names[i]] for i in order}, fps).dated(named_s[order])
+    segments = _Segments(camera, {names[i]: videos[names[i]] for i in order}, fps, clock)
+    return segments.dated(named_s[order])
+
+
+def _fitting_times_of_day(names: list[str], videos: Mapping[str, Video | None]) -> Floats:
+    """The first reading by which half the segments last until the next; NaN if there is none."""
+    lengths_s = np.array([video.duration_s if (video := videos[n]) else np.nan for n in names])
+    for named_s in times_of_day(names) if len(names) > 1 and np.nansum(lengths_s) < DAY_S else ():
+        order = named_s.argsort()
+        steps_s = np.diff(named_s[order])
+        fits = np.abs(steps_s - lengths_s[order[:-1]]) < np.maximum(1, _FITTING_SHARE * steps_s)
+        is_count = np.mean(steps_s == 1) > 0.25
+        if steps_s.min() > 0 and fits.mean() >= 0.5 and not is_count:
+            return named_s
+    return np.full(len(names), np.nan)
 
 
 class _Segments:
     """A camera's files in order. Lengths and stamps are NaN for those that can't be read."""
 
-    def __init__(self, camera: str, videos: Mapping[str, Video | None], fps: float | None) -> None:
-        self._camera, self._names = camera, list(videos)
+    def __init__(
+        self,
+        camera: str,
+        videos: Mapping[str, Video | None],
+        fps: float | None,
+        clock: ClockKind = "stamp",
+    ) -> None:
+        self._camera, self._names, self._clock = camera, list(videos), clock
         self._videos = {name: video for name, video in videos.items() if video}
         self._first = next(iter(self._videos.values()))
         self._rate_is_set = fps is not None
@@ -71,7 +102,7 @@ class _Segments:
 
     def undated(self) -> Reel:
         if len(self._names) == 1 or self._stamps_run_on():
-            return self._reel(self._stamps_s * self._stretch, "stamp")
+            return self._reel(self._stamps_s * self._stretch)
         if 1 < len(alike := named_alike(self._names)) < len(self._names):
             odd = next(name for name in self._names if name not in alike)
             raise UserError(
@@ -85,16 +116,16 @@ class _Segments:
         if self._stamps_run_on():
             stamped_s = named_s[0] + (self._stamps_s - self._stamps_s[0]) * stretch
             if np.nanmax(np.abs(stamped_s - named_s), initial=0) < 1 and np.isfinite(stamped_s[0]):
-                return self._reel(stamped_s, "date", stretch)
+                return self._reel(stamped_s, stretch)
         # Where most segments end just as the next is named, the recorder cuts on the second.
         seamless = np.abs(np.diff(named_s) - lengths_s[:-1]) <= self._slack_s
         if (named_s % 1).any() or 2 * seamless.sum() >= len(seamless):
-            return self._reel(named_s, "date", stretch)
+            return self._reel(named_s, stretch)
         starts_s = named_s.copy()
         for index, length_s in enumerate(lengths_s[:-1], 1):
             if abs((end_s := starts_s[index - 1] + length_s) - named_s[index]) < 0.999:
                 starts_s[index] = end_s
-        reel = self._reel(starts_s, "date", stretch)
+        reel = self._reel(starts_s, stretch)
         if np.array_equal(starts_s, named_s):
             return reel
         return _noted(
@@ -139,7 +170,7 @@ class _Segments:
             if holes.any():
                 assumed += f" Each that is missing is taken to last the usual {usual_s:.4g} s."
             return _noted(
-                self._reel((starts_s + self._stamps_s[self._read]) * self._stretch, "stamp"),
+                self._reel((starts_s + self._stamps_s[self._read]) * self._stretch),
                 f"The segments of {self._camera} have no times in their names, so {assumed}",
             )
 
@@ -153,30 +184,35 @@ class _Segments:
 
     def _lost_after(self) -> Floats:
         """How many numbers are missing after each file but the last."""
-        numbers = counter(self._names)
-        # Numbers that never step by one or two are no count, but perhaps a time of day.
-        if numbers is None or not 0 < np.diff(numbers).min() <= 2:
-            return np.zeros(len(self._names) - 1)
-        return np.minimum(np.diff(numbers) - 1.0, MAX_SEGMENTS_A_CAMERA)
+        numbers, none = counter(self._names), np.zeros(len(self._names) - 1)
+        if numbers is None:
+            return none
+        if (numbers % 100 < 60).all():  # hours and minutes, in which 0900 follows 0859
+            numbers = numbers // 100 * 60 + numbers % 100
+        steps = np.diff(numbers)
+        if (
+            len(steps) > 1 and np.gcd.reduce(steps) == steps.min() == 2
+        ):  # as with a file every two minutes
+            steps //= 2
+        # Numbers that never step by one or two are no count.
+        return np.minimum(steps - 1.0, MAX_SEGMENTS_A_CAMERA) if 0 < steps.min() <= 2 else none
 
     @property
     def _read(self) -> int:
         """The position of the first file that can be read."""
         return int(np.isfinite(self._stamps_s).argmax())
 
-    def _reel(
-        self, starts_s: Floats, clock: Literal["date", "stamp"], stretch: float | None = None
-    ) -> Reel:
+    def _reel(self, starts_s: Floats, stretch: float | None = None) -> Reel:
         first = self._first
         is_late = first.first_stamp_s > max(_REORDERING_S, _REORDERING_FRAMES / first.fps)
-        if clock == "stamp" and not (first.counts_from_zero and is_late):
+        if self._clock == "stamp" and not (first.counts_from_zero and is_late):
             starts_s = starts_s - first.first_stamp_s * self._stretch
         placements = {
             name: Placement(float(start_s), stretch or self._stretch)
             for name, start_s in zip(self._names, starts_s, strict=True)
             if name in self._videos
         }
-        return Reel(self._videos, placements, clock)
+        return Reel(self._videos, placements, self._clock)
 
 
 def _noted(reel: Reel, note: str) -> Reel:
