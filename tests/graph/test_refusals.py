@@ -35,7 +35,7 @@ BAD_RECORDINGS = {
     "no calibration.toml in": lambda case: (case.parent / "calibration.toml").unlink(),
     "`fusion.gait` is not a known": lambda case: settle(case, "[fusion]\ngait = 1"),
     "An OpenMMLab config is a program": lambda case: settle(case, "pose = 'evil.py,evil.pth'"),
-    "over the limit of 4 MB": lambda case: settle(case, "#" * (4 * 2**20 + 1)),
+    "over the limit of 256 KB": lambda case: settle(case, "#" * (2**18 + 1)),
     "holds for a whole run": lambda case: settle(case, "[cluster]\nattempts = 9"),
 }
 

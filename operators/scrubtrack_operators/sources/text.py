@@ -1,5 +1,6 @@
-"""The TOML files that users type, and messages about what is wrong in them."""
+"""The text files that users type, and messages about what is wrong in them."""
 
+import re
 import tomllib
 from typing import Any, BinaryIO, TypeVar
 
@@ -10,16 +11,42 @@ from scrubtrack_operators.model.limits import MAX_TEXT_FILE_BYTES
 
 M = TypeVar("M", bound=BaseModel)
 
+# TOML and YAML are parsed in Python, at seconds a megabyte. This much holds some 400 cameras.
+MAX_SLOW_BYTES = 256 * 2**10
+# tomllib needs time and memory in the square of the number of parts in a dotted key.
+_MAX_DOTS_A_LINE = 256
+# Any but the point of a number in a list: a polygon on one line has many of those.
+_DOT = re.compile(r"\.(?![\deE+-]+ *[,\]])")
+
+
+def read_text(file: BinaryIO, name: str, max_bytes: int = MAX_TEXT_FILE_BYTES) -> str:
+    """The text of `file`, which messages call `name`."""
+    data = file.read(max_bytes + 1)
+    require_within(len(data), max_bytes, name)
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise UserError(f"{name} is not UTF-8 text. Save it again as UTF-8.") from None
+
+
+def require_within(size_bytes: int, max_bytes: int, name: str) -> None:
+    if size_bytes > max_bytes:
+        limit = f"{max_bytes >> 20} MB" if max_bytes >> 20 else f"{max_bytes >> 10} KB"
+        raise UserError(f"{name} is over the limit of {limit}. Take out what is not needed.")
+
+
+def parse_toml(text: str) -> dict[str, Any]:
+    """As `tomllib.loads`, but what would take long is a `ValueError` too."""
+    if any(len(_DOT.findall(line)) > _MAX_DOTS_A_LINE for line in text.split("\n")):
+        raise ValueError(f"a line holds over {_MAX_DOTS_A_LINE} dots")
+    return tomllib.loads(text)
+
 
 def read_toml(file: BinaryIO, name: str) -> dict[str, Any]:
     """The tables in `file`, which messages call `name`."""
-    data = file.read(MAX_TEXT_FILE_BYTES + 1)
-    if len(data) > MAX_TEXT_FILE_BYTES:
-        raise UserError(f"{name} is over the limit of {MAX_TEXT_FILE_BYTES // 2**20} MB.")
+    text = read_text(file, name, MAX_SLOW_BYTES)
     try:
-        return tomllib.loads(data.decode("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise UserError(f"{name} is not UTF-8 text. Save it again as UTF-8.") from None
+        return parse_toml(text)
     except (ValueError, RecursionError) as error:
         raise UserError(f"{name} is not valid TOML: {error}.") from None
 

@@ -5,7 +5,6 @@ OpenCV's files don't go through `cv2.FileStorage`, whose parser is native code.
 
 import json
 import re
-import tomllib
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -19,17 +18,7 @@ import yaml
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.limits import MAX_TEXT_FILE_BYTES
 from scrubtrack_operators.sources.calibrations.node import Node
-
-# TOML and YAML are parsed in Python, at seconds a megabyte. This much holds some 400 cameras.
-_MAX_SLOW_BYTES = 256 * 2**10
-# tomllib needs time and memory in the square of the number of parts in a dotted key.
-_MAX_DOTS_A_LINE = 256
-
-
-def _toml(text: str) -> object:
-    if any(line.count(".") > _MAX_DOTS_A_LINE for line in text.split("\n")):
-        raise ValueError(f"a line holds over {_MAX_DOTS_A_LINE} dots")
-    return tomllib.loads(text)
+from scrubtrack_operators.sources.text import MAX_SLOW_BYTES, parse_toml, read_text, require_within
 
 
 def _json(text: str) -> object:
@@ -85,28 +74,21 @@ class _Syntax:
     max_bytes: int
 
 
-_TOML = _Syntax("TOML", _toml, (), (".toml",), _MAX_SLOW_BYTES)
+_TOML = _Syntax("TOML", parse_toml, (), (".toml",), MAX_SLOW_BYTES)
 _SYNTAXES = (
     _TOML,
     _Syntax("JSON", _json, ("{",), (".json",), MAX_TEXT_FILE_BYTES),
     _Syntax("XML", _xml, ("<",), (".xml", ".qca", ".qca.txt"), MAX_TEXT_FILE_BYTES),
-    _Syntax("YAML", _yaml, ("%YAML", "---"), (".yml", ".yaml"), _MAX_SLOW_BYTES),
+    _Syntax("YAML", _yaml, ("%YAML", "---"), (".yml", ".yaml"), MAX_SLOW_BYTES),
 )
 SUFFIXES = tuple(suffix for syntax in _SYNTAXES for suffix in syntax.suffixes)
 
 
 def read_document(file: BinaryIO, name: str) -> Node:
     """All that is in `file`. `name` is its path, which messages show."""
-    data = file.read(MAX_TEXT_FILE_BYTES + 1)
-    if len(data) > MAX_TEXT_FILE_BYTES:
-        raise _too_large(name, MAX_TEXT_FILE_BYTES)
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise UserError(f"{name} is not UTF-8 text. Save it again as UTF-8.") from None
+    text = read_text(file, name)
     syntax = _syntax(text, name)
-    if len(data) > syntax.max_bytes:
-        raise _too_large(name, syntax.max_bytes)
+    require_within(len(text.encode()), syntax.max_bytes, name)
     try:
         return Node(syntax.parse(text), name)
     except RecursionError:
@@ -125,7 +107,3 @@ def _syntax(text: str, name: str) -> _Syntax:
     by_content = [each for each in _SYNTAXES if text.lstrip().startswith(each.openings)]
     by_name = [each for each in _SYNTAXES if name.lower().endswith(each.suffixes)]
     return (by_content or by_name or [_TOML])[0]
-
-
-def _too_large(name: str, limit: int) -> UserError:
-    return UserError(f"{name} is over the limit of {limit // 2**10:,} KB. Keep only the cameras.")
