@@ -11,6 +11,7 @@ import scrubtrack
 from scrubtrack.storage import Place
 from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.sources.calibration import calibration_text
+from scrubtrack_operators.sources.folder import read_folder
 from tests.graph.command import call
 from tests.graph.recordings import front_rig, keypoint_room, snapshot
 from tests.sources.stamped import cut_short, write, write_images
@@ -119,3 +120,17 @@ def test_the_files_of_a_sequence_are_not_opened_one_by_one(tmp_path, monkeypatch
 
     assert [each.duration_s for each in checks] == [pytest.approx(2)] * 2
     assert max(Counter(file.parents[0] for file in opened).values()) <= 4
+
+
+@pytest.mark.parametrize(
+    ("factors", "doubt"), [((-1, -1, -1), "left-handed"), ((1, 1000, 1), "cam2 is far from")]
+)
+def test_doubts_about_a_calibration_are_noted_before_any_run(tmp_path, factors, doubt):
+    case = keypoint_room(tmp_path / "case", duration_s=0.2)
+    cameras = zip(read_folder(case)[0], factors, strict=True)
+    rig = Rig(tuple(replace(own, translation=own.translation * by) for own, by in cameras))
+    (case / "calibration.toml").write_text(calibration_text(rig))
+
+    [note] = scrubtrack.check(case)[0].notes
+
+    assert doubt in note

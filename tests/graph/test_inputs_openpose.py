@@ -16,7 +16,6 @@ from scrubtrack_operators.model.timeline import WHOLE, Window
 from scrubtrack_operators.sources.calibration import calibration_text
 from tests.graph.recordings import front_rig, tables, walker, walker_error_m
 from tests.shared import shared
-from tests.sources.stamped import write
 
 _ARMS = "right_shoulder right_elbow right_wrist left_shoulder left_elbow left_wrist"
 _LEGS = "right_hip right_knee right_ankle left_hip left_knee left_ankle"
@@ -52,7 +51,8 @@ def test_folders_of_json_become_one_track_at_the_true_place(tmp_path, work):
     (room / "cam2_json/cam2_000000000003_keypoints.json").unlink()
     (room / "cam2_json/cam2_000000000004_keypoints.json").write_text("")
     (room / "cam2_json/cam2_000000000005_keypoints.json").write_text('{"people": []}')
-    write(room / "cam1.mp4", range(2))
+    (room / "cam1.mp4").touch()
+    (room / "overview.mp4").touch()
 
     notes = scrubtrack.run(room, tmp_path / "out").manifest("room").notes
 

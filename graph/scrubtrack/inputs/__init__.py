@@ -1,12 +1,13 @@
 """What a recording's folder holds, checked against its calibration from the headers alone."""
 
 from scrubtrack.archive import Calibration
-from scrubtrack.discovery import Contents
+from scrubtrack.discovery import Contents, camera_named
 from scrubtrack.inputs.cameras import by_camera, require_calibrated, require_two
 from scrubtrack.inputs.keypoints import KeypointInput, openpose_input, table_input
 from scrubtrack.inputs.video import VideoInput, video_input
 from scrubtrack.output.layout import KEYPOINTS
 from scrubtrack_operators.model.errors import UserError
+from scrubtrack_operators.sources.calibrations.assembly import doubts
 from scrubtrack_operators.sources.settings import InputSettings
 
 __all__ = ["Input", "KeypointInput", "VideoInput", "read_input"]
@@ -17,17 +18,20 @@ Input = VideoInput | KeypointInput
 def read_input(contents: Contents, calibration: Calibration, settings: InputSettings) -> Input:
     """The recording in a folder. Keypoints, where there are some, take the place of video."""
     require_calibrated(settings.cameras, "[input.cameras] in scrubtrack.toml", calibration)
+    notes = [f"In the calibration: {doubt}" for doubt in doubts(calibration.rig)]
     unused = "The keypoints are used, and the pictures beside them are not."
     if KEYPOINTS in contents.listing.files:
-        return table_input(contents, calibration, settings, [unused] if contents.cameras else [])
+        notes += [unused] if contents.cameras else []
+        return table_input(contents, calibration, settings, notes)
     keypoint_files = [files for files in contents.cameras if files.kind == "openpose"]
     picture_files = [files for files in contents.cameras if files.kind != "openpose"]
+    cameras, strangers = by_camera(keypoint_files or picture_files, calibration)
+    notes += strangers
     if not keypoint_files:
-        cameras, notes = by_camera(picture_files, calibration)
         require_two(cameras, contents.folder, calibration)
         return video_input(contents.folder, cameras, calibration.rig, settings, notes)
-    cameras, notes = by_camera(keypoint_files, calibration)
-    if filmed_only := by_camera(picture_files, calibration)[0].keys() - cameras.keys():
+    filmed = (camera_named(files.label, calibration.rig.names) for files in picture_files)
+    if filmed_only := set(filter(None, filmed)) - cameras.keys():
         raise UserError(
             f"{contents.folder} has OpenPose files for {', '.join(cameras)}, but only pictures for "
             f"{', '.join(sorted(filmed_only))}. Give every camera the one or the other."

@@ -17,6 +17,7 @@ from scrubtrack_operators.sources.calibrations.formats import recognise
 from scrubtrack_operators.sources.calibrations.node import Node
 
 _SAME_PLACE = 1e-6
+_FAR_OFF = 20  # times the usual distance from the middle of the rig
 _NAMES_SHOWN = 8
 
 
@@ -62,7 +63,7 @@ def assemble(documents: Sequence[Node], source: str, choices: Choices) -> Readin
     rig = Rig(tuple(sorted(cameras, key=lambda camera: camera.name)))
     if np.ptp(rig.centres, axis=0).max() < _SAME_PLACE:
         raise UserError(f"{source} puts every camera in one place. Calibrate their positions too.")
-    notes = (format_.remark, *_unused(documents, files), *_omitted(omissions), *_doubts(rig))
+    notes = (format_.remark, *_unused(documents, files), *_omitted(omissions), *doubts(rig))
     return Reading(rig, format_.name, tuple(filter(None, notes)))
 
 
@@ -136,11 +137,14 @@ def _omitted(omissions: list[Omission]) -> Iterator[str]:
         yield f"Left out {_listed(alike)}, because {reason}."
 
 
-def _doubts(rig: Rig) -> Iterator[str]:
+def doubts(rig: Rig) -> Iterator[str]:
     """What is possible, but is more often a mistake."""
     for one, other in combinations(rig, 2):
         if np.abs(one.centre - other.centre).max() < _SAME_PLACE:
             yield f"{one.name} and {other.name} are in the same place. Is one a copy of the other?"
+    far = np.linalg.norm(rig.centres - np.median(rig.centres, axis=0), axis=1)
+    for index in np.flatnonzero(far > _FAR_OFF * max(np.median(far), _SAME_PLACE)):
+        yield f"{rig.names[index]} is far from the rest. Is its translation in another unit?"
     inwards = rig.centres.mean(axis=0) - rig.centres
     facing = np.sum(inwards * [camera.rotation[2] for camera in rig], axis=1)
     if (facing < -0.5 * np.linalg.norm(inwards, axis=1)).all():
