@@ -34,15 +34,17 @@ class AlignedRecording:
 
     def __iter__(self) -> Iterator[Views]:
         for start in range(0, len(self.timeline), BATCH_FRAMES):
-            yield self._batch(start // BATCH_FRAMES)
+            frames = self.timeline[start : start + BATCH_FRAMES]
+            yield _views(frames, self._spool.get(start // BATCH_FRAMES))
 
     def select(self, slots: Ints) -> Views:
         """The views at `slots`, which are increasing positions in the timeline."""
         chosen = self.timeline[slots]
-        batches = (self._batch(key).detections for key in np.unique(slots // BATCH_FRAMES))
-        found = [rows[np.isin(rows.frame, chosen.frame)] for rows in batches]
-        detections = Detections.concatenate([Detections.empty(len(self.skeleton)), *found])
-        return Views(chosen.frame, chosen.time_s, chosen.has_picture, detections)
+        batches = map(self._spool.get, np.unique(slots // BATCH_FRAMES))
+        found = [rows[np.flatnonzero(np.isin(rows.frame, chosen.frame))] for rows in batches]
+        return _views(
+            chosen, Detections.concatenate([Detections.empty(len(self.skeleton)), *found])
+        )
 
     def _add(self, rows: Detections) -> None:
         slot = np.full(len(rows), -1)
@@ -62,15 +64,14 @@ class AlignedRecording:
         at = np.minimum(np.searchsorted(placed, camera_frame), len(placed) - 1)
         return np.where(placed[at] == camera_frame, slots[at], -1)
 
-    def _batch(self, key: int) -> Views:
-        frames = self.timeline[key * BATCH_FRAMES : (key + 1) * BATCH_FRAMES]
-        rows = self._spool.get(key)
-        rows = rows[np.lexsort((rows.camera, rows.frame))]
-        views = Views(frames.frame, frames.time_s, frames.has_picture, rows)
-        crowd = np.diff(views.bounds).max(axis=1)
-        if crowd.max() > MAX_DETECTIONS_A_VIEW:
-            raise UserError(
-                f"One camera has {crowd.max()} people at frame {frames.frame[crowd.argmax()]}, "
-                f"and the limit is {MAX_DETECTIONS_A_VIEW}."
-            )
-        return views
+
+def _views(frames: Timeline, rows: Detections) -> Views:
+    rows = rows[np.lexsort((rows.camera, rows.frame))]
+    views = Views(frames.frame, frames.time_s, frames.has_picture, rows)
+    crowd = np.diff(views.bounds).max(axis=1)
+    if crowd.max(initial=0) > MAX_DETECTIONS_A_VIEW:
+        raise UserError(
+            f"One camera has {crowd.max()} people at frame {frames.frame[crowd.argmax()]}, "
+            f"and the limit is {MAX_DETECTIONS_A_VIEW}."
+        )
+    return views

@@ -65,6 +65,11 @@ def test_another_unit_is_refused_until_it_is_stated():
     assert_same(survey(brief(), rig=inches, unit_m=0.0254).rig, brief().rig)
 
 
+def test_feet_are_not_taken_for_cameras_that_disagree():
+    with pytest.raises(UserError, match=r"unit is about 0\.(2[89]|3[0-3]?) m"):
+        survey(brief(), rig=rewritten(brief().rig, times(1 / 0.3048)), max_lag_s=0)
+
+
 def test_a_stated_unit_does_not_scale_a_result_twice():
     surveyed = survey(brief(), unit_m=0.0254)
 
@@ -79,6 +84,7 @@ def test_a_stated_unit_does_not_scale_a_result_twice():
         (lambda c: times(1000)(centre_for_translation(c)), None, "the camera's centre"),
         (lambda c: replace(c, rotation=c.rotation.T, translation=c.centre), None, "to world"),
         (turned(HALF_ROUND), "cam2", "cam2 is turned half round about its own y axis"),
+        (times(-1), None, "`translation` with the wrong sign"),
         (turned(OPENGL), None, "half round about its own x axis"),
         (lambda c: replace(c, rotation=HALF_ROUND @ c.rotation), "cam1", "cam1 is turned half"),
     ],
@@ -92,7 +98,7 @@ def test_a_mistake_of_convention_is_named_and_undone(change, only, words):
 
 
 def test_another_rooms_calibration_is_not_passed_as_good():
-    surveyed = survey(room(), rig=room(seed=8).rig, max_lag_s=0)
+    surveyed = survey(room(cameras=3), rig=brief(cameras=3, seed=8).rig, max_lag_s=0)
 
     assert {each.verdict for each in surveyed.report.cameras} == {"faulty"}
     assert "this room's" in surveyed.report.findings[-1].message

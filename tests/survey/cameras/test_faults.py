@@ -1,12 +1,15 @@
 """Knocks and clocks. The simulated calibration is itself off by about 0.35° a camera."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
 from scrubtrack_operators.model.camera import Rig
-from scrubtrack_operators.model.timeline import WHOLE, Window
-from scrubtrack_operators.simulation.mishaps import Mishap
+from scrubtrack_operators.model.timeline import NO_PICTURE, WHOLE, Window
+from scrubtrack_operators.simulation.mishaps import Mishap, record
+from scrubtrack_operators.sources.aligned import AlignedRecording
 from scrubtrack_operators.sources.calibration import calibration_text
 from scrubtrack_operators.sources.folder import read_folder
 from tests.shared import shared
@@ -101,6 +104,20 @@ def test_a_clock_is_found_to_the_frame(lag_s, drift):
     assert finding.cameras == ("cam4",)
     assert true_s - finding.lag_s - finding.drift * true_s == pytest.approx(stamped_s, abs=1 / FPS)
     assert bool(finding.drift) == bool(drift)
+
+
+@pytest.mark.parametrize("lag_s", [0, 0.5])
+def test_a_camera_at_half_the_rate_is_checked_where_it_has_pictures(lag_s):
+    full = record(room(), Mishap(3, lag_s=lag_s))
+    camera_frame = full.timeline.camera_frame.copy()
+    camera_frame[1::2, 3] = NO_PICTURE
+    timeline = replace(full.timeline, camera_frame=camera_frame)
+    halved = AlignedRecording(timeline, full.skeleton, (views.detections for views in full))
+
+    surveyed = survey_of(halved, room().rig)
+
+    assert verdicts(surveyed) == ["good"] * 3 + ["corrected" if lag_s else "good"]
+    assert surveyed.corrections[3].lag.at(np.array([3, 21])) == pytest.approx(lag_s, abs=1.01 / FPS)
 
 
 def test_a_camera_that_no_pose_mends_is_left_out():

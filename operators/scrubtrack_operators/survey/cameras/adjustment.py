@@ -44,6 +44,8 @@ class Fit:
 
 def adjust(panel: Panel, index: int, start: Camera, moments: Bools, *, shift: bool = False) -> Fit:
     """The pose near `start` that suits `moments`. It only turns, unless it may `shift` too."""
+    if not panel.partners(index):
+        return Fit(start, np.inf, np.zeros(len(panel.time_s)))
     everything, camera = panel.sightings[index], start
     seen = everything[moments[everything.moment]]
     free = 6 if shift else 3

@@ -25,10 +25,12 @@ from scrubtrack_operators.survey.cameras.units import (
     body_size,
     is_human,
     possible_units_m,
+    usual_unit_m,
 )
 
 _PASSING = 0.2  # whoever is in one place for less of the time than this has moved
 _MIN_PLACES = 8
+_MUCH_SMALLER = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,13 +144,24 @@ def _is_in_accord(panel: Panel, checkable: list[int], settings: SurveySettings) 
 
 
 def _require_human(panel: Panel, unit_m: float) -> None:
-    size = body_size(panel) if panel.agreement().share > MIN_AGREEMENT else None
+    size = _sure_size(panel)
+    if size is None:
+        # In a unit that is much too long, such as feet taken for metres, no rays seem to meet.
+        rig = Rig(tuple(each.camera for each in panel.corrections))
+        factor = usual_unit_m(rig)
+        shrunk = _sure_size(_with_unit(panel, rig, factor)) if factor < _MUCH_SMALLER else None
+        if shrunk and is_human(shrunk):
+            size = shrunk / factor
     if size and not is_human(size):
         raise UserError(
             "The calibration's translations are not in metres, centimetres or millimetres: by the "
             f"size of the people, its unit is about {unit_m / size:.2g} m. Give the exact length "
             "as `unit_m` under [survey] in scrubtrack.toml."
         )
+
+
+def _sure_size(panel: Panel) -> float | None:
+    return body_size(panel) if panel.agreement().share > MIN_AGREEMENT else None
 
 
 def _unit(unit_m: float, settings: SurveySettings) -> Iterator[Finding]:

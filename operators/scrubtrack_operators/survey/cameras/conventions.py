@@ -63,6 +63,10 @@ MISTAKES = (
         "has its `rotation` from camera to world",
         lambda camera: replace(camera, rotation=camera.rotation.T),
     ),
+    Mistake(
+        "has its `translation` with the wrong sign, as in a left-handed world",
+        lambda camera: replace(camera, translation=-camera.translation),
+    ),
     *_half_turns(),
 )
 

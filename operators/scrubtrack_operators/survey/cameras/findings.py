@@ -104,8 +104,9 @@ def describe_correction(own: Correction, time_s: Floats, *, applied: bool) -> It
 def discord(names: Sequence[str]) -> Finding:
     message = (
         f"{', '.join(names)} disagree on where people are, and too few cameras agree to tell which "
-        "is wrong. The 3D poses are unreliable. Check that the calibration is this room's and "
-        "that each video bears its camera's name, then calibrate again."
+        "is wrong. The 3D poses are unreliable. Check that the calibration is this room's, that "
+        "each video bears its camera's name and that any keypoints are in the calibration's "
+        "pixels, then calibrate again."
     )
     return Finding("discord", tuple(names), message)
 

@@ -20,7 +20,9 @@ _MIN_LAG_S = 0.06
 _MIN_GAIN = 0.08
 _MIN_DRIFT_GAIN = 0.03
 _MIN_STANDARD_ERRORS = 4  # fewer than for a pose: other pictures bring noise of their own
+_MIN_DRIFT_STANDARD_ERRORS = 3
 _LINE_ENDS = 61
+_MAX_FAIRNESS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +94,10 @@ def refine_lag(panel: Panel, index: int) -> Correction:
     best = support.sum(axis=1).argmax()
     gain = table.of(drifting) - support[best]
     slip_s = abs(own.lag.drift + drifting.drift) * np.ptp(panel.time_s)
-    if slip_s > max(2 * _MIN_LAG_S, frame_s) and gain.sum() > _MIN_DRIFT_GAIN * support[best].sum():
+    is_clear = gain.sum() > _MIN_DRIFT_GAIN * support[best].sum()
+    if panel.sampler.is_slow[index]:  # its table is noisier, and a line has more ways to fit that
+        is_clear = is_clear and is_sure(gain, _MIN_DRIFT_STANDARD_ERRORS)
+    if is_clear and slip_s > max(2 * _MIN_LAG_S, frame_s):
         return replace(own, lag=own.lag + drifting)
     return replace(own, lag=Lag(float(steady_s[best])))
 
@@ -106,18 +111,29 @@ def _whole_frames(lags_s: Floats, frame_s: float, *, mirrored: bool = True) -> F
 def _tabulate(panel: Panel, cameras: Sequence[int], lags_s: Floats) -> list[_Table]:
     """`lags_s` is symmetric: one camera's lag is its partner's lead, so a pair is matched once."""
     moments, lags = len(panel.time_s), len(lags_s)
-    earlier = panel.at((panel.time_s - lags_s[:, None]).ravel())
+    earlier_s, is_slow = (panel.time_s - lags_s[:, None]).ravel(), panel.sampler.is_slow
+    earlier = Panel.read_exactly(panel.sampler, earlier_s, panel.corrections)
     shifted = [[_part(own, lag, moments) for lag in range(lags)] for own in earlier.bundles]
     support = np.zeros((len(shifted), moments, lags))
-    for one, other in panel.pairs:
-        if other in cameras:
-            one, other = other, one
-        if one in cameras:
+    for pair in panel.pairs:
+        # A slow camera has pictures at the moments themselves, so it is its partner that shifts.
+        other, one = sorted(pair, key=lambda index: (not is_slow[index], index in cameras))
+        if one in cameras or other in cameras:
             fixed = shifted[other][lags // 2]
             table = np.transpose([panel.support([match(own, fixed)]) for own in shifted[one]])
+            if is_slow[one]:  # the moments were chosen for its pictures, so shifted it has fewer
+                table *= _fairness(shifted[one], fixed)
             support[one] += table
             support[other] += table[:, ::-1]
     return [_Table(panel.time_s, lags_s, support[index]) for index in cameras]
+
+
+def _fairness(shifted: Sequence[Bundle], fixed: Bundle) -> Floats:
+    """(L,) factors that make up for each lag's number of moments at which both saw somebody."""
+    moments = fixed.sightings.moment
+    shared = np.array([len(np.intersect1d(own.sightings.moment, moments)) for own in shifted])
+    factors: Floats = np.minimum(shared[len(shared) // 2] / np.maximum(shared, 1), _MAX_FAIRNESS)
+    return factors
 
 
 def _part(bundle: Bundle, part: int, moments: int) -> Bundle:

@@ -44,6 +44,13 @@ class Panel:
 
     @classmethod
     def read(cls, sampler: Sampler, time_s: Floats, corrections: Sequence[Correction]) -> "Panel":
+        """The panel at `time_s`, or as near as the slow cameras have pictures."""
+        return cls.read_exactly(sampler, sampler.nudged(corrections, time_s), corrections)
+
+    @classmethod
+    def read_exactly(
+        cls, sampler: Sampler, time_s: Floats, corrections: Sequence[Correction]
+    ) -> "Panel":
         return cls(sampler, time_s, tuple(corrections), sampler.read(corrections, time_s))
 
     def at(self, time_s: Floats) -> "Panel":

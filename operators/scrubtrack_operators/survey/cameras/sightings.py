@@ -19,6 +19,8 @@ MIN_JOINTS = 4
 
 _MIN_STEP_S = 0.2  # a network repeats its errors, so nearer moments tell nothing new
 _BURST, _BURST_STEP_S = 3, 4.0  # moments that lie together are read from disk together
+_SKIPPING = 0.1  # of the steps from one picture to the next
+_MAX_NUDGE_S = 0.5
 _MIN_CONFIDENCE = 0.3
 _MAX_PEOPLE = 16
 _MAX_JOINTS = 17
@@ -48,6 +50,7 @@ class Sampler:
     Attributes:
         skeleton: the joints of the sightings, which leave out the face, fingers and toes.
         frame_s: the usual time between two frames.
+        is_slow: (C,) which cameras skip many of the frames.
     """
 
     def __init__(self, recording: AlignedRecording, masks: Masks) -> None:
@@ -57,6 +60,8 @@ class Sampler:
         self.skeleton = Skeleton((body if len(body) >= MIN_JOINTS else names)[:_MAX_JOINTS])
         self._joints = recording.skeleton.index(*self.skeleton.joints)
         self.frame_s = usual_step_s(recording.timeline.time_s)
+        steps = (np.diff(np.flatnonzero(own)) for own in recording.timeline.has_picture.T)
+        self.is_slow = np.array([np.sum(own > 1) > _SKIPPING * len(own) for own in steps])
 
     @property
     def timeline(self) -> Timeline:
@@ -71,6 +76,28 @@ class Sampler:
         slots = (_BURST * burst + 1) * step + (place - 1) * near + (step - 1) / 2
         chosen_s: Floats = time_s[np.minimum(slots.astype(np.int64), len(time_s) - 1)]
         return chosen_s
+
+    def nudged(self, corrections: Sequence[Correction], time_s: Floats) -> Floats:
+        """`time_s`, each moved a little to where the slow cameras have pictures.
+
+        Evenly spaced moments might all fall between them.
+        """
+        slow = np.flatnonzero(self.is_slow).tolist()
+        if not slow:
+            return time_s
+        frames_s, has_picture = self.timeline.time_s, self.timeline.has_picture
+        reach = int(min(usual_step_s(time_s) / 2, _MAX_NUDGE_S) / self.frame_s)
+        nearest_first = sorted(range(-reach, reach + 1), key=abs)
+        slots = nearest_slot(frames_s, time_s, np.inf)[:, None] + nearest_first
+        options_s = frames_s[np.clip(slots, 0, len(frames_s) - 1)]
+        votes = np.zeros(slots.shape)
+        for place, index in enumerate(slow):
+            stamped_s = (options_s - corrections[index].lag.at(options_s)).ravel()
+            own = nearest_slot(frames_s, stamped_s, self.frame_s).reshape(slots.shape)
+            # Cameras that are out of phase take turns to have their way.
+            say = np.where(np.arange(len(time_s)) % len(slow) == place, len(slow), 1)
+            votes += say[:, None] * ((own >= 0) & has_picture[own, index])
+        return np.sort(options_s[np.arange(len(time_s)), votes.argmax(axis=1)])
 
     def read(self, corrections: Sequence[Correction], time_s: Floats) -> tuple[Sightings, ...]:
         """What each camera saw at `time_s`, by its corrected clock."""

@@ -17,11 +17,15 @@ _MIN_BONES = 10
 
 def possible_units_m(rig: Rig) -> list[float]:
     """The units that give `rig` the size of a room, the likeliest first. At least one."""
-    spacing = max(np.median(pdist(rig.centres)), 1e-9)
-    first, *others = sorted(
-        UNITS_M.values(), key=lambda unit: abs(np.log(unit * spacing / _USUAL_SPACING_M))
-    )
-    return [first, *(unit for unit in others if _SPACINGS_M[0] < unit * spacing < _SPACINGS_M[1])]
+    usual_m = usual_unit_m(rig)
+    first, *others = sorted(UNITS_M.values(), key=lambda unit: abs(np.log(unit / usual_m)))
+    least_m, most_m = np.multiply(_SPACINGS_M, usual_m / _USUAL_SPACING_M)
+    return [first, *(unit for unit in others if least_m < unit < most_m)]
+
+
+def usual_unit_m(rig: Rig) -> float:
+    """The unit, of any length, by which the cameras stand as far apart as they usually do."""
+    return _USUAL_SPACING_M / max(float(np.median(pdist(rig.centres))), 1e-9)
 
 
 def is_human(size: float | None) -> bool:
