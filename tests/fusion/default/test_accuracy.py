@@ -46,7 +46,7 @@ def test_shelf_is_level_with_the_best_published(tmp_path):
     [
         ("cathlab", 0.98, 0.98, 52),
         ("cathlab_crowded", 0.96, 0.95, 58),
-        ("cathlab_1hz", 0.93, 0.75, 65),
+        ("cathlab_1hz", 0.945, 0.75, 65),
         ("cathlab_patient", 0.97, 0.97, 52),
     ],
 )

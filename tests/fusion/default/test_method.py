@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from scrubtrack_operators.fusion.default.method import BLOCK_FRAMES
 from scrubtrack_operators.model.poses import NO_DETECTION
 from scrubtrack_operators.model.skeleton import COCO_17, Skeleton
 from tests.fusion.default.stage import (
@@ -67,6 +68,13 @@ def test_a_still_and_faint_figure_is_a_coat():
     assert_allclose(poses.xyz, WALKER, atol=0.02)
 
 
+def test_somebody_still_whom_half_of_the_cameras_miss_is_not():
+    seen = np.ones((100, 4, 2), bool)
+    seen[:, :2, 1] = False
+    poses = fuse(film(WALKER, still(STANDING, 100, (0, -1.5)), seen=seen))
+    assert_array_equal(poses.person, np.tile([0, 1], 100))
+
+
 def test_two_boxes_on_one_person_are_one_person():
     assert_allclose(fuse(film(WALKER, WALKER + 0.03)).xyz, WALKER, atol=0.05)
 
@@ -104,6 +112,39 @@ def test_a_short_gap_is_filled_and_marked_as_such():
     assert not poses.views[gap].any()
     assert not poses.score[gap].any()
     assert_array_equal(poses.detection[gap], NO_DETECTION)
+
+
+@pytest.mark.parametrize(
+    ("step_m", "has_picture", "is_filled"), [(0, True, True), (1, True, False), (0, False, False)]
+)
+def test_a_longer_gap_is_filled_for_somebody_hidden_on_one_spot(step_m, has_picture, is_filled):
+    gap = slice(BLOCK_FRAMES - 2, BLOCK_FRAMES + 38)
+    person = np.concatenate([still(STANDING, BLOCK_FRAMES), still(STANDING, 70, (step_m, 0))])
+    seen = hidden(len(person), gap) & hidden(len(person), slice(gap.start - 30))
+    views = film(person, fps=10, seen=seen)
+    views.has_picture[gap] = has_picture
+    poses = fuse(views)
+    assert (poses.views == 0).all(axis=1).sum() == 40 * is_filled
+    assert_allclose(poses.xyz, person[poses.frame], atol=0.03)
+
+
+@pytest.mark.parametrize(("fps", "gap"), [(25, 15), (5, 5), (1, 2)])
+def test_somebody_who_comes_in_where_another_went_out_is_somebody_else(fps, gap):
+    out = path(STANDING, (-1.5, 0), (2, 0), 4 * fps)
+    back = path(STANDING * [-1, -1, 1], (2, 0.1), (-1.5, 0.1), 4 * fps)
+    poses = fuse(film(np.concatenate([out, np.nan * out[:gap], back]), fps=fps))
+    assert_array_equal(poses.person, np.repeat([0, 1], 4 * fps))
+
+
+@pytest.mark.parametrize("x", [0.4, -0.4])
+def test_stature_over_time_decides_what_the_moment_cannot(x):
+    short, tall = (
+        np.concatenate([still(STANDING, 30, (0, y)), still(STANDING, 30, (x * y / 0.4, 0))])
+        for y in (0.4, -0.4)
+    )
+    tall[np.r_[:29, 31:60], :, 2] += 0.05
+    poses = fuse(film(short, tall, fps=1))
+    assert_array_equal(poses.person, poses.detection[:, 0] ^ poses.detection[0, 0])
 
 
 def test_one_camera_carries_somebody_for_a_while():

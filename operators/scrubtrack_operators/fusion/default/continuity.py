@@ -19,6 +19,10 @@ _REST_S = 8.0  # how long they rest
 _WALK_M_S, _HEADING_S = 0.52, 2.2  # the spread of a walker's velocity, and how long it holds
 _HIDDEN_S, _HIDDEN_WALK_S = 0.3, 2.0  # how long every camera loses somebody, and a walker
 _SIZE_SPREAD, _SIZE_ERROR = 0.06, 0.01  # between people; between two long looks at one person
+# How high the shoulders are carried: between people of one size, between two long looks at one
+# person, and from one second to the next. And the chance that their posture changed meanwhile.
+_STATURE_SPREAD_M, _STATURE_ERROR_M, _BOB_M, _NEW_POSTURE = 0.03, 0.006, 0.025, 0.2
+_DOORWAY = 0.5  # `_STRANGERS` where somebody has just gone out, since others use the same door
 _GLIMPSE = 0.1  # the discount on a link to a pose that only two detections ever bore out
 _SAME_LABEL_ODDS, _MAX_LABELS = 10.0, 3
 
@@ -31,6 +35,8 @@ class Side:
         ends: with `velocity` as well as the links so far tell it.
         certainty: (L,) from 0 to 1, how well that is.
         size, size_variance: (L,) of the whole chain of tracks on this side.
+        stature_m, seen_s: (L,) that chain's mean height, and the time over which it was taken.
+        is_at_edge: (L,) whether it walks out of, or in from, where nobody is ever seen.
         is_lying: (L,).
         backing: (L,) the whole chain's `Tallies.backing`.
     """
@@ -39,6 +45,9 @@ class Side:
     certainty: Floats
     size: Floats
     size_variance: Floats
+    stature_m: Floats
+    seen_s: Floats
+    is_at_edge: Bools
     is_lying: Bools
     backing: Floats
 
@@ -50,7 +59,8 @@ def odds_of_going_on(before: Side, after: Side, gap_s: Floats, missed_s: Floats)
     """(L,) against a stranger, `gap_s` later, of which cameras watched `missed_s` in vain."""
     density = _whereabouts(before, after, gap_s, missed_s)
     same_posture = np.where(before.is_lying == after.is_lying, 1, 0.05)
-    odds: Floats = density / _STRANGERS * same_posture * _unseen(missed_s, 2.0)
+    strangers = _STRANGERS + _DOORWAY * (before.is_at_edge & after.is_at_edge & (missed_s > 0))
+    odds: Floats = density / strangers * same_posture * _unseen(missed_s, 2.0)
     return odds * _likeness(before, after) * _credit(before) * _credit(after)
 
 
@@ -102,11 +112,20 @@ def _likeness(before: Side, after: Side) -> Floats:
     rise_m = after.ends.centre[:, 2] - before.ends.centre[:, 2]
     by_height = 0.1 + 1.5 * np.exp(-((rise_m / _HEIGHT_M) ** 2) / 2)
     same = before.size_variance + after.size_variance + 2 * _SIZE_ERROR**2
-    other, difference = same + 2 * _SIZE_SPREAD**2, after.size - before.size
-    by_size = 0.02 + np.sqrt(other / same) * np.exp(difference**2 / 2 * (1 / other - 1 / same))
+    by_size = 0.02 + _alike(after.size - before.size, same, _SIZE_SPREAD)
+    same = _BOB_M**2 * (1 / before.seen_s + 1 / after.seen_s) + 2 * _STATURE_ERROR_M**2
+    by_stature = _alike(after.stature_m - before.stature_m, same, _STATURE_SPREAD_M)
+    by_stature = _NEW_POSTURE + (1 - _NEW_POSTURE) * by_stature
     shared = (before.ends.label == after.ends.label) & (before.ends.label != NO_TRACK)
     by_labels = _SAME_LABEL_ODDS ** np.minimum(shared.sum(axis=1), _MAX_LABELS)
-    odds: Floats = by_height * by_size * by_labels
+    odds: Floats = by_height * by_size * by_stature * by_labels
+    return odds
+
+
+def _alike(difference: Floats, same: Floats, spread: float) -> Floats:
+    """The odds of a `difference` in one person, with variance `same`, against two who `spread`."""
+    other = same + 2 * spread**2
+    odds: Floats = np.sqrt(other / same) * np.exp(difference**2 / 2 * (1 / other - 1 / same))
     return odds
 
 

@@ -10,7 +10,7 @@ from scrubtrack_operators.model.arrays import Bools, Floats, Ints
 _PLACE_M = 0.4  # wide, since a thing on a wall is often seen from one side only
 _FROZEN, _FROZEN_IF_FAINT = 3.0, 10.0  # the most that resting hands vary, against their noise
 # Shares of the recording's usual confidence: over all chances of a detection, and over those made.
-_SELDOM, _FAINT = 0.6, 0.75
+_SELDOM, _FAINT, _SUBDUED = 0.6, 0.75, 0.9
 _MIN_LOOKS = 5
 _MIN_BACKING_WITHIN, _MIN_BACKING_AROUND = 0.1, 0.45  # a frame
 _MIN_SHARE_OF_VIEWS = 0.25
@@ -32,12 +32,13 @@ def is_lifeless(tallies: Tallies, everybody: Tallies) -> Bools:
     """(T,) which are upright in one place, never move their hands, and are detected half-heartedly.
 
     A coat triangulates as well as anybody, and it takes all of these to tell. The patient is as
-    still, and so for a while is somebody who watches.
+    still, and so for a while is somebody who watches. Being seldom detected is not enough either:
+    somebody behind a colleague is missed by one camera, but the others are as sure as ever.
     """
     _, variance, noise = spread(tallies.hands)
     movement = variance / (noise * tallies.mean_scatter + 1e-12)
     is_seldom = tallies.confidence < _SELDOM * _usual_confidence(everybody) * tallies.chances
-    is_thing = is_seldom & (movement < _FROZEN)
+    is_thing = is_seldom & _is_faint(tallies, everybody, _SUBDUED) & (movement < _FROZEN)
     is_thing |= _is_faint(tallies, everybody) & (movement < _FROZEN_IF_FAINT)
     lifeless: Bools = is_thing & _is_still(tallies) & (tallies.hands[:, 0] >= _MIN_LOOKS)
     return lifeless
@@ -63,8 +64,8 @@ def _usual_confidence(everybody: Tallies) -> float:
     return float(everybody.confidence.sum() / max(everybody.views.sum(), 1))
 
 
-def _is_faint(tallies: Tallies, everybody: Tallies) -> Bools:
-    return tallies.confidence < _FAINT * _usual_confidence(everybody) * tallies.views
+def _is_faint(tallies: Tallies, everybody: Tallies, share: float = _FAINT) -> Bools:
+    return tallies.confidence < share * _usual_confidence(everybody) * tallies.views
 
 
 def _is_still(tallies: Tallies) -> Bools:

@@ -13,8 +13,9 @@ from scipy.sparse.csgraph import connected_components
 
 from scrubtrack_operators.fusion.default.continuity import Side, odds_of_going_on, odds_of_lying_on
 from scrubtrack_operators.fusion.default.coverage import Frames
+from scrubtrack_operators.fusion.default.grounds import Grounds
 from scrubtrack_operators.fusion.default.settings import FusionSettings
-from scrubtrack_operators.fusion.default.tallies import body_size, pool
+from scrubtrack_operators.fusion.default.tallies import body_size, pool, spread
 from scrubtrack_operators.fusion.default.tracklets import SETTLING_S, Ends, Tracklets, level
 from scrubtrack_operators.model.arrays import Bools, Floats, Ints
 
@@ -24,6 +25,7 @@ _UNLINKED = -1
 _DOUBTS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 1, 1)  # by round, as shares of the doubt allowed
 _LYING_ABSENCE_S, _LYING_ROUNDS = 600.0, 4
 _VELOCITY_MEMORY_S = 8.0
+_BEYOND_S = 1.0
 _MIN_ODDS = 0.05
 _MAX_PAIRS_AT_ONCE = 50_000
 _PROPAGATIONS = 30
@@ -72,6 +74,7 @@ class _Chains:
         self._usual_m = usual_m
         self._start_s = frames.time_s[tracklets.first.slot]
         self._end_s = frames.time_s[tracklets.last.slot]
+        self._grounds = Grounds(tracklets)
         self._successor = np.full(len(tracklets), _UNLINKED)
         self._predecessor = np.full(len(tracklets), _UNLINKED)
 
@@ -90,8 +93,8 @@ class _Chains:
         high = np.searchsorted(self._start_s[starts], self._end_s[ends] + max_absence_s, "right")
         if not (pairs := (high - low).sum()):
             return
-        leaving = self._side(self._tracklets.last, self._predecessor)
-        arriving = self._side(self._tracklets.first, self._successor)
+        leaving = self._side(self._tracklets.last, self._predecessor, _BEYOND_S)
+        arriving = self._side(self._tracklets.first, self._successor, -_BEYOND_S)
         watched_s, candidates = self._frames.watched_s, []
         for some in np.array_split(np.arange(len(ends)), 1 + pairs // _MAX_PAIRS_AT_ONCE):
             end, start = (
@@ -106,8 +109,11 @@ class _Chains:
         sure = link_probabilities(end, start, odds) > 1 - doubt
         self._successor[end[sure]], self._predecessor[start[sure]] = start[sure], end[sure]
 
-    def _side(self, ends: Ends, neighbour: Ints) -> Side:
-        """One end of every track. A brief track takes its velocity from the step to `neighbour`."""
+    def _side(self, ends: Ends, neighbour: Ints, beyond_s: float) -> Side:
+        """One end of every track. A brief track takes its velocity from the step to `neighbour`.
+
+        `beyond_s` leads from that end into the time when the track was not seen.
+        """
         own = np.minimum((self._end_s - self._start_s) / SETTLING_S, 1)
         time_s = self._frames.time_s[ends.slot]
         step_s = np.where(neighbour == _UNLINKED, np.inf, time_s - time_s[neighbour])
@@ -116,11 +122,18 @@ class _Chains:
         chain, chains = self.numbers()
         tallies = self._tracklets.tallies
         size, variance = body_size(pool(tallies.bones, chain, chains), self._usual_m)
+        centre = pool(tallies.centre, chain, chains)
+        # Frames that lie further apart than a second are still one look each.
+        seen_s = tallies.centre[:, 0] * np.minimum(self._frames.step_s[ends.slot], 1)
+        velocity = np.where(borrowed > own, velocity, ends.velocity)
         return Side(
-            replace(ends, velocity=np.where(borrowed > own, velocity, ends.velocity)),
+            replace(ends, velocity=velocity),
             np.maximum(own, borrowed),
             size[chain],
             variance[chain],
+            spread(centre)[0][chain, 2],
+            np.maximum(pool(seen_s, chain, chains), 1)[chain],
+            self._grounds.lack(level(ends.centre) + beyond_s * velocity),
             tallies.is_lying,
             pool(tallies.backing, chain, chains)[chain],
         )

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from scrubtrack_operators.fusion.default.coverage import Frames
-from scrubtrack_operators.fusion.default.finishing import finish_poses
+from scrubtrack_operators.fusion.default.finishing import STAY_FACTOR, finish_poses
 from scrubtrack_operators.fusion.default.measurements import Measurements
 from scrubtrack_operators.fusion.default.people import identify
 from scrubtrack_operators.fusion.default.settings import FusionSettings
@@ -19,9 +19,7 @@ from scrubtrack_operators.model.spool import Spool
 
 # The second pass works on fixed blocks, which is why the size of the batches can't matter.
 BLOCK_FRAMES = 1000
-_SMOOTHER_REACH = (
-    8  # in multiples of `smoothing_s`; what lies further off has no effect to speak of
-)
+_SMOOTHER_REACH = 8  # times `smoothing_s`; what lies further off has no effect to speak of
 
 
 class DefaultMethod:
@@ -54,7 +52,7 @@ class DefaultMethod:
         read = lru_cache(maxsize=3)(self._spool.get)
         tracklets = summarise(map(read, range(len(starts))), self._tracker.born, frames, scene)
         people = identify(tracklets, frames, scene, settings)
-        margin_s = settings.max_gap_s + _SMOOTHER_REACH * settings.smoothing_s
+        margin_s = STAY_FACTOR * settings.max_gap_s + _SMOOTHER_REACH * settings.smoothing_s
         for start in starts:
             slots = range(start, min(start + BLOCK_FRAMES, len(frames)))
             span_s = frames.time_s[slots[0]] - margin_s, frames.time_s[slots[-1]] + margin_s

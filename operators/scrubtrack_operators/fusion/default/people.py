@@ -16,7 +16,7 @@ from scrubtrack_operators.model.arrays import Floats, Ints
 from scrubtrack_operators.model.scene import Scene
 
 GHOST = -1
-_UNCONFIRMED_S = 1.0
+_UNCONFIRMED_S = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +69,7 @@ def identify(
 
 
 def _until_s(tracklets: Tracklets, person: Ints, frames: Frames) -> Floats:
-    """What a lone camera saw counts in full only if a second one bore it out afterwards."""
+    """A lone camera is believed for a little while after the last frame that two agreed on."""
     until_s = frames.time_s[tracklets.last.slot] + _UNCONFIRMED_S
     order = np.argsort(person, kind="stable")
     goes_on = np.diff(person[order]) == 0

@@ -27,8 +27,8 @@ class FusionSettings(Section):
             identity. Raising it gives fewer identities, on weaker evidence.
         min_link_probability: how sure it must be that two pieces of track are one person. Raising
             it hands fewer identities to the wrong person, and splits more people in two.
-        max_gap_s: the longest time between two measurements that is filled in. Raising it gives
-            fuller tracks, with more of them guessed.
+        max_gap_s: the longest time between two measurements that is filled in; twice that for
+            somebody who was hidden on one spot. Raising it gives fuller tracks, more guessed.
         smoothing_s: the time over which the trunk's measurements are averaged; limbs take less.
             Raising it steadies the poses and blunts quick movements. 0 turns smoothing off.
     """
