@@ -1,5 +1,5 @@
 import hashlib
-import os
+import socket
 import subprocess
 import sys
 from itertools import combinations
@@ -79,9 +79,17 @@ except UserError as error:
     from huggingface_hub.constants import HF_HUB_DISABLE_TELEMETRY
     print(error, HF_HUB_DISABLE_TELEMETRY, "torch" in sys.modules)
 """
-    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "home")}
-    said = subprocess.check_output([sys.executable, "-c", script, tmp_path], env=offline, text=True)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        offline = {
+            "HF_ENDPOINT": f"http://127.0.0.1:{deaf.getsockname()[1]}",
+            "HF_HOME": str(tmp_path / "home"),
+        }
+        command = [sys.executable, "-c", script, tmp_path]
+        done = subprocess.run(command, env=offline, text=True, capture_output=True, check=True)
+    said = done.stdout
     *message, telemetry_off, torch_loaded = said.split()
+    assert "Retrying" not in done.stderr
     assert str(tmp_path / FILE_NAME) in message
     assert "scrubtrack models fetch resnet18 --to FOLDER" in said
     assert (telemetry_off, torch_loaded) == ("True", "False")

@@ -95,14 +95,13 @@ class Embedder:
 
 def _download(folder: Path) -> Path:
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read once, when the library is imported
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
     # The model is public, so a token that the user happens to have stays at home.
-    return Path(
-        hf_hub_download(
-            REPOSITORY, "model.safetensors", revision=REVISION, local_dir=folder, token=False
-        )
-    )
+    name = "model.safetensors"
+    # Ask once first: with no network, the download would retry for over 20 seconds.
+    get_hf_file_metadata(hf_hub_url(REPOSITORY, name, revision=REVISION), token=False)
+    return Path(hf_hub_download(REPOSITORY, name, revision=REVISION, local_dir=folder, token=False))
 
 
 def _verify(path: Path, complaint: str) -> None:
