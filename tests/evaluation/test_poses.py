@@ -89,6 +89,20 @@ def test_tracking_scores_equal_those_of_motmetrics(seed, monkeypatch):
     assert [got.mota, got.idf1, got.switches, got.precision] == pytest.approx(expected)
 
 
+def test_hota_equals_that_of_trackeval():
+    """The figures are those of TrackEval 1.3.0's `HOTA`, with the similarity 1 − |Δx| / 0.6."""
+    truth = [(f, p, np.sin(f / 5 + 2 * p)) for f in range(40) for p in range(3)]
+    poses = [
+        (f, p + 3 * ((f + 7 * p) // 15), x + 0.35 * np.sin(f * p + f) ** 3)
+        for f, p, x in truth
+        if (f + p) % 7
+    ]
+
+    got = score_poses(arms(*truth), arms(*poses), complete=True).tracking
+
+    assert [got.hota, got.det_a, got.ass_a] == pytest.approx([0.3527450, 0.5846744, 0.2138382])
+
+
 def test_nine_joints_are_scored_against_the_spine_of_coco_truth():
     truth, nine = (
         simulate(RoomSettings(cameras=2, fps=0.2, skeleton=name)).truth

@@ -28,7 +28,8 @@ _OPTIONS: dict[str, Any] = {
 
 def kernel(function: F) -> F:
     """Compile `function` for other kernels to call. Python can't."""
-    return cast(F, numba.njit(function, no_cpython_wrapper=True, **_OPTIONS))
+    options: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}  # not in numba's stubs
+    return cast(F, numba.njit(function, **options))
 
 
 def entry_kernel(function: F) -> F:

@@ -89,7 +89,7 @@ def _refine(up: Floats, figures: Figures, weight: Floats) -> tuple[Floats, float
     """A better `up` and its error in radians, from how bodies lean and how their heights slope."""
     across = Floor(up, 0, measured=True).axes[:2]
     lean = figures.axis @ across.T
-    spread: Floats = np.where(figures.has_legs, _LEAN_WITH_LEGS, _LEAN_WITHOUT)
+    spread = np.array([_LEAN_WITHOUT, _LEAN_WITH_LEGS]).take(figures.has_legs.astype(int))
     trust = weight / (spread**2 + (lean**2).sum(axis=1) / 2)
     information, pull = trust.sum() * np.eye(2), trust @ lean
     for points, spread_m in (
