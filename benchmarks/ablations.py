@@ -3,7 +3,8 @@
     python benchmarks/ablations.py
 
 Prints the tables of docs/thesis.md as Markdown, then all their figures as one JSON object. The two
-simulated rooms need nothing; recordings under ../shared/data are left out where they are absent.
+simulated rooms need nothing; recordings under ../shared/data are left out where they are absent,
+and the rendered room where ResNet-18's weights are (`scrubtrack models fetch resnet18`).
 """
 
 import os
@@ -19,9 +20,10 @@ from pathlib import Path
 
 import numpy as np
 
+from scrubtrack.models import models_folder
 from scrubtrack_operators.evaluation.files import LabelFile
 from scrubtrack_operators.evaluation.labels import Labels, Matches
-from scrubtrack_operators.evaluation.matching import score_matching
+from scrubtrack_operators.evaluation.matching import identify, score_matching
 from scrubtrack_operators.evaluation.poses import score_poses
 from scrubtrack_operators.evaluation.projection import (
     ProjectionScores,
@@ -37,14 +39,21 @@ from scrubtrack_operators.fusion.jiang2022.settings import Jiang2022Settings
 from scrubtrack_operators.fusion.jiang2022.sightings import Sightings
 from scrubtrack_operators.fusion.jiang2022.triangulation import Triangulator
 from scrubtrack_operators.fusion.method import Method
-from scrubtrack_operators.model.arrays import Ints
-from scrubtrack_operators.model.detections import NO_TRACK, Views
+from scrubtrack_operators.model.arrays import Floats, Ints
+from scrubtrack_operators.model.detections import NO_TRACK, Detections, Pictures, Views
 from scrubtrack_operators.model.poses import NO_DETECTION, Poses
 from scrubtrack_operators.model.scene import Scene
 from scrubtrack_operators.model.skeleton import UPPER_BODY_9
+from scrubtrack_operators.perception import appearance
+from scrubtrack_operators.perception.catalogue import DEMO_MODELS, locate
+from scrubtrack_operators.perception.pipeline import Perception
+from scrubtrack_operators.perception.settings import PerceptionSettings
+from scrubtrack_operators.perception.tracker import Tracker
 from scrubtrack_operators.simulation.recording import simulate
 from scrubtrack_operators.simulation.room import RoomSettings
+from scrubtrack_operators.simulation.studio import Studio
 from scrubtrack_operators.sources.folder import read_folder
+from scrubtrack_operators.sources.framing import Framing
 from scrubtrack_operators.survey.survey import sample_slots, survey
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -69,12 +78,20 @@ TRACKINGS: dict[str, Settings] = {
     "geometry+identity": THESIS,
     "default method": DEFAULT,
 }
+APPEARANCES: dict[str, Settings] = {
+    "appearance": Jiang2022Settings(matching="appearance"),
+    "geometry+appearance": Jiang2022Settings(matching="geometry+appearance"),
+}
 SPOILED_SHARES = (0, 0.03, 0.06)
+PICTURE_PX = (640, 360)
 
 
 @dataclass(frozen=True, eq=False)
 class Recording:
-    """Keypoints, and whichever truth there is: 3D `poses`, 2D `labels` and `matches`."""
+    """Keypoints, and whichever truth there is: 3D `poses`, 2D `labels` and `matches`.
+
+    `embeddings` has a row for each detection, where there was video to make them from.
+    """
 
     name: str
     scene: Scene
@@ -82,6 +99,11 @@ class Recording:
     poses: Labels | None = None
     labels: Labels | None = None
     matches: Matches | None = None
+    embeddings: Floats | None = None
+
+    def appearance(self, views: Views) -> Floats:
+        assert self.embeddings is not None
+        return self.embeddings[np.isin(self.bare_views.detections.frame, views.frame)]
 
     @cached_property
     def views(self) -> Views:
@@ -173,6 +195,35 @@ def simulated(name: str, settings: RoomSettings) -> Recording:
     )
 
 
+def rendered(name: str, settings: RoomSettings) -> Iterator[Recording]:
+    """A room's pictures through the demo's networks, or nothing without the appearance model."""
+    if not (weights := models_folder() / appearance.FILE_NAME).exists():
+        print(f"Left out: {name}, which needs {weights}\n")
+        return
+    room, embedder = simulate(settings), appearance.Embedder(weights, threads=1)
+    networks = [locate(model, role, Path()) for role, model in DEMO_MODELS.items()]
+    perception = Perception(*networks, PerceptionSettings(), device="cpu", threads=1)
+    timeline, parts, embedded = room.timeline, [], []
+    for number, camera in enumerate(room.rig):
+        bgr = tuple(shot.bgr for shot in Studio(room, PICTURE_PX[0]).shots(camera.name))
+        pictures = Pictures(timeline.frame, timeline.time_s, bgr)
+        found = perception.step(pictures, Tracker(PerceptionSettings()))
+        embedded += [embedder.embed(bgr[f], found.box[found.frame == f]) for f in timeline.frame]
+        found = Framing(PICTURE_PX, 0, camera.size[0] / PICTURE_PX[0]).to_calibration(found)
+        parts.append(replace(found, camera=np.full_like(found.camera, number)))
+    rows = Detections.concatenate(parts)
+    order = np.lexsort((rows.camera, rows.frame))
+    views = Views(timeline.frame, timeline.time_s, timeline.has_picture, rows[order])
+
+    truth = Labels.of(room.truth, room.skeleton)
+    pixels = np.array([each.project(truth.at(UPPER_BODY_9.joints)) for each in room.true_rig])
+    camera, row = np.nonzero(((pixels >= 0) & (pixels < room.rig.cameras[0].size)).all(axis=(2, 3)))
+    labels = Labels(UPPER_BODY_9, truth.frame[row], truth.person[row], pixels[camera, row], camera)
+    scene = survey(views[sample_slots(timeline)], room.rig, room.skeleton)
+    matches = identify(labels, views, room.skeleton)
+    yield Recording(name, scene, views, truth, labels, matches, np.concatenate(embedded)[order])
+
+
 def stored(name: str, poses: str = "", labels: str = "") -> Iterator[Recording]:
     """The recording `name` with the truth files named, or nothing if it is absent."""
     if not (DATA / name).exists():
@@ -201,7 +252,7 @@ def measure(method: Method, recording: Recording) -> Result:
 def run(recording: Recording, settings: Settings) -> Result:
     if isinstance(settings, FusionSettings):
         return measure(DefaultMethod(recording.scene, settings), recording)
-    return measure(Jiang2022Method(recording.scene, settings), recording)
+    return measure(Jiang2022Method(recording.scene, settings, recording.appearance), recording)
 
 
 def projection_errors(recording: Recording) -> Iterator[Table]:
@@ -263,6 +314,13 @@ def top_three_or_all(recording: Recording) -> Table:
     return {name: result.figures("MA", "MOTA", "BPE") for name, result in results.items()}
 
 
+def matching_by_appearance() -> Iterator[tuple[str, Table]]:
+    """All of Table 4.9, at the thesis's frame rate."""
+    for recording in rendered("video", RoomSettings(seed=3, equipment=True, fps=1, duration_s=40)):
+        table = comparison(APPEARANCES | MATCHINGS, [recording], "MOTA", "BPE", "MA")
+        yield "Table 4.9: matching, on rendered video", table
+
+
 def tables() -> Iterator[tuple[str, Table]]:
     # The first has the thesis's frame rate, number of frames and number of people.
     slow = simulated("room 1 Hz", RoomSettings(seed=1, fps=1, duration_s=700, tracks=False))
@@ -276,6 +334,7 @@ def tables() -> Iterator[tuple[str, Table]]:
         yield from zip(titles, projection_errors(recording), strict=True)
     yield f"Table 4.8: {fast.name}, ms of CPU a frame", speed(fast)
     yield "Table 4.9: matching", comparison(MATCHINGS, tracked, "MOTA", "BPE", "MA")
+    yield from matching_by_appearance()
     yield "Table 4.10: tracking", comparison(TRACKINGS, tracked, "MOTA", "IDF1")
     yield f"Table 4.11: {slow.name}, views", top_three_or_all(slow)
 
