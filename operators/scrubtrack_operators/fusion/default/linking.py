@@ -38,9 +38,12 @@ def link(
     chains = _Chains(tracklets, frames, usual_m)
     everybody, doubt = np.ones(len(tracklets), bool), 1 - settings.min_link_probability
     for share in _DOUBTS:
-        chains.extend(everybody, odds_of_going_on, settings.max_absence_s, share * doubt)
+        made = chains.extend(everybody, odds_of_going_on, settings.max_absence_s, share * doubt)
+        if share == 1 and not made:
+            break
     for _ in range(_LYING_ROUNDS):
-        chains.extend(tracklets.tallies.is_lying, odds_of_lying_on, _LYING_ABSENCE_S, doubt)
+        if not chains.extend(tracklets.tallies.is_lying, odds_of_lying_on, _LYING_ABSENCE_S, doubt):
+            break
     return chains.numbers()
 
 
@@ -85,14 +88,14 @@ class _Chains:
         chains, chain = connected_components(links, directed=False)
         return chain, chains
 
-    def extend(self, eligible: Bools, odds_of: _Odds, max_absence_s: float, doubt: float) -> None:
-        """Make the links between `eligible` tracks that are wrong with less chance than `doubt`."""
+    def extend(self, eligible: Bools, odds_of: _Odds, max_absence_s: float, doubt: float) -> int:
+        """Make and count the links of `eligible` tracks whose chance of error is under `doubt`."""
         ends = np.flatnonzero(eligible & (self._successor == _UNLINKED))
         starts = np.flatnonzero(eligible & (self._predecessor == _UNLINKED))
         low = np.searchsorted(self._start_s[starts], self._end_s[ends], "right")
         high = np.searchsorted(self._start_s[starts], self._end_s[ends] + max_absence_s, "right")
         if not (pairs := (high - low).sum()):
-            return
+            return 0
         leaving = self._side(self._tracklets.last, self._predecessor, _BEYOND_S)
         arriving = self._side(self._tracklets.first, self._successor, -_BEYOND_S)
         watched_s, candidates = self._frames.watched_s, []
@@ -108,6 +111,7 @@ class _Chains:
         end, start, odds = map(np.concatenate, zip(*candidates, strict=True))
         sure = link_probabilities(end, start, odds) > 1 - doubt
         self._successor[end[sure]], self._predecessor[start[sure]] = start[sure], end[sure]
+        return int(sure.sum())
 
     def _side(self, ends: Ends, neighbour: Ints, beyond_s: float) -> Side:
         """One end of every track. A brief track takes its velocity from the step to `neighbour`.
