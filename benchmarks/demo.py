@@ -9,13 +9,13 @@ is absent. Prints one JSON object.
 import argparse
 import json
 import time
-from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import scrubtrack
-from scrubtrack.api.demo import ROOMS, RoomScore
+from scrubtrack.api.demo import ROOMS
 from scrubtrack.api.run import RunResult
+from scrubtrack.api.simulate import TRUTH_3D
 from scrubtrack.storage import Place
 from scrubtrack_operators.perception.catalogue import DEMO_MODELS, locate
 
@@ -23,13 +23,20 @@ MODELS = Path(__file__).resolve().parents[2] / "shared" / "models"
 COCO = {"detector": MODELS / "yolox_nano.onnx", "pose": MODELS / "tinypose_256x192.onnx"}
 
 
-def scored(archive: Place, result: RunResult) -> list[dict[str, object]]:
+def scored(archive: Place, result: RunResult) -> dict[str, dict[str, float]]:
     """Each room's scores, and the CPU seconds that its cameras and its fusion took."""
-    return [
-        asdict(RoomScore.of(each.recording, archive, result.out))
-        | {"cpu_s": sum(result.manifest(each.recording).cpu_s.values())}
-        for each in result.recordings
-    ]
+    rooms = {}
+    for room in (each.recording for each in result.recordings):
+        truth = archive / room / TRUTH_3D
+        poses = scrubtrack.evaluate(result.out, truth, recording=room, complete=True).poses
+        rooms[room] = {
+            "mota": poses.tracking.mota,
+            "idf1": poses.tracking.idf1,
+            "mpjpe_mm": poses.mpjpe_mm,
+            "mpjpe_all_mm": poses.mpjpe_all_mm,
+            "cpu_s": sum(result.manifest(room).cpu_s.values()),
+        }
+    return rooms
 
 
 def measure(root: Path, more_rooms: int) -> dict[str, object]:

@@ -54,7 +54,8 @@ class People(Rows):
         corners = np.fmin.reduce(xy - margin_px, axis=1), np.fmax.reduce(xy + margin_px, axis=1)
         box = np.hstack(corners).clip(0, np.tile(camera.size, 2))
         xy[~inside] = np.nan
-        return cls(box, xy, visible & inside, np.zeros(len(xy), bool))[inside.any(axis=1)]
+        everybody = cls(box, xy, visible & inside, np.zeros(len(xy), bool))
+        return everybody[np.flatnonzero(inside.any(axis=1))]
 
     def with_joints(self, joints: Ints) -> "People":
         """The same people and boxes, with only these of their joints."""
