@@ -20,6 +20,7 @@ from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.timeline import Window
 from scrubtrack_operators.perception.settings import PerceptionSettings
 from scrubtrack_operators.sources.calibration import calibration_text
+from scrubtrack_operators.sources.feed import Feed, Sampling
 
 # Raised when a release finds other keypoints in the same video with the same models. Unlike the
 # version, which only makes fusion run again, it costs users their whole GPU time.
@@ -111,28 +112,24 @@ class Planner:
             fingerprint=wanted,
             notes=recording.notes,
         )
-        return Job(recording.name, claim, self._camera_tasks(fusion, work), fusion, recording.notes)
+        return Job(recording.name, claim, self._camera_tasks(fusion), fusion, recording.notes)
 
-    def _camera_tasks(
-        self, fusion: FusionTask, work: Mapping[str, CameraWork]
-    ) -> tuple[CameraTask, ...]:
+    def _camera_tasks(self, fusion: FusionTask) -> tuple[CameraTask, ...]:
         if not (fusion.models and isinstance(fusion.source, VideoInput)):
             return ()
         tasks = {}
-        for own, window in _windows(fusion.source, self.window):
+        for own, feed in _feeds(fusion.source, self.window, fusion.settings.perception.fps):
             parts = fusion.parts[own.name]
             chain = parts.chain()
             if not (chain and chain[-1].last):
                 detector, pose = self.chooser.files(fusion.settings, fusion.models)
                 tasks[parts] = CameraTask(  # once, even if two files have this content
-                    clip=own.clip,
-                    window=window,
+                    feed=feed,
                     detector=detector,
                     pose=pose,
                     settings=fusion.settings.perception,
                     parts=parts,
                     checkpoint_frames=fusion.settings.cluster.checkpoint_frames,
-                    frames=work[own.name].frames,
                     frames_done=chain[-1].stop if chain else 0,
                 )
         return tuple(tasks.values())
@@ -141,20 +138,25 @@ class Planner:
 def camera_work(
     source: VideoInput, perception: PerceptionSettings, models: Models, window: Window
 ) -> dict[str, CameraWork]:
-    """By the name of each clip that the window reaches. Its place in time is not in its key."""
+    """By the name of each clip that the window reaches. Only sampling keys it by its place."""
     # Without the defaults, so that a release with one more setting keeps the same keys.
     settings = perception.model_dump(exclude_defaults=True, exclude={"batch_frames", "batch_crops"})
     how = (_CAMERA_STAGE_REVISION, models.detector.digest, models.pose.digest, settings)
     return {
         own.name: CameraWork(
-            key=fingerprint(own.digest, how, part),
-            frames=round(part.overlap_s(own.clip.duration_s) * own.clip.fps),
+            key=fingerprint(own.digest, how, feed.window, feed.sampling), frames=feed.frames
         )
-        for own, part in _windows(source, window)
+        for own, feed in _feeds(source, window, perception.fps)
     }
 
 
-def _windows(source: VideoInput, window: Window) -> Iterator[tuple[CameraClip, Window]]:
+def _feeds(
+    source: VideoInput, window: Window, fps: float | None
+) -> Iterator[tuple[CameraClip, Feed]]:
+    """Sampling takes every so many of the fastest camera's pictures, so that steps are even."""
+    fastest = max(own.clip.fps / own.placement.stretch for own in source.clips)
+    every = round(fastest / fps) if fps else 1
     for own in source.clips:
         if part := own.placement.window(window, own.clip.duration_s):
-            yield own, part
+            sampling = Sampling.of(own.clip, own.placement, every / fastest) if every > 1 else None
+            yield own, Feed(own.clip, part, sampling)

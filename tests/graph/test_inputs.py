@@ -35,7 +35,7 @@ class NumberReader:
         return Detections(
             camera=np.zeros(count, np.int32),
             frame=pictures.frame,
-            score=np.array([number_in(bgr) for bgr in pictures.bgr], np.float32),
+            score=np.array([number_in(each.bgr) for each in pictures.picture], np.float32),
             track=np.zeros(count, np.int64),
             box=np.zeros((count, 4), np.float32),
             xy=np.tile(np.float32([10, 20]), (count, 1, 1)),

@@ -5,7 +5,7 @@ import pytest
 
 import scrubtrack
 from scrubtrack import UserError
-from scrubtrack_operators.model.detections import Pictures
+from scrubtrack_operators.model.pictures import Pictures
 from scrubtrack_operators.perception import conversion
 from scrubtrack_operators.perception.catalogue import locate
 from scrubtrack_operators.perception.pipeline import Perception
@@ -22,7 +22,7 @@ def people_in(bgr, detector, pose):
     settings = PerceptionSettings(detector_size_px=384)  # not the size that was exported
     files = locate(str(detector), "detector", Path()), locate(str(pose), "pose", Path())
     perception = Perception(*files, settings, device="cpu", threads=1)
-    return perception.step(Pictures(np.zeros(1, int), np.zeros(1), (bgr,)), Tracker(settings))
+    return perception.step(Pictures.at_rate([bgr], 25), Tracker(settings))
 
 
 def test_exported_models_find_the_people_that_torch_finds(tmp_path, capsys):

@@ -90,7 +90,7 @@ def test_the_default_presets_run_without_mmpose(official):
 import pickle, sys
 sys.modules["mmpose"] = None
 import numpy as np
-from scrubtrack_operators.model.detections import Pictures
+from scrubtrack_operators.model.pictures import Pictures
 from scrubtrack_operators.perception.pipeline import Perception, PerceptionSettings, Tracker
 anything = 1e-9
 settings = PerceptionSettings(
@@ -99,7 +99,7 @@ settings = PerceptionSettings(
 picture = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
 for pair in pickle.load(sys.stdin.buffer):
     perception = Perception(*pair, settings, device="cpu", threads=1)
-    found = perception.step(Pictures(np.zeros(1, int), np.zeros(1), (picture,)), Tracker(settings))
+    found = perception.step(Pictures.at_rate([picture], 25), Tracker(settings))
     print(perception.devices, found.xy.shape)
 """
     pairs = [[official[name][0] for name in default_models(gpu)] for gpu in (True, False)]

@@ -9,8 +9,9 @@ import onnx
 import pytest
 from pydantic import ValidationError
 
-from scrubtrack_operators.model.detections import NO_TRACK, Detections, Pictures
+from scrubtrack_operators.model.detections import NO_TRACK, Detections
 from scrubtrack_operators.model.errors import UserError
+from scrubtrack_operators.model.pictures import Bitmap, Pictures
 from scrubtrack_operators.model.skeleton import COCO_17, UPPER_BODY_9
 from scrubtrack_operators.perception.backends import onnx as backend
 from scrubtrack_operators.perception.catalogue import locate
@@ -26,7 +27,7 @@ JOINTS = np.array([[stand_in(box) for box in boxes] for boxes in BOXES])
 
 
 def film(bgr):
-    return Pictures(100 + np.arange(len(bgr)), np.arange(len(bgr)) / 25, tuple(bgr))
+    return Pictures(100 + np.arange(len(bgr)), np.arange(len(bgr)) / 25, tuple(map(Bitmap, bgr)))
 
 
 WALK = film([draw((640, 360), *people) for people in zip(JOINTS, BOXES, strict=True)])
@@ -101,7 +102,7 @@ def test_steps_and_a_checkpoint_between_them_change_nothing(load):
     perception, settings = load(), PerceptionSettings()
     tracker, parts = Tracker(settings), []
     for rows in (slice(0, 1), slice(1, 4), slice(4, None)):
-        pictures = Pictures(WALK.frame[rows], WALK.time_s[rows], WALK.bgr[rows])
+        pictures = WALK[rows]
         parts.append(perception.step(pictures, tracker))
         tracker = Tracker.from_bytes(tracker.to_bytes(), settings)
     assert_identical(Detections.concatenate(parts), watch(perception))

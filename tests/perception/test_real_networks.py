@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 
-from scrubtrack_operators.model.detections import Pictures
+from scrubtrack_operators.model.pictures import Pictures
 from scrubtrack_operators.perception.backends import openmmlab
 from scrubtrack_operators.perception.backends.openmmlab.workarounds import scope
 from scrubtrack_operators.perception.catalogue import locate
@@ -29,7 +29,7 @@ def model(role, *names):
 def watch(detector, pose, bgr, **settings):
     settings = PerceptionSettings(**settings)
     perception = Perception(detector, pose, settings, device="cpu", threads=1)
-    pictures = Pictures(np.arange(len(bgr)), np.arange(len(bgr)) / 60, tuple(bgr))
+    pictures = Pictures.at_rate(bgr, 60)
     return perception.step(pictures, Tracker(settings))
 
 

@@ -56,5 +56,5 @@ def test_images_named_by_a_float_are_in_order_of_time(tmp_path):
 
     images = Images.probe(Place.parse(write_images(tmp_path, names)), list(names))
 
-    seen = [(time_s, number_in(bgr)) for time_s, bgr in images.pictures()]
+    seen = [(time_s, number_in(each.bgr)) for time_s, each in images.pictures()]
     assert seen == [(0, 0), (1.12, 28), (1.4, 35)]

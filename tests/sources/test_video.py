@@ -37,7 +37,7 @@ def probe(path):
 
 def seen(video, *span_s):
     """Each picture's time in frames at 25 fps, and the number that it shows."""
-    return [(round(time_s * 25, 3), number_in(bgr)) for time_s, bgr in video.pictures(*span_s)]
+    return [(round(s * 25, 3), number_in(each.bgr)) for s, each in video.pictures(*span_s)]
 
 
 @pytest.mark.parametrize("name", FORMATS)
@@ -51,7 +51,8 @@ def test_dropped_frames_keep_their_times_and_a_resumed_reading_its_pixels(tmp_pa
     for done in (1, 10, 11, 12, 13, 22, 23, 24, 37, 45, 46):
         rest = list(video.pictures(np.nextafter(whole[done - 1][0], np.inf), threads=2))
         assert [time_s for time_s, _ in rest] == [time_s for time_s, _ in whole[done:]]
-        assert all(np.array_equal(a[1], b[1]) for a, b in zip(rest, whole[done:], strict=True))
+        pairs = zip(rest, whole[done:], strict=True)
+        assert all(np.array_equal(a.bgr, b.bgr) for (_, a), (_, b) in pairs)
 
 
 def test_a_lone_picture_that_the_decoder_holds_back_is_read(tmp_path):

@@ -53,6 +53,7 @@ def run(
     pose: str | os.PathLike[str] | None = None,
     method: MethodName | None = None,
     device: Device | None = None,
+    fps: float | None = None,
     config: Address | None = None,
     settings: Mapping[str, Any] | None = None,
     only: Sequence[str] = (),
@@ -68,6 +69,7 @@ def run(
 
     Args:
         detector, pose: a preset, an `.onnx` file or `CONFIG.py,CHECKPOINT.pth`.
+        fps: about how many pictures a second to look at, in place of all.
         config: a file of settings, which overrides the archive's.
         settings: the same as a mapping, which overrides both.
         only: patterns of the names of the recordings to run.
@@ -82,7 +84,11 @@ def run(
     observer = observer or Observer()
     window = _window(start_s, end_s)
     named = {"detector": detector and os.fspath(detector), "pose": pose and os.fspath(pose)}
-    flags = named | {"method": method, "cluster": device and {"device": device}}
+    flags = named | {
+        "method": method,
+        "cluster": device and {"device": device},
+        "perception": None if fps is None else {"fps": fps},
+    }
     overrides = [
         *([Layer.read(Place.parse(config), trusted=True)] if config else []),
         Layer(settings or {}, "settings"),

@@ -41,6 +41,9 @@ def run(
     end: Annotated[
         float | None, typer.Option(metavar="TIME", parser=_seconds, help="Stop here.")
     ] = None,
+    fps: Annotated[
+        float | None, typer.Option(metavar="N", help="Look at about N pictures a second, not all.")
+    ] = None,
     device: Annotated[
         Literal["auto", "gpu", "cpu"] | None, typer.Option(help="Where the networks run.")
     ] = None,
@@ -59,6 +62,7 @@ def run(
             pose=pose,
             method=method,
             device=device,
+            fps=fps,
             config=config,
             only=only or (),
             start_s=start,

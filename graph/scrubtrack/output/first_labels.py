@@ -84,8 +84,8 @@ class FirstLabels:
             own_s = (stamp_s - source.placement.start_s) / source.placement.stretch
             slack_s = 0.5 / source.clip.fps
             if source.camera == camera and -slack_s < own_s < source.clip.duration_s:
-                for _, bgr in source.clip.pictures(max(own_s - slack_s, 0), own_s + slack_s):
-                    return source, bgr
+                for _, picture in source.clip.pictures(max(own_s - slack_s, 0), own_s + slack_s):
+                    return source, picture.bgr
         return None
 
     def _by_joint(self, poses: pa.Table, part: str) -> Floats:

@@ -20,6 +20,7 @@ from scrubtrack_operators.analysis.tracks import Tracks
 from scrubtrack_operators.model.arrays import Pixels
 from scrubtrack_operators.model.detections import Detections
 from scrubtrack_operators.model.errors import UserError
+from scrubtrack_operators.model.pictures import Picture
 from scrubtrack_operators.model.skeleton import Skeleton
 from scrubtrack_operators.model.spool import Spool
 from scrubtrack_operators.model.timeline import NO_PICTURE
@@ -56,7 +57,7 @@ class Footage:
             self._results = CameraResults.read(source, parts, result.rig.names)
         except FileNotFoundError as error:
             raise UserError(f"{error}, so its pictures cannot be placed. Run it again.") from None
-        self._playing: dict[int, tuple[CameraClip, Iterator[tuple[float, Pixels]]]] = {}
+        self._playing: dict[int, tuple[CameraClip, Iterator[tuple[float, Picture]]]] = {}
         self.framings: dict[str, Framing] = {own.camera: own.framing for own in source.clips}
 
     def picture(self, camera: int, camera_frame: int) -> Pixels | None:
@@ -67,7 +68,7 @@ class Footage:
         if playing is not source:
             pictures = source.clip.pictures(wanted_s)
             self._playing[camera] = source, pictures
-        return next((bgr for time_s, bgr in pictures if time_s >= wanted_s), None)
+        return next((each.bgr for time_s, each in pictures if time_s >= wanted_s), None)
 
 
 @dataclass(frozen=True)

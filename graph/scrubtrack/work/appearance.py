@@ -13,6 +13,7 @@ from scrubtrack.work.footage import CameraResults
 from scrubtrack.work.task import Bench
 from scrubtrack_operators.model.arrays import Floats, Pixels
 from scrubtrack_operators.model.detections import Views
+from scrubtrack_operators.model.pictures import Picture
 from scrubtrack_operators.perception.appearance import FEATURES, Embedder, fetch_weights
 
 
@@ -22,7 +23,7 @@ class VideoAppearance:
     def __init__(self, results: CameraResults, models_folder: Path, bench: Bench) -> None:
         self._results = results
         self._threads = bench.threads
-        self._playing: dict[str, tuple[CameraClip, Iterator[tuple[float, Pixels]]]] = {}
+        self._playing: dict[str, tuple[CameraClip, Iterator[tuple[float, Picture]]]] = {}
         self._embedder = bench.hold(
             Embedder, lambda: Embedder(fetch_weights(models_folder), bench.threads)
         )
@@ -45,4 +46,4 @@ class VideoAppearance:
         if playing is not source:
             pictures = source.clip.pictures(wanted_s, threads=self._threads)
             self._playing[source.camera] = source, pictures
-        return next(bgr for time_s, bgr in pictures if time_s >= wanted_s)
+        return next(each.bgr for time_s, each in pictures if time_s >= wanted_s)

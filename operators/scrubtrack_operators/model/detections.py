@@ -1,28 +1,13 @@
-"""People in 2D: the pictures they are found in, and the frame-aligned batches that fusion takes."""
+"""People in 2D: what the cameras saw, and the frame-aligned batches that fusion takes."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from scrubtrack_operators.model.arrays import Bools, Floats, Ints, Pixels, Rows
+from scrubtrack_operators.model.arrays import Bools, Floats, Ints, Rows
 
 NO_TRACK = -1
-
-
-@dataclass(frozen=True, eq=False)
-class Pictures:
-    """Consecutive pictures of one camera.
-
-    Attributes:
-        frame: (F,) int64, the camera's own count.
-        time_s: (F,) float64, increasing.
-        bgr: F arrays (H, W, 3) of one size.
-    """
-
-    frame: Ints
-    time_s: Floats
-    bgr: tuple[Pixels, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +80,8 @@ class Views:
         """(F, C + 1): view (f, c) has the detections from `bounds[f, c]` to `bounds[f, c + 1]`."""
         frames, cameras = self.has_picture.shape
         view = self.slot * cameras + self.detections.camera
-        return np.searchsorted(view, np.arange(frames)[:, None] * cameras + np.arange(cameras + 1))
+        edges = np.arange(frames)[:, None] * cameras + np.arange(cameras + 1)
+        return np.asarray(np.searchsorted(view, edges))
 
     @property
     def number(self) -> Ints:

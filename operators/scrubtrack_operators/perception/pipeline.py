@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from scrubtrack_operators.model.detections import NO_TRACK, Detections, Pictures
+from scrubtrack_operators.model.detections import NO_TRACK, Detections
+from scrubtrack_operators.model.pictures import Pictures
 from scrubtrack_operators.perception.backends import backend_of
 from scrubtrack_operators.perception.catalogue import ModelFiles
 from scrubtrack_operators.perception.detector import Boxes, Detector
@@ -48,9 +49,9 @@ class Perception:
         A batch that runs out of memory is halved and tried again, and `tracker` still sees each
         picture once. If this raises, `tracker` may have moved on: resume from a checkpoint.
         """
-        if not pictures.bgr:
+        if not pictures:
             return Detections.empty(len(self.skeleton))
-        found = self._detect(pictures.bgr)
+        found = self._detect([each.bgr for each in pictures.picture])
         track = np.concatenate(
             [
                 tracker.update(boxes.xyxy, boxes.score, time_s)
@@ -62,7 +63,7 @@ class Perception:
         # A good box needs no track, or everyone's first picture would be lost.
         keep = (track != NO_TRACK) | (boxes.score >= self._person_score)
         slot, boxes = slot[keep], boxes[keep]
-        joints = self._estimate([pictures.bgr[index] for index in slot], boxes.xyxy)
+        joints = self._estimate([pictures.picture[index].bgr for index in slot], boxes.xyxy)
         return Detections(
             camera=np.zeros(len(slot), np.int32),
             frame=pictures.frame[slot].astype(np.int64),

@@ -14,6 +14,8 @@ class PerceptionSettings(Section):
     """How people are found, followed and posed in one camera's pictures.
 
     Attributes:
+        fps: about how many pictures a second are looked at; unset, all. Lowering it saves time in
+            proportion, and makes it harder to tell who is who.
         detector_size_px: the side of the square that pictures are shrunk into, a multiple of 32.
             Unset, it is the model's own, or 640. Raising it finds smaller people, at a cost that
             grows with its square.
@@ -37,6 +39,7 @@ class PerceptionSettings(Section):
         batch_crops: the same for people given to the pose net.
     """
 
+    fps: float | None = Field(default=None, ge=0.001, le=1000)
     detector_size_px: int | None = Field(default=None, ge=32, le=4096, multiple_of=32)
     person_score: Share = 0.4
     tracked_score: Share = 0.2

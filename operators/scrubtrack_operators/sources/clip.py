@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Protocol
 
-from scrubtrack_operators.model.arrays import Pixels
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.limits import MAX_PICTURE_SIDE_PX
+from scrubtrack_operators.model.pictures import Picture
 
 Size = tuple[int, int]
 
@@ -35,8 +35,8 @@ class Clip(Protocol):
 
     def pictures(
         self, from_s: float = 0, until_s: float | None = None, threads: int = 1
-    ) -> Iterator[tuple[float, Pixels]]:
-        """The time and upright BGR pixels of each picture from `from_s` on and before `until_s`.
+    ) -> Iterator[tuple[float, Picture]]:
+        """Each picture from `from_s` on and before `until_s`, with its time.
 
         Damaged pictures are left out, and the rest keep their times. Whatever `from_s` is, the
         pictures are those that a reading from the start would give.

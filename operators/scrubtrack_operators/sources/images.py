@@ -10,6 +10,7 @@ from PIL import ExifTags, Image
 
 from scrubtrack_operators.model.arrays import Floats, Pixels
 from scrubtrack_operators.model.errors import UserError
+from scrubtrack_operators.model.pictures import Bitmap, Picture
 from scrubtrack_operators.sources.clip import Size, require_same_shape, require_within_limit, turned
 from scrubtrack_operators.sources.file import File, Folder
 from scrubtrack_operators.sources.names import counter, start_times
@@ -76,14 +77,14 @@ class Images:
 
     def pictures(
         self, from_s: float = 0, until_s: float | None = None, threads: int = 1
-    ) -> Iterator[tuple[float, Pixels]]:
+    ) -> Iterator[tuple[float, Picture]]:
         stored = turned(self.size, self.turns)
         span_s = (from_s, np.inf if until_s is None else until_s)
         for index in range(*np.searchsorted(self.time_s, span_s)):
             file = self.folder / self.names[index]
             if image := _load(file):
                 require_same_shape(image.size, stored, file)
-                yield float(self.time_s[index]), _upright_bgr(image, stored, self.turns)
+                yield float(self.time_s[index]), Bitmap(_upright_bgr(image, stored, self.turns))
 
 
 def _load(file: File) -> Image.Image | None:

@@ -4,16 +4,17 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
-from typing import Self, cast
+from typing import Self
 
 import av
 import numpy as np
 
-from scrubtrack_operators.model.arrays import Pixels
 from scrubtrack_operators.model.errors import UserError
+from scrubtrack_operators.model.pictures import Picture
 from scrubtrack_operators.sources.clip import Size, require_same_shape, turned
 from scrubtrack_operators.sources.decoder import Decoder, UnreadableVideoError
 from scrubtrack_operators.sources.file import File
+from scrubtrack_operators.sources.video_picture import VideoPicture
 
 VIDEO_SUFFIXES = frozenset(
     ".asf .avi .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .ts .webm .wmv".split()  # noqa: SIM905
@@ -76,7 +77,7 @@ class Video:
 
     def pictures(
         self, from_s: float = 0, until_s: float | None = None, threads: int = 1
-    ) -> Iterator[tuple[float, Pixels]]:
+    ) -> Iterator[tuple[float, Picture]]:
         last_s = -np.inf
         for time_s, frame in self._frames(from_s, threads):
             if time_s < last_s - _JITTER_S:
@@ -89,13 +90,12 @@ class Video:
             if time_s > last_s:
                 last_s = time_s
                 if time_s >= from_s:
-                    yield time_s, self._upright(frame, time_s, threads)
+                    yield time_s, self._upright(frame, time_s)
 
-    def _upright(self, frame: av.VideoFrame, time_s: float, threads: int) -> Pixels:
+    def _upright(self, frame: av.VideoFrame, time_s: float) -> Picture:
         size = turned(self.size, self.turns)
         require_same_shape((frame.width, frame.height), size, f"{self.file} at {time_s:.1f} s")
-        bgr = frame.reformat(*size, "bgr24", threads=threads).to_ndarray()
-        return cast(Pixels, np.rot90(bgr, self.turns).copy() if self.turns else bgr)
+        return VideoPicture(frame, size, self.turns)
 
     def _frames(self, from_s: float, threads: int) -> Iterator[tuple[float, av.VideoFrame]]:
         """Decode from a key frame at or before `from_s`."""
