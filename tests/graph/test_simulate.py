@@ -1,4 +1,5 @@
 import av
+import cv2
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
@@ -38,6 +39,25 @@ def test_labelled_pictures_are_the_videos_own_with_its_2d_truth(tmp_path):
     labelled = (picture.people.xy[:, 0] + 0.5) * 1280 / 160 - 0.5
     apart_px = np.linalg.norm(labelled[:, None] - noses, axis=-1)
     assert np.count_nonzero(apart_px < 0.1) == np.isfinite(labelled[:, 0]).sum() > 1
+
+
+def test_depth_lies_beside_the_video_and_the_labelled_pictures(tmp_path):
+    scrubtrack.simulate(tmp_path / "video", depth=True, **SMALL)
+    scrubtrack.simulate(tmp_path / "coco", form="coco", depth=True, **SMALL)
+    file = tmp_path / "video" / "room1" / "cam2.depth" / "000003.png"
+    depth_mm = cv2.imread(str(file), cv2.IMREAD_UNCHANGED)
+    assert (depth_mm.dtype, depth_mm.shape) == (np.uint16, (90, 160))
+    assert 2000 < np.median(depth_mm) < 6000
+    picture = read_labels([tmp_path / "coco"], joints=True).pictures[-1]
+    assert picture.read_depth() == pytest.approx(depth_mm / 1000)
+
+    before = snapshot(tmp_path)
+    file.unlink()
+    scrubtrack.simulate(tmp_path / "video", depth=True, **SMALL)
+    assert snapshot(tmp_path) == before
+    cv2.imwrite(str(picture.depth_file), np.zeros((90, 160), np.uint8))
+    with pytest.raises(UserError, match="not a 16-bit grey picture"):
+        read_labels([tmp_path / "coco"], joints=True)
 
 
 def test_the_same_call_again_writes_only_what_is_missing(tmp_path):

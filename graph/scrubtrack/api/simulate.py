@@ -12,8 +12,10 @@ from scrubtrack.claims import claim
 from scrubtrack.labelling import LabelFolder
 from scrubtrack.output.layout import CALIBRATION, FRAMES, KEYPOINTS
 from scrubtrack.progress import Observer, Progress, Speedometer
+from scrubtrack.settings import SETTINGS_FILE
 from scrubtrack.storage import Address, Place
 from scrubtrack.version import VERSION
+from scrubtrack_operators.model.depth import png_bytes
 from scrubtrack_operators.simulation import recording as simulator
 from scrubtrack_operators.simulation.body import BODY
 from scrubtrack_operators.simulation.errands import NOBODY
@@ -44,6 +46,8 @@ def simulate(
     fps: float | None = None,
     skeleton: Literal["coco17", "upper_body9"] = "coco17",
     width_px: int = 640,
+    depth: bool = False,
+    changing_light: bool = False,
     observer: Observer | None = None,
 ) -> tuple[str, ...]:
     """Write `rooms` recordings into the new folder `out`, and return their names.
@@ -55,11 +59,14 @@ def simulate(
         seed: the first room's, from which the others count up.
         staff: the most who are in a room at once, beside the patient.
         fps: by default 10 for video, 25 for keypoints and 0.1 for COCO.
+        depth: whether the cameras measure depth too, with a sensor's noise and holes.
+        changing_light: whether the lights go down now and then.
     """
     fps = USUAL_FPS.get(form) if fps is None else fps
     sizes = {"rooms": rooms, "cameras": cameras, "staff": staff, "width_px": width_px}
     asked = {"form": form, "seed": seed, "duration_s": duration_s, "fps": fps, "skeleton": skeleton}
-    hospital = validate(Hospital, asked | sizes, "The call")
+    pictures = {"depth": depth, "changing_light": changing_light}
+    hospital = validate(Hospital, asked | sizes | pictures, "The call")
     plans, root = hospital.room_settings(), Place.parse(out)
     claim(root / "simulation.toml", {"scrubtrack": VERSION, **hospital.model_dump()})
     crew = _Crew(hospital, observer or Observer())
@@ -76,11 +83,13 @@ class _Crew:
 
     def __init__(self, hospital: Hospital, observer: Observer) -> None:
         self._hospital, self._observer = hospital, observer
+        self.takes_depth = hospital.depth
         self._taken, self._speedometer = 0, Speedometer()
 
     def shots(self, recording: SimulatedRecording, camera: str) -> Iterator[Shot]:
         rooms, a_room = self._hospital.rooms, len(recording.timeline) * len(recording.rig)
-        for shot in Studio(recording, self._hospital.width_px).shots(camera):
+        studio = Studio(recording, self._hospital.width_px, self._hospital.changing_light)
+        for shot in studio.shots(camera):
             yield shot
             self._taken += 1
             speed = self._speedometer.read(self._taken, finished=False)
@@ -91,8 +100,16 @@ class _Crew:
 def _write_recording(recording: SimulatedRecording, folder: Place, form: Form, crew: _Crew) -> None:
     videos = {f"{camera}.mp4": camera for camera in recording.rig.names if form == "video"}
     inputs = list(videos) or [TRUTH_MATCHES, FRAMES, KEYPOINTS]
-    present = folder.listing().files
+    present = set(folder.listing().files)
     missing = [name for name in (CALIBRATION, TRUTH_3D, TRUTH_2D, *inputs) if name not in present]
+    if crew.takes_depth:
+        _state_rate(folder / SETTINGS_FILE, recording.settings.fps)
+        frames = len(recording.timeline)
+        missing += [
+            name
+            for name, camera in videos.items()
+            if name in present and len(_depth_folder(folder, camera).listing().files) < frames
+        ]
     if not missing:
         return
     with TemporaryDirectory() as scratch:
@@ -100,9 +117,31 @@ def _write_recording(recording: SimulatedRecording, folder: Place, form: Form, c
         _write_truth2d(recording, Path(scratch, TRUTH_2D))
         for name in missing:
             if name in videos:
-                pictures = (shot.bgr for shot in crew.shots(recording, videos[name]))
+                shots = crew.shots(recording, videos[name])
+                if crew.takes_depth:
+                    shots = _storing_depth(shots, _depth_folder(folder, videos[name]))
+                pictures = (shot.bgr for shot in shots)
                 write_video(Path(scratch, name), pictures, recording.settings.fps)
-            (folder / name).write(Path(scratch, name).read_bytes())
+            if name not in present:
+                (folder / name).write(Path(scratch, name).read_bytes())
+
+
+def _state_rate(settings: Place, fps: float) -> None:
+    """Numbered depth pictures have no times, which matters if they are run without the video."""
+    if not settings.exists():
+        settings.write(f"[input]\nfps = {fps}\n".encode())
+
+
+def _depth_folder(recording: Place, camera: str) -> Place:
+    return recording / f"{camera}.depth"
+
+
+def _storing_depth(shots: Iterator[Shot], folder: Place) -> Iterator[Shot]:
+    present = set(folder.listing().files)
+    for frame, shot in enumerate(shots):
+        if (name := f"{frame:06}.png") not in present:
+            (folder / name).write(png_bytes(shot.depth_m))
+        yield shot
 
 
 def _write_truth2d(recording: SimulatedRecording, file: Path) -> None:
@@ -124,5 +163,6 @@ def _write_labels(plans: Mapping[str, RoomSettings], folder: LabelFolder, crew: 
                 shows = shot.shows()
                 found = (shot.person != NOBODY) & (shows.sum(axis=1) >= _FEWEST_VISIBLE_JOINTS)
                 people = People.projected(shot.xyz[found], shows[found], shot.camera)
-                folder.add(name, camera, frame, shot.bgr, people.with_joints(joints))
+                depth_m = shot.depth_m if crew.takes_depth else None
+                folder.add(name, camera, frame, shot.bgr, people.with_joints(joints), depth_m)
     folder.finish(recording.skeleton, "simulator")

@@ -35,6 +35,12 @@ def simulate(
     width: Annotated[
         int, typer.Option(metavar="PX", help="Of the pictures, which are 16:9.")
     ] = 640,
+    depth: Annotated[
+        bool, typer.Option("--depth", help="Cameras measure depth too, with noise and holes.")
+    ] = False,
+    changing_light: Annotated[
+        bool, typer.Option("--changing-light", help="The lights go down now and then.")
+    ] = False,
 ) -> None:
     """Write simulated cath labs, with their calibration and their truth in 2D and 3D."""
     from scrubtrack.api.simulate import simulate as write_rooms
@@ -51,6 +57,8 @@ def simulate(
             fps=fps,
             skeleton=skeleton,
             width_px=width,
+            depth=depth,
+            changing_light=changing_light,
             observer=observer,
         )
     say(f"{len(names)} room(s) are in {out}. Next: {_NEXT[form].format(shlex.quote(out))}")

@@ -1,9 +1,9 @@
 """Several rooms, which differ in size, colours, cameras and staff."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from scrubtrack_operators.model.settings import Section
 from scrubtrack_operators.simulation.room import RoomSettings
@@ -20,6 +20,8 @@ class Hospital(Section):
 
     Attributes:
         width_px: of the pictures, whose shape is 16:9.
+        depth: whether the cameras measure depth too.
+        changing_light: whether the lights go down now and then.
     """
 
     form: Form
@@ -31,10 +33,20 @@ class Hospital(Section):
     fps: float
     skeleton: str
     width_px: Annotated[int, Field(ge=160, le=3840, multiple_of=32)]
+    depth: bool = False
+    changing_light: bool = False
+
+    @model_validator(mode="after")
+    def _can_be_run(self) -> Self:
+        if self.form == "keypoints" and (self.depth or self.changing_light):
+            raise ValueError("depth and changing light need pictures: ask for video or coco")
+        if self.cameras == 1 and self.form != "coco" and not self.depth:
+            raise ValueError("it takes two cameras, or one with depth, to place anybody")
+        return self
 
     def room_settings(self) -> dict[str, RoomSettings]:
         """By the rooms' names."""
-        shared = self.model_dump(exclude={"form", "rooms", "seed", "width_px"})
+        shared = self.model_dump(include={"cameras", "staff", "duration_s", "fps", "skeleton"})
         rooms = {}
         for seed in range(self.seed, self.seed + self.rooms):
             length_m, width_m = (

@@ -35,7 +35,7 @@ PIECE_FRAMES = 1000
 
 _SKELETONS = {"coco17": COCO_17, "upper_body9": UPPER_BODY_9}
 # Each part has a random stream of its own, so that more cameras, say, leave the people as they are.
-_CEILING, _CALIBRATION, _CAST, _DETECTORS, _LOOKS = range(5)
+_CEILING, _CALIBRATION, _CAST, _DETECTORS, _LOOKS, _LIGHTS, _SENSORS = range(7)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +80,14 @@ class SimulatedRecording:
     def looks(self) -> np.random.Generator:
         """The random stream from which a renderer draws its colours."""
         return _rng(self.settings, _LOOKS)
+
+    def lights(self) -> np.random.Generator:
+        """The random stream that dims the room."""
+        return _rng(self.settings, _LIGHTS)
+
+    def grain(self, camera: str, frame: int) -> tuple[int, ...]:
+        """The seed of a camera's noise in one picture."""
+        return self.settings.seed, _SENSORS, self.rig.names.index(camera), frame
 
     def pieces(self) -> Iterator[tuple[Views, Poses]]:
         """`views` and `truth`, made afresh, `PIECE_FRAMES` at a time."""

@@ -68,7 +68,7 @@ class RoomSettings(Section):
     """
 
     seed: Annotated[int, Field(ge=0)] = 0
-    cameras: Annotated[int, Field(ge=2, le=16)] = 5
+    cameras: Annotated[int, Field(ge=1, le=16)] = 5
     staff: Annotated[int, Field(ge=0, le=20)] = 5
     duration_s: Annotated[float, Field(gt=0, le=86_400)] = 20
     fps: Annotated[float, Field(gt=0, le=240)] = 25

@@ -20,6 +20,7 @@ from scrubtrack_operators.training.labels import LabelledPicture, LabelSet, Peop
 _PATTERNS = ("annotations/person_keypoints*.json", "annotations/*.json", "*.json")
 _FAULTS_SHOWN = 10
 _EXIF_ORIENTATION = 0x0112
+_SHAPE_TOLERANCE = 0.02
 
 _Id = int | str
 
@@ -37,6 +38,7 @@ class _Category(_Entry):
 class _Image(_Entry):
     id: _Id
     file_name: str
+    depth_file_name: str | None = None
     width: int | None = None
     height: int | None = None
     recording: str | None = None
@@ -157,7 +159,7 @@ class _LabelFile:
         folders = (root / "images" / subset, root / "images", root / subset, root)
         for image in self._document.images:
             for folder in folders:
-                if (folder / _relative(image)).is_file():
+                if (folder / _relative(image.file_name)).is_file():
                     return folder
         raise UserError(
             f"{self._file}: none of its pictures, such as {self._document.images[0].file_name}, is "
@@ -167,7 +169,7 @@ class _LabelFile:
     def _picture(
         self, image: _Image, folder: Path, annotations: list[tuple[str, _Annotation]]
     ) -> LabelledPicture:
-        file = folder / _relative(image)
+        file = folder / _relative(image.file_name)
         size = _size_of(file)
         if (image.width or size[0], image.height or size[1]) != size:
             raise ValueError(f"it is {size[0]}×{size[1]}, not {image.width}×{image.height}")
@@ -180,10 +182,11 @@ class _LabelFile:
                     marks[row] = _marks(annotation.keypoints, self._skeleton, size)
         xy = np.where(marks[..., 2:] > 0, marks[..., :2], np.nan)
         crowd = np.array([annotation.iscrowd for _, annotation in annotations], bool)
-        recording = image.recording or str(_relative(image).parent)
+        recording = image.recording or str(_relative(image.file_name).parent)
         if recording == ".":  # pictures that lie loose are one recording for each file of labels
             recording = str(self._file)
-        return LabelledPicture(file, size, recording, People(box, xy, marks[..., 2] > 1, crowd))
+        people = People(box, xy, marks[..., 2] > 1, crowd)
+        return LabelledPicture(file, size, recording, people, _depth_file(image, folder, size))
 
     @contextmanager
     def _noting(self, name: str) -> Iterator[None]:
@@ -204,8 +207,21 @@ def _parse(file: Path) -> _Document:
         ) from None
 
 
-def _relative(image: _Image) -> PurePosixPath:
-    return PurePosixPath(image.file_name.replace("\\", "/"))
+def _relative(file_name: str) -> PurePosixPath:
+    return PurePosixPath(file_name.replace("\\", "/"))
+
+
+def _depth_file(image: _Image, folder: Path, size: tuple[int, int]) -> Path | None:
+    if image.depth_file_name is None:
+        return None
+    file = folder / _relative(image.depth_file_name)
+    width, height = _size_of(file)
+    with Image.open(file) as depth:
+        if not depth.mode.startswith("I;16"):
+            raise ValueError(f"its depth, {file}, is not a 16-bit grey picture of millimetres")
+    if abs(width * size[1] / (height * size[0]) - 1) > _SHAPE_TOLERANCE:
+        raise ValueError(f"its depth is {width}×{height}, so it is not registered to the picture")
+    return file
 
 
 def _size_of(file: Path) -> tuple[int, int]:

@@ -38,6 +38,8 @@ def coco_bytes(
     for number, picture in enumerate(pictures, 1):
         width, height = picture.size
         place = {"file_name": picture.file.as_posix(), "recording": picture.recording}
+        if picture.depth_file is not None:
+            place["depth_file_name"] = picture.depth_file.as_posix()
         images.append({"id": number, **place, "width": width, "height": height})
         for labels in coco_annotations(picture.people):
             names = {"id": len(annotations) + 1, "image_id": number, "labelled_by": labeller}

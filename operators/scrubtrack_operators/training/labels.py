@@ -3,12 +3,15 @@
 import hashlib
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from scrubtrack_operators.model.arrays import Bools, Floats, Ints, Pixels, Rows
 from scrubtrack_operators.model.camera import Camera
+from scrubtrack_operators.model.depth import at_size, in_metres
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.skeleton import Skeleton
 
@@ -69,19 +72,34 @@ class People(Rows):
 
 @dataclass(frozen=True, eq=False)
 class LabelledPicture:
-    """A picture's file, its width and height, the recording that it is from, and its labels."""
+    """A picture's file, its width and height, the recording that it is from, and its labels.
+
+    Attributes:
+        depth_file: a 16-bit PNG of the same view in millimetres, if there is one.
+    """
 
     file: Path
     size: tuple[int, int]
     recording: str
     people: People
+    depth_file: Path | None = None
 
     def read(self) -> Pixels:
         """(H, W, 3) BGR."""
-        bgr = cv2.imdecode(np.fromfile(self.file, np.uint8), cv2.IMREAD_COLOR)
-        if bgr is None:
-            raise UserError(f"{self.file} is damaged. Copy it again, or remove it from the labels.")
-        return np.asarray(bgr)
+        return _decoded(self.file, cv2.IMREAD_COLOR)
+
+    def read_depth(self) -> Floats | None:
+        """(H, W) float32 metres, of the picture's size, with 0 for holes; None if it has none."""
+        if self.depth_file is None:
+            return None
+        return at_size(in_metres(_decoded(self.depth_file, cv2.IMREAD_ANYDEPTH)), self.size)
+
+
+def _decoded(file: Path, flags: int) -> NDArray[Any]:
+    pixels = cv2.imdecode(np.fromfile(file, np.uint8), flags)
+    if pixels is None:
+        raise UserError(f"{file} is damaged. Copy it again, or remove it from the labels.")
+    return np.asarray(pixels)
 
 
 @dataclass(frozen=True, eq=False)
