@@ -34,6 +34,10 @@ def test_the_demo_meets_its_targets_from_video_on_ray_without_mmpose(tmp_path):
         assert poses.tracking.idf1 >= 0.9
         assert poses.mpjpe_mm <= 40
         assert f"{poses.tracking.mota:.3f}" in ended.stdout
+        events = pq.read_table(result / "events.parquet").to_pandas()
+        assert {"table", "corridor"} <= set(events["name"])
+        assert (result / "report.html").exists()
+    assert ended.stdout.rstrip().endswith("results/report.html")
 
 
 def test_wrong_tracks_fail_the_demo(tmp_path, work, monkeypatch, capsys):

@@ -1,23 +1,32 @@
-"""`demo`: two rendered rooms through the whole graph, scored against their truth."""
+"""`demo`: two rendered rooms through the whole graph, scored and reported."""
 
 from dataclasses import dataclass
 from typing import Any
 
+import tomli_w
+
 from scrubtrack.api.evaluate import evaluate
+from scrubtrack.api.report import report
 from scrubtrack.api.run import RunResult, run
 from scrubtrack.api.simulate import TRUTH_3D, simulate
 from scrubtrack.progress import Observer
+from scrubtrack.settings import SETTINGS_FILE
 from scrubtrack.storage import Address, Place
 from scrubtrack_operators.perception.catalogue import DEMO_MODELS
+from scrubtrack_operators.simulation.hospital import Hospital
+from scrubtrack_operators.simulation.room import Room
 
 # The demo's models were trained on the seeds from 1000 up.
 ROOMS: dict[str, Any] = {
+    "form": "video",
     "rooms": 2,
     "seed": 1,
     "cameras": 5,
     "staff": 6,
     "duration_s": 12,
     "fps": 5,
+    "skeleton": "coco17",
+    "width_px": 640,
 }
 LEAST_MOTA, LEAST_IDF1, MOST_ERROR_MM = 0.95, 0.9, 40
 
@@ -47,11 +56,12 @@ class RoomScore:
 
 @dataclass(frozen=True)
 class DemoResult:
-    """`scores` has the rooms whose run finished."""
+    """`scores` has the rooms whose run finished, and `report` is the page that lists them."""
 
     archive: Place
     run: RunResult
     scores: tuple[RoomScore, ...]
+    report: Place | None
 
     @property
     def ok(self) -> bool:
@@ -65,7 +75,7 @@ def demo(
     address: str | None = None,
     observer: Observer | None = None,
 ) -> DemoResult:
-    """Render videos into `out`/archive, track them into `out`/results, and score the tracks.
+    """Render videos into `out`/archive, track them into `out`/results, then score and report.
 
     Args:
         address: a Ray cluster's head. All of its nodes must see `out`.
@@ -74,6 +84,9 @@ def demo(
     archive, results = root / "archive", root / "results"
     observer.note(f"Rendering {ROOMS['rooms']} simulated cath labs into {archive}.")
     rooms = simulate(archive, observer=observer, **ROOMS)
+    for name, plan in Hospital(**ROOMS).room_settings().items():
+        if not (file := archive / name / SETTINGS_FILE).exists():
+            file.write(_study(Room(plan.length_m, plan.width_m)).encode())
     result = run(
         archive,
         results,
@@ -83,5 +96,20 @@ def demo(
         address=address,
         observer=observer,
     )
-    done = (each.recording for each in result.recordings if each.state == "done")
-    return DemoResult(archive, result, tuple(RoomScore.of(name, archive, results) for name in done))
+    done = [each.recording for each in result.recordings if each.state == "done"]
+    scores = tuple(RoomScore.of(name, archive, results) for name in done)
+    return DemoResult(archive, result, scores, report(results).index if done else None)
+
+
+def _study(room: Room) -> str:
+    """The zones, the door and the point that a user would draw on this room's floor plan."""
+    x, y, door_y = room.corner.real, room.corner.imag, round(room.door.imag, 2)
+    study = {
+        "zones": {
+            "table": [[-2.1, -1.1], [2.1, -1.1], [2.1, 1.1], [-2.1, 1.1]],
+            "supplies": [[2.3, 0.4], [x, 0.4], [x, y], [2.3, y]],
+        },
+        "doors": {"corridor": {"posts": [[-x, round(door_y + dy, 2)] for dy in (-0.6, 0.6)]}},
+        "points": {"chest": [0.4, 0.0, 1.0]},
+    }
+    return tomli_w.dumps(study)

@@ -16,7 +16,7 @@ def demo(
     ] = "scrubtrack-demo",
     address: RayAddress = None,
 ) -> None:
-    """Render two cath labs, track their videos and score the result. Nothing is downloaded."""
+    """Render two cath labs, track their videos, score and report. Nothing is downloaded."""
     from scrubtrack.api import demo as api
 
     with watching() as observer:
@@ -36,3 +36,4 @@ def demo(
         raise typer.Exit(1)
     say(f"The videos are in {result.archive}, laid out as an archive should be.")
     say("For your own, with models trained on real people: scrubtrack run ARCHIVE --out OUT")
+    say(f"Open the report: {result.report}")
