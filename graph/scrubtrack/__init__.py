@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from scrubtrack.api.simulate import simulate as simulate
     from scrubtrack.api.status import status as status
     from scrubtrack.api.train import train as train
+    from scrubtrack.api.train_parts import cross_validate_parts as cross_validate_parts
+    from scrubtrack.api.train_parts import train_parts as train_parts
     from scrubtrack.progress import Observer as Observer
     from scrubtrack.progress import TrainingObserver as TrainingObserver
 
@@ -43,6 +45,7 @@ _HOMES = {
     "check": "api.check",
     "check_calibration": "api.calibration",
     "convert_calibration": "api.convert",
+    "cross_validate_parts": "api.train_parts",
     "demo": "api.demo",
     "doctor": "api.doctor",
     "evaluate": "api.evaluate",
@@ -60,6 +63,7 @@ _HOMES = {
     "simulate": "api.simulate",
     "status": "api.status",
     "train": "api.train",
+    "train_parts": "api.train_parts",
 }
 
 __all__ = ["UserError", "__version__"]

@@ -14,6 +14,7 @@ from scrubtrack.output.store import find_result
 from scrubtrack.storage import Place
 from scrubtrack_operators.evaluation.completeness import reason_to_doubt, repeated_person
 from scrubtrack_operators.evaluation.files import Kind, LabelFile
+from scrubtrack_operators.evaluation.keypoints import KeypointScores, score_keypoints
 from scrubtrack_operators.evaluation.labels import Labels, Matches
 from scrubtrack_operators.evaluation.matching import MatchingScores, identify, score_matching
 from scrubtrack_operators.evaluation.poses import PoseScores, score_poses
@@ -43,6 +44,7 @@ class Evaluation:
     Attributes:
         poses: None without 3D truth.
         projection: against 2D labels where there are some, else against the detections.
+        keypoints: None without 2D labels of the upper body.
         matching: None without true matches or 2D labels that name people.
         notes: what was assumed or left out, and how to change that.
     """
@@ -50,6 +52,7 @@ class Evaluation:
     folder: str
     poses: PoseScores | None
     projection: ProjectionScores
+    keypoints: KeypointScores | None
     matching: MatchingScores | None
     notes: tuple[str, ...]
 
@@ -77,7 +80,7 @@ def evaluate(
     """
     result = _Result(find_result(Place.parse(out), recording))
     notes: list[str] = []
-    poses = matching = None
+    poses = keypoints = matching = None
     with _truth_files(truth) as files:
         if file := files.get(Kind.POSES):
             poses = _score_in_3d(file, result, complete, people, notes)
@@ -92,15 +95,16 @@ def evaluate(
         if file := files.get(Kind.LABELS):
             labels = _comparable(file.labels(result.rig.names), file, result, notes)
             projection = score_against_labels(labels, result.poses, result.rig)
+            detections = result.detections(np.unique(labels.frame))
+            keypoints = score_keypoints(labels[np.isin(labels.frame, result.frames)], *detections)
             if file.has_people and matching is None:
-                matches = identify(labels, *result.detections(np.unique(labels.frame)))
-                matching = score_matching(matches, result.matches)
+                matching = score_matching(identify(labels, *detections), result.matches)
         else:
             sample = result.frames[:: len(result.frames) // SAMPLE_FRAMES + 1]
             projection = score_against_detections(
                 *result.detections(sample), result.poses, result.matches, result.rig
             )
-    return Evaluation(str(result.folder), poses, projection, matching, tuple(notes))
+    return Evaluation(str(result.folder), poses, projection, keypoints, matching, tuple(notes))
 
 
 @dataclass(frozen=True)

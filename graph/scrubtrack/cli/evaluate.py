@@ -1,6 +1,6 @@
 """`scrubtrack evaluate`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -11,6 +11,7 @@ from scrubtrack.cli.options import Json
 
 if TYPE_CHECKING:
     from scrubtrack.api.evaluate import Evaluation
+    from scrubtrack_operators.evaluation.pck import Pck
     from scrubtrack_operators.evaluation.poses import PoseScores
     from scrubtrack_operators.evaluation.projection import ProjectionScores
 
@@ -54,6 +55,9 @@ def evaluate(
 def show(scores: "Evaluation") -> None:
     """Print the details first, so that the headline figures and the notes stay on the screen."""
     tables = [*_projection_tables(scores.projection)]
+    if keypoints := scores.keypoints:
+        rows = {"Detected": keypoints.pck, "All labelled": keypoints.pck_all}
+        tables.append(pck_table("PCK (%) of the 2D keypoints at α = 0.2", rows))
     if scores.poses:
         tables += _pose_tables(scores.poses)
     tables.append(table("Scores", ("", "", ""), _headlines(scores), left=(0, 2)))
@@ -62,6 +66,16 @@ def show(scores: "Evaluation") -> None:
         console().print(shown, "")
     for note in scores.notes:
         say(note)
+
+
+def pck_table(title: str, scores: Mapping[str, "Pck"]) -> Table:
+    """A row for each of `scores`, and a column for each part."""
+    parts = dict.fromkeys(part for pck in scores.values() for part in pck.by_part)
+    rows = (
+        (name, number(pck.people), *map(_tenths, (*map(pck.by_part.get, parts), pck.total)))
+        for name, pck in scores.items()
+    )
+    return table(title, ("", "People", *map(str.title, parts), "Total"), rows)
 
 
 def _headlines(scores: "Evaluation") -> Iterator[tuple[str, str, str]]:
@@ -85,6 +99,9 @@ def _headlines(scores: "Evaluation") -> Iterator[tuple[str, str, str]]:
     yield "Back-projection (mm)", _tenths(error.back_projection_mm), against
     paired = f"{_share(projection.paired)} of the {projection.against} have a pose"
     yield "Reprojection (px)", _tenths(error.reprojection_px), paired
+    if keypoints := scores.keypoints:
+        detected = f"{_share(keypoints.detected)} of the labels have a detection"
+        yield "2D PCK (%)", _tenths(keypoints.pck.total), detected
     if matching := scores.matching:
         multiview = f"{_share(matching.accuracy_multiview)} where two cameras saw the person"
         yield "Matching accuracy", _share(matching.accuracy), multiview

@@ -54,6 +54,18 @@ def score_matching(truth: Matches, result: Matches) -> MatchingScores:
 
 def identify(labels: Labels, views: Views, skeleton: Skeleton) -> Matches:
     """Which of the detections in `views` each labelled person is."""
+    labels, partner = pair_with_detections(labels, views, skeleton, _SAME_PERSON)
+    seen, number = labels[partner >= 0], views.number[partner[partner >= 0]]
+    return Matches.gather(seen.frame, seen.person, seen.camera, number, views.has_picture.shape[1])
+
+
+def pair_with_detections(
+    labels: Labels, views: Views, skeleton: Skeleton, gate: float
+) -> tuple[Labels, Ints]:
+    """`labels` in the order of the views, and each one's row among the detections, or -1.
+
+    A pair's mean joint error, either way round, is under `gate` times the label's longer side.
+    """
     cameras, found = views.has_picture.shape[1], views.detections
     detections = Labels(skeleton, found.frame, found.track, found.xy, found.camera)
     joints = Skeleton(labels.shared_joints(detections))
@@ -69,6 +81,4 @@ def identify(labels: Labels, views: Views, skeleton: Skeleton) -> Matches:
 
     view, detection_view = (rows.frame * cameras + rows.camera for rows in (labels, detections))
     blocks = compare(view, detection_view, cost)
-    partner = join(blocks, len(labels), lambda block: assign(block.cost, _SAME_PERSON))
-    seen, number = labels[partner >= 0], views.number[partner[partner >= 0]]
-    return Matches.gather(seen.frame, seen.person, seen.camera, number, cameras)
+    return labels, join(blocks, len(labels), lambda block: assign(block.cost, gate))

@@ -101,7 +101,7 @@ class Odds:
     @classmethod
     def of_margin(cls, joints: int) -> "Odds":
         """What the SVM's margin suggests, before anything is measured."""
-        return cls(np.array([0.0, 3.0]), np.tile([-1.0, 1.0, 2.0], (joints, 1)))
+        return cls(np.array([0.0, 4.0]), np.tile([-2.0, 1.0, 3.0], (joints, 1)))
 
 
 @dataclass(frozen=True, eq=False)
