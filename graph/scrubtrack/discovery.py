@@ -9,6 +9,7 @@ from typing import Literal
 from scrubtrack.output.layout import KEYPOINTS
 from scrubtrack.storage import Listing, Place
 from scrubtrack_operators.sources.images import IMAGE_SUFFIXES
+from scrubtrack_operators.sources.names import depth_label
 from scrubtrack_operators.sources.video import VIDEO_SUFFIXES
 
 Kind = Literal["video", "openpose", "images"]
@@ -78,10 +79,10 @@ def find_recordings(
         folders = [
             files
             for own in free
-            if camera_named(own.folder.name, names) or _LIKE_A_CAMERA.fullmatch(own.folder.name)
+            if _may_be_a_cameras(own.folder.name, names)
             if (files := _camera_folder(own, tree))
         ]
-        named = [video for video in videos if camera_named(video.label, names)]
+        named = [video for video in videos if owner(video.label, names)]
         if folders or len(named) > 1 or KEYPOINTS in listing.files:
             taken.update((folder, *folder.parents))
         for below in (below for files in folders for below in _subtree(files.place, tree)):
@@ -99,6 +100,20 @@ def camera_named(label: str, names: Sequence[str]) -> str | None:
     meant = (_folded(label), _folded(label.removesuffix("_json")))
     alike = [name for name in names if _folded(name) in meant]
     return alike[0] if len(alike) == 1 else None
+
+
+def is_depth(label: str, names: Sequence[str]) -> bool:
+    """Whether `label` is like `cam1.depth`, and is not itself the name of a camera."""
+    return depth_label(label) is not None and camera_named(label, names) is None
+
+
+def owner(label: str, names: Sequence[str]) -> str | None:
+    """The one of `names` whose colour, keypoints or depth is called `label`."""
+    return camera_named(label, names) or camera_named(depth_label(label) or label, names)
+
+
+def _may_be_a_cameras(label: str, names: Sequence[str]) -> bool:
+    return bool(owner(label, names) or _LIKE_A_CAMERA.fullmatch(depth_label(label) or label))
 
 
 def _folded(name: str) -> str:

@@ -9,8 +9,15 @@ import platformdirs
 
 from scrubtrack.output.manifest import Model, Models
 from scrubtrack.settings import Settings, is_data
+from scrubtrack.suitability import needs_of
 from scrubtrack_operators.model.errors import UserError
-from scrubtrack_operators.perception.catalogue import DEMO_MODELS, NAMED_MODELS, ModelFiles, locate
+from scrubtrack_operators.perception.catalogue import (
+    DEMO_MODELS,
+    NAMED_MODELS,
+    ModelFiles,
+    is_parts_model,
+    locate,
+)
 from scrubtrack_operators.perception.presets import Role, default_models
 
 
@@ -46,14 +53,21 @@ class ModelChooser:
             self.identify(settings.pose, "pose")
 
     def choose(self, settings: Settings, earlier: Models | None) -> Models:
-        detector, pose = (earlier.detector, earlier.pose) if earlier else (None, None)
-        return Models(
-            detector=self._choose("detector", settings.detector, detector),
-            pose=self._choose("pose", settings.pose, pose),
-        )
+        """A parts model is its own detector, unless one is named, or was for a parts model."""
+        pose = self._choose("pose", settings.pose, earlier.pose if earlier else None)
+        by_parts, detector = is_parts_model(pose.name), None
+        if earlier and not is_parts_model(earlier.detector.name):
+            detector = (
+                earlier.detector if is_parts_model(earlier.pose.name) or not by_parts else None
+            )
+        if by_parts and settings.detector is None and detector is None:
+            return Models(detector=pose, pose=pose)
+        return Models(detector=self._choose("detector", settings.detector, detector), pose=pose)
 
     def files(self, settings: Settings, models: Models) -> tuple[ModelFiles, ModelFiles]:
         """The files to load. Only a recording with camera work left needs them."""
+        if models.detector == models.pose:
+            return (parts := self._files("pose", settings.pose, models.pose)), parts
         return (
             self._files("detector", settings.detector, models.detector),
             self._files("pose", settings.pose, models.pose),
@@ -69,6 +83,8 @@ class ModelChooser:
 
     def _identify(self, name: str, role: Role) -> Model:
         files = locate(name, role, self.folder)
+        if files.backend == "parts":
+            needs_of(files.name)
         return Model(name=files.name, digest=files.digest())
 
     def _files(self, role: Role, asked: str | None, model: Model) -> ModelFiles:

@@ -13,6 +13,7 @@ from scrubtrack.output.result import CameraWork, Claim
 from scrubtrack.output.store import Store
 from scrubtrack.safeguards import require_nothing_lost
 from scrubtrack.selection import Recording, Unfit
+from scrubtrack.suitability import require_legible
 from scrubtrack.version import VERSION
 from scrubtrack.work.camera import CameraTask
 from scrubtrack.work.fusion import FusionTask
@@ -123,6 +124,7 @@ class Planner:
             chain = parts.chain()
             if not (chain and chain[-1].last):
                 detector, pose = self.chooser.files(fusion.settings, fusion.models)
+                require_legible(fusion.source, detector.name, pose.name, fusion.folder)
                 tasks[parts] = CameraTask(  # once, even if two files have this content
                     feed=feed,
                     detector=detector,
@@ -144,7 +146,7 @@ def camera_work(
     how = (_CAMERA_STAGE_REVISION, models.detector.digest, models.pose.digest, settings)
     return {
         own.name: CameraWork(
-            key=fingerprint(own.digest, how, feed.window, feed.sampling), frames=feed.frames
+            key=fingerprint(own.content, how, feed.window, feed.sampling), frames=feed.frames
         )
         for own, feed in _feeds(source, window, perception.fps)
     }

@@ -2,7 +2,7 @@
 
 from pathlib import PurePosixPath
 
-from scrubtrack.discovery import camera_named
+from scrubtrack.discovery import is_depth, owner
 from scrubtrack.inputs import VideoInput
 from scrubtrack.output.layout import FRAMES, MANIFEST, RESULT_FILES
 from scrubtrack.output.manifest import Manifest
@@ -42,6 +42,8 @@ def require_nothing_lost(result: ResultFolder, manifest: Manifest, recording: Re
     # A camera that was taken out of the calibration was meant to go, and a file may be renamed.
     dropped = tuple(used - set(calibrated))
     missing = [name for name in before if name not in now and not _is_of(name, dropped)]
+    if not recording.settings.input.depth:
+        missing = [name for name in missing if not _holds_depth(name, calibrated)]
     if not gone and len(missing) > len(now.keys() - before.keys()):
         gone = missing
     if gone:
@@ -60,5 +62,14 @@ def _has_moved(claim: Claim, found: Recording | Unfit) -> bool:
 
 
 def _is_of(file: str, cameras: tuple[str, ...]) -> bool:
+    return any(owner(label, cameras) for label in _labels(file))
+
+
+def _holds_depth(file: str, cameras: tuple[str, ...]) -> bool:
+    return any(is_depth(label, cameras) for label in _labels(file))
+
+
+def _labels(file: str) -> tuple[str, str]:
+    """What a path below a recording calls its camera, be it in a folder or a lone file."""
     first = PurePosixPath(file).parts[0]
-    return any(camera_named(label, cameras) for label in (first, PurePosixPath(first).stem))
+    return first, PurePosixPath(first).stem

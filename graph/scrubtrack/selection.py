@@ -8,11 +8,12 @@ from functools import partial
 
 from scrubtrack.archive import Archive, Calibration
 from scrubtrack.discovery import Contents
-from scrubtrack.inputs import Input, KeypointInput, read_input
+from scrubtrack.inputs import Input, read_input
 from scrubtrack.output.result import Claim
 from scrubtrack.output.store import name_recording, real_path
 from scrubtrack.settings import Settings
 from scrubtrack.storage import READERS, Place
+from scrubtrack.suitability import depth_notes, require_suited
 from scrubtrack_operators.model.errors import UserError
 
 
@@ -94,17 +95,14 @@ def _inspect(archive: Archive, name: str, contents: Contents) -> Recording | Unf
         settings, calibration = archive.settings(folder), archive.calibration(folder)
         settings.room.require_cameras(calibration.rig.names, str(calibration.file))
         source = read_input(contents, calibration, settings.input)
+        require_suited(source, settings, folder)
         run_wide = archive.settings(archive.root).cluster
     except (UserError, OSError) as error:
         return Unfit(name, folder, str(error))
     if settings.cluster != run_wide:
         reason = f"[cluster] holds for a whole run, so it can't be set below {archive.root}."
         return Unfit(name, folder, reason)
-    if settings.needs_appearance and isinstance(source, KeypointInput):
-        return Unfit(
-            name, folder, f"Matching by appearance needs video, and {folder} has keypoints."
-        )
-    notes = list(source.notes)
+    notes = [*source.notes, *depth_notes(source, settings)]
     if missing := [camera for camera in calibration.rig.names if camera not in source.cameras]:
         notes.append(f"There is nothing from {', '.join(missing)}; the other cameras are used.")
     return Recording(name, folder, calibration, settings, source, tuple(notes))

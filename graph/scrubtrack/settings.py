@@ -14,7 +14,7 @@ from scrubtrack_operators.fusion.default.settings import FusionSettings
 from scrubtrack_operators.fusion.jiang2022.settings import Jiang2022Settings
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.settings import Section
-from scrubtrack_operators.perception.catalogue import NAMED_MODELS
+from scrubtrack_operators.perception.catalogue import NAMED_MODELS, is_parts_model
 from scrubtrack_operators.perception.settings import PerceptionSettings
 from scrubtrack_operators.room.settings import RoomLimits
 from scrubtrack_operators.sources.settings import InputSettings
@@ -69,6 +69,10 @@ class Settings(Study):
         return self.fusion if self.method == "default" else self.jiang2022
 
     @property
+    def fuses_depth(self) -> bool:
+        return self.method == "default"
+
+    @property
     def needs_appearance(self) -> bool:
         return self.method == "jiang2022" and self.jiang2022.needs_appearance
 
@@ -98,8 +102,8 @@ class Layer:
             if isinstance(model := values.get(role), str) and model not in NAMED_MODELS:
                 if not trusted and not is_data(model):
                     raise UserError(
-                        f"{file}: `{role}` must be a preset or an .onnx file. An OpenMMLab config "
-                        f"is a program, so only --{role} or --config may name one."
+                        f"{file}: `{role}` must be a preset, or an .onnx or .npz file. An "
+                        f"OpenMMLab config is a program, so only --{role} or --config may name one."
                     )
                 folder = Path(file.path).parent if file.is_local else Path()
                 parts = [model] if is_data(model) else model.split(",")
@@ -110,7 +114,7 @@ class Layer:
 
 def is_data(model: str) -> bool:
     """Whether loading the model of this name runs no code that came with it."""
-    return model in NAMED_MODELS or model.lower().endswith(".onnx")
+    return model in NAMED_MODELS or model.lower().endswith(".onnx") or is_parts_model(model)
 
 
 def combine(layers: Iterable[Layer]) -> Settings:

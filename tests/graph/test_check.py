@@ -45,6 +45,8 @@ def test_each_recording_is_listed_with_its_cameras_gaps_and_problem(tmp_path, ca
     [good] = json.loads(capsys.readouterr().out)
     assert (good["recording"], good["problem"], good["duration_s"]) == ("good", None, 3)
     assert good["cameras"][1] == {
+        "has_depth": False,
+        "depth_size": None,
         "camera": "cam2",
         "kind": "video",
         "files": 2,

@@ -88,7 +88,6 @@ def test_the_command_prints_json(tmp_path):
         ("--rename=cam1=a,cam1=b", "each camera once"),
         ("--rename=cam9=a", "no usable camera 'cam9'"),
         ("--rename=cam1=cam2", "names 2 cameras"),
-        ("--cameras=cam1", "at least 2"),
     ],
 )
 def test_a_wrong_option_is_explained(tmp_path, option, message):

@@ -86,15 +86,18 @@ def test_what_is_wrong_or_ambiguous_is_refused_with_its_file_and_cause(line, mes
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (TOML.partition("[cam_1]")[0], "at least 2"),
         ("fisheye = true\n" + TOML, "each camera's table"),
         (TOML.replace("[0, 1.5, 3]", "[0, 0, 0]").replace("[0, 1, 4]", "[0, 0, 0]"), "one place"),
     ],
-    ids=["one camera", "stray key", "no positions"],
+    ids=["stray key", "no positions"],
 )
 def test_a_file_that_describes_no_rig_is_refused(text, message):
     with pytest.raises(UserError, match=message):
         read(text)
+
+
+def test_one_camera_is_a_rig_since_it_may_have_depth():
+    assert len(read(TOML.partition("[cam_1]")[0])) == 1
 
 
 def test_utf16_is_refused_with_the_fix():

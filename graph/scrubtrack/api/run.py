@@ -68,7 +68,8 @@ def run(
     A recording that fails does so alone, and its reason is in the result.
 
     Args:
-        detector, pose: a preset, an `.onnx` file or `CONFIG.py,CHECKPOINT.pth`.
+        detector, pose: a preset, an `.onnx` file or `CONFIG.py,CHECKPOINT.pth`. `pose` may also
+            be a parts model's `.npz`, which needs no detector.
         fps: about how many pictures a second to look at, in place of all.
         config: a file of settings, which overrides the archive's.
         settings: the same as a mapping, which overrides both.
@@ -158,8 +159,8 @@ def _can_use_gpu(jobs: Sequence[Job], device: Device) -> bool:
     able = [task.detector.uses_gpu or task.pose.uses_gpu for job in jobs for task in job.cameras]
     if device == "gpu" and not all(able):
         raise UserError(
-            "--device gpu can never be met: ONNX models run on the CPU alone. Name presets or "
-            "OpenMMLab models, or leave --device out."
+            "--device gpu can never be met: ONNX models run on the CPU alone, as parts models do. "
+            "Name presets or OpenMMLab models, or leave --device out."
         )
     return any(able)
 
@@ -168,7 +169,9 @@ def _fetch_models(jobs: Sequence[Job], chooser: ModelChooser, observer: Observer
     """Say which models will run, and download those that are missing."""
     pairs = dict.fromkeys((task.detector, task.pose) for job in jobs for task in job.cameras)
     for detector, pose in pairs:
-        observer.note(f"Detector: {detector.name}. Pose model: {pose.name}.")
+        observer.note(
+            f"Detector: {'none' if detector == pose else detector.name}. Pose model: {pose.name}."
+        )
         if {detector.name, pose.name} & {*DEMO_MODELS.values()}:
             observer.note("The demo's models know simulated rooms alone, and no real people.")
     for each in dict.fromkeys(each for pair in pairs for each in pair):

@@ -46,6 +46,7 @@ def simulate(
     fps: float | None = None,
     skeleton: Literal["coco17", "upper_body9"] = "coco17",
     width_px: int = 640,
+    lens_deg: float = 90,
     depth: bool = False,
     changing_light: bool = False,
     observer: Observer | None = None,
@@ -59,13 +60,14 @@ def simulate(
         seed: the first room's, from which the others count up.
         staff: the most who are in a room at once, beside the patient.
         fps: by default 10 for video, 25 for keypoints and 0.1 for COCO.
+        lens_deg: how wide the cameras see, give or take 10°. Many depth cameras have about 60°.
         depth: whether the cameras measure depth too, with a sensor's noise and holes.
         changing_light: whether the lights go down now and then.
     """
     fps = USUAL_FPS.get(form) if fps is None else fps
     sizes = {"rooms": rooms, "cameras": cameras, "staff": staff, "width_px": width_px}
     asked = {"form": form, "seed": seed, "duration_s": duration_s, "fps": fps, "skeleton": skeleton}
-    pictures = {"depth": depth, "changing_light": changing_light}
+    pictures = {"lens_deg": lens_deg, "depth": depth, "changing_light": changing_light}
     hospital = validate(Hospital, asked | sizes | pictures, "The call")
     plans, root = hospital.room_settings(), Place.parse(out)
     claim(root / "simulation.toml", {"scrubtrack": VERSION, **hospital.model_dump()})

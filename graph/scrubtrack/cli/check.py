@@ -11,6 +11,7 @@ from scrubtrack.cli.options import Json
 
 if TYPE_CHECKING:
     from scrubtrack.api.check import RecordingCheck
+    from scrubtrack.inputs.cameras import CameraSummary
 
 _HEADS = ("Recording", "State", "Cameras", "Input", "Size", "Rate (fps)", "Length", "Gaps")
 
@@ -49,12 +50,16 @@ def _row(each: "RecordingCheck") -> tuple[str, ...]:
         each.recording,
         "fit",
         _distinct([own.camera for own in cameras]),
-        _distinct([own.kind for own in cameras]),
+        _distinct([_kind(own) for own in cameras]),
         _distinct([f"{own.size[0]}×{own.size[1]}" for own in cameras if own.size]),
         _distinct([f"{own.fps:.4g}" for own in cameras if own.fps]),
         duration(each.duration_s),
         f"{len(gaps_s)} ({sum(gaps_s):,.1f} s)" if gaps_s else NOTHING,
     )
+
+
+def _kind(camera: "CameraSummary") -> str:
+    return f"{camera.kind} + depth" if camera.has_depth and camera.kind != "depth" else camera.kind
 
 
 def _distinct(words: Sequence[str]) -> str:

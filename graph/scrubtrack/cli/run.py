@@ -23,7 +23,10 @@ def run(
     archive: Annotated[str, typer.Argument(help="A folder of recordings, one recording, or s3://")],
     out: Annotated[str, typer.Option("--out", metavar="OUT", help="A folder, or s3://")],
     detector: Annotated[str | None, typer.Option(metavar="M", help=_MODEL)] = None,
-    pose: Annotated[str | None, typer.Option(metavar="M", help="The pose model, likewise.")] = None,
+    pose: Annotated[
+        str | None,
+        typer.Option(metavar="M", help="The pose model, likewise, or a parts model's .npz."),
+    ] = None,
     method: Annotated[
         Literal["default", "jiang2022"] | None, typer.Option(help="How views are fused.")
     ] = None,

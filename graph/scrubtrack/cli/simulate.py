@@ -35,6 +35,7 @@ def simulate(
     width: Annotated[
         int, typer.Option(metavar="PX", help="Of the pictures, which are 16:9.")
     ] = 640,
+    lens: Annotated[float, typer.Option(metavar="DEG", help="How wide the cameras see.")] = 90,
     depth: Annotated[
         bool, typer.Option("--depth", help="Cameras measure depth too, with noise and holes.")
     ] = False,
@@ -57,6 +58,7 @@ def simulate(
             fps=fps,
             skeleton=skeleton,
             width_px=width,
+            lens_deg=lens,
             depth=depth,
             changing_light=changing_light,
             observer=observer,

@@ -1,7 +1,7 @@
 """What a recording's folder holds, checked against its calibration from the headers alone."""
 
 from scrubtrack.archive import Calibration
-from scrubtrack.discovery import Contents, camera_named
+from scrubtrack.discovery import CameraFiles, Contents, camera_named, is_depth
 from scrubtrack.inputs.cameras import by_camera, require_calibrated, require_two
 from scrubtrack.inputs.keypoints import KeypointInput, openpose_input, table_input
 from scrubtrack.inputs.video import VideoInput, video_input
@@ -23,13 +23,15 @@ def read_input(contents: Contents, calibration: Calibration, settings: InputSett
     if KEYPOINTS in contents.listing.files:
         notes += [unused] if contents.cameras else []
         return table_input(contents, calibration, settings, notes)
-    keypoint_files = [files for files in contents.cameras if files.kind == "openpose"]
-    picture_files = [files for files in contents.cameras if files.kind != "openpose"]
+    keypoint_files, picture_files, depth_files = _by_content(contents, calibration.rig.names)
     cameras, strangers = by_camera(keypoint_files or picture_files, calibration)
     notes += strangers
     if not keypoint_files:
-        require_two(cameras, contents.folder, calibration)
-        return video_input(contents.folder, cameras, calibration.rig, settings, notes)
+        depth, strangers = by_camera(depth_files if settings.depth else [], calibration)
+        if not depth:
+            require_two(cameras, contents.folder, calibration)
+        notes += strangers
+        return video_input(contents.folder, cameras, depth, calibration.rig, settings, notes)
     filmed = (camera_named(files.label, calibration.rig.names) for files in picture_files)
     if filmed_only := set(filter(None, filmed)) - cameras.keys():
         raise UserError(
@@ -37,4 +39,17 @@ def read_input(contents: Contents, calibration: Calibration, settings: InputSett
             f"{', '.join(sorted(filmed_only))}. Give every camera the one or the other."
         )
     require_two(cameras, contents.folder, calibration)
-    return openpose_input(cameras, settings, [*notes, unused] if picture_files else notes)
+    return openpose_input(
+        cameras, settings, [*notes, unused] if picture_files + depth_files else notes
+    )
+
+
+def _by_content(
+    contents: Contents, names: tuple[str, ...]
+) -> tuple[list[CameraFiles], list[CameraFiles], list[CameraFiles]]:
+    """What holds keypoints, what holds colour, and what holds depth."""
+    keypoints, colour, depth = list[CameraFiles](), list[CameraFiles](), list[CameraFiles]()
+    for files in contents.cameras:
+        pictures = depth if is_depth(files.label, names) else colour
+        (keypoints if files.kind == "openpose" else pictures).append(files)
+    return keypoints, colour, depth

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from scrubtrack.archive import Calibration
-from scrubtrack.discovery import CameraFiles, camera_named
+from scrubtrack.discovery import CameraFiles, owner
 from scrubtrack.fingerprint import digest, fingerprint
 from scrubtrack.storage import Place
 from scrubtrack_operators.model.errors import UserError
@@ -16,9 +16,11 @@ class CameraSummary:
     """What the headers say of one camera. Times are the recording's.
 
     Attributes:
-        kind: video, images, openpose or keypoints.
+        kind: video, images, depth, openpose or keypoints. Depth is a camera with no colour.
         size: the width and height of its first upright picture.
         gaps_s: the start and end of each stretch that is known to have no pictures.
+        has_depth: whether it measures depth.
+        depth_size: the width and height of its depth pictures.
     """
 
     camera: str
@@ -29,6 +31,8 @@ class CameraSummary:
     fps: float | None = None
     size: tuple[int, int] | None = None
     gaps_s: tuple[tuple[float, float], ...] = ()
+    has_depth: bool = False
+    depth_size: tuple[int, int] | None = None
 
 
 def by_camera(
@@ -38,7 +42,7 @@ def by_camera(
     found: dict[str, CameraFiles] = {}
     strangers = []
     for files in candidates:
-        if (camera := camera_named(files.label, calibration.rig.names)) is None:
+        if (camera := owner(files.label, calibration.rig.names)) is None:
             strangers.append(files)
         elif (first := found.setdefault(camera, files)) is not files:
             raise UserError(
@@ -80,12 +84,12 @@ def require_calibrated(cameras: Iterable[str], where: object, calibration: Calib
 
 
 def require_two(cameras: Collection[str], where: Place, calibration: Calibration) -> None:
+    """For a recording in which no camera has depth."""
     if len(cameras) < 2:
         missing = [name for name in calibration.rig.names if name not in cameras]
-        raise UserError(
-            f"{where} has only the camera {', '.join(cameras)}, and 3D takes at least two. "
-            f"Missing: {', '.join(missing)}."
-        )
+        remedy = f"Missing: {', '.join(missing)}." if missing else "Calibrate a second."
+        has = f"only the camera {', '.join(cameras)}" if cameras else "no camera but for depth"
+        raise UserError(f"{where} has {has}, and without depth 3D takes at least two. {remedy}")
 
 
 def _not_calibrated(finding: str, calibration: Calibration) -> UserError:

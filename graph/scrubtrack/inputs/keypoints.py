@@ -52,20 +52,29 @@ def table_input(
     files = [contents.folder / n for n in (KEYPOINTS, FRAMES) if n in contents.listing.files]
     spans_s: dict[str, tuple[float, float]] = {}
     frame_count = 0
-    with _tables(files) as tables:
+    with _tables(files, settings.depth) as tables:
+        ranging = tables[0].depth_cameras()
         for table in filter(None, tables):
             own_spans_s, count = table.contents()
             require_calibrated(own_spans_s, table.name, calibration)
             spans_s, frame_count = spans_s | own_spans_s, max(frame_count, count)
-    if spans_s:  # a table with no rows is an empty room, whichever cameras saw it
+    # A table with no rows is an empty room, whichever cameras saw it.
+    if spans_s and not tables[0].has_depth:
         require_two(spans_s, files[0], calibration)
     offsets_s = {camera: settings.of(camera).offset_s for camera in sorted(spans_s)}
     large = [info for file in files if (info := file.info()).size > _WHOLE_TABLE_BYTES]
     return KeypointInput(
-        read=partial(_read_tables, files, offsets_s),
+        read=partial(_read_tables, files, settings.depth, offsets_s),
         cameras=tuple(offsets_s) or calibration.rig.names,
         summaries=tuple(
-            CameraSummary(name, "keypoints", 1, first_s + offsets_s[name], last_s + offsets_s[name])
+            CameraSummary(
+                name,
+                "keypoints",
+                1,
+                first_s + offsets_s[name],
+                last_s + offsets_s[name],
+                has_depth=name in ranging,
+            )
             for name, (first_s, last_s) in sorted(spans_s.items())
         ),
         frame_count=frame_count,
@@ -102,14 +111,20 @@ def openpose_input(
 
 
 def _read_tables(
-    files: Sequence[Place], offsets_s: Mapping[str, float], cameras: tuple[str, ...], window: Window
+    files: Sequence[Place],
+    depth: bool,
+    offsets_s: Mapping[str, float],
+    cameras: tuple[str, ...],
+    window: Window,
 ) -> AlignedRecording:
-    with _tables(files) as (keypoints, frames):
+    with _tables(files, depth) as (keypoints, frames):
         return align_keypoints(keypoints, frames, cameras, window, offsets_s)
 
 
 @contextmanager
-def _tables(files: Sequence[Place]) -> Iterator[tuple[KeypointTable, ViewTable | None]]:
+def _tables(
+    files: Sequence[Place], depth: bool
+) -> Iterator[tuple[KeypointTable, ViewTable | None]]:
     with ExitStack() as stack:
         keypoints, *frames = [(stack.enter_context(file.open()), str(file)) for file in files]
-        yield KeypointTable(*keypoints), ViewTable(*frames[0]) if frames else None
+        yield KeypointTable(*keypoints, depth), ViewTable(*frames[0]) if frames else None

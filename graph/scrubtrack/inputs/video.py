@@ -1,24 +1,21 @@
 """A recording of pictures: for each camera a video, a folder of segments or one of images."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from scrubtrack.discovery import CameraFiles
-from scrubtrack.fingerprint import digest
-from scrubtrack.inputs.cameras import CameraSummary, sequence, sequence_digest
+from scrubtrack.fingerprint import fingerprint
+from scrubtrack.inputs.cameras import CameraSummary
+from scrubtrack.inputs.depth import DepthTrack, as_depth
+from scrubtrack.inputs.probing import clip_digest, clip_name, probe_images, probe_videos
 from scrubtrack.storage import Place
 from scrubtrack_operators.model.camera import Rig
-from scrubtrack_operators.model.errors import UserError
-from scrubtrack_operators.model.limits import MAX_SEGMENTS_A_CAMERA
 from scrubtrack_operators.sources.clip import Clip
-from scrubtrack_operators.sources.decoder import UnreadableVideoError
 from scrubtrack_operators.sources.framing import Framing, framings, most_level
-from scrubtrack_operators.sources.images import Images
 from scrubtrack_operators.sources.reel import Placement, Reel
 from scrubtrack_operators.sources.schedule import lay_out_images, schedule
 from scrubtrack_operators.sources.segments import lay_out
 from scrubtrack_operators.sources.settings import InputSettings
-from scrubtrack_operators.sources.video import Video
 
 
 @dataclass(frozen=True)
@@ -27,6 +24,7 @@ class CameraClip:
 
     Attributes:
         name: its path below the recording.
+        depth_digest: of the depth that is laid on its pictures, and of how; None without any.
     """
 
     name: str
@@ -35,15 +33,30 @@ class CameraClip:
     digest: str
     placement: Placement
     framing: Framing
+    depth_digest: str | None = None
+
+    @property
+    def content(self) -> str:
+        """A hash of all that the camera stage gets from it."""
+        return f"{self.digest}+{self.depth_digest}" if self.depth_digest else self.digest
+
+    def with_depth(self, track: DepthTrack) -> "CameraClip":
+        clip, evidence = track.onto(self.clip, self.placement)
+        return replace(self, clip=clip, depth_digest=fingerprint(evidence))
 
 
 @dataclass(frozen=True)
 class VideoInput:
-    """The clips of a recording, by camera and then by time."""
+    """The clips of a recording, by camera and then by time.
+
+    Attributes:
+        depth_digests: of the depth that lies beside colour, by its paths below the recording.
+    """
 
     clips: tuple[CameraClip, ...]
     summaries: tuple[CameraSummary, ...]
     notes: tuple[str, ...]
+    depth_digests: dict[str, str]
 
     @property
     def cameras(self) -> tuple[str, ...]:
@@ -51,74 +64,60 @@ class VideoInput:
 
     @property
     def digests(self) -> dict[str, str]:
-        return {own.name: own.digest for own in self.clips}
+        return {own.name: own.digest for own in self.clips} | self.depth_digests
 
 
 def video_input(
     folder: Place,
-    cameras: Mapping[str, CameraFiles],
+    colour: Mapping[str, CameraFiles],
+    depth: Mapping[str, CameraFiles],
     rig: Rig,
     settings: InputSettings,
     notes: Sequence[str],
 ) -> VideoInput:
-    notes = list(notes)
+    """A camera's times and pixels are those of its `colour`, or of its `depth` if that is all."""
+    notes, cameras = list(notes), dict(sorted({**depth, **colour}.items()))
+    own_reels = _reels(cameras, settings, notes)
+    reels, timing = schedule(own_reels, settings, folder)
+    clips, summaries, depth_digests = [], [], dict[str, str]()
+    for camera, reel in reels.items():
+        files, track = cameras[camera], None
+        digests = {name: clip_digest(clip, files, name) for name, clip in reel.clips.items()}
+        if camera not in colour:
+            reel = as_depth(reel, files)
+        elif camera in depth:
+            both = own_reels[camera], reel
+            track = DepthTrack.beside(camera, depth[camera], both, settings.of(camera), notes)
+            depth_digests |= track.named_digests(folder)
+        for name, clip in reel.clips.items():
+            own = CameraClip(
+                name=clip_name(files, name, folder),
+                camera=camera,
+                clip=clip,
+                digest=digests[name],
+                placement=reel.placements[name],
+                framing=_framing(camera, clip, files.folder / name, reels, rig, settings, notes),
+            )
+            clips.append(own.with_depth(track) if track else own)
+        summaries.append(_summary(camera, files, reel, track, camera in colour))
+    all_notes = tuple(dict.fromkeys(notes + timing))
+    return VideoInput(tuple(clips), tuple(summaries), all_notes, depth_digests)
+
+
+def _reels(
+    cameras: Mapping[str, CameraFiles], settings: InputSettings, notes: list[str]
+) -> dict[str, Reel]:
+    """Each on its own clock."""
     videos = {
-        camera: lay_out(camera, _probe_videos(files, notes), settings.of(camera).fps)
+        camera: lay_out(camera, probe_videos(files, notes), settings.of(camera).fps)
         for camera, files in cameras.items()
         if files.kind == "video"
     }
-    reels = {
+    return {
         camera: videos.get(camera)
-        or lay_out_images(camera, _probe_images(files, notes), videos, settings)
+        or lay_out_images(camera, probe_images(files, notes), videos, settings)
         for camera, files in cameras.items()
     }
-    reels, timing = schedule(reels, settings, folder)
-    clips = []
-    for camera, reel in reels.items():
-        for name, clip in reel.clips.items():
-            place = cameras[camera].folder / name
-            own = CameraClip(
-                name=str(place.path.relative_to(folder.path)),
-                camera=camera,
-                clip=clip,
-                digest=_digest(clip, place, cameras[camera]),
-                placement=reel.placements[name],
-                framing=_framing(camera, clip, place, reels, rig, settings, notes),
-            )
-            clips.append(own)
-    summaries = [_summary(camera, cameras[camera], reel) for camera, reel in reels.items()]
-    return VideoInput(tuple(clips), tuple(summaries), tuple(dict.fromkeys(notes + timing)))
-
-
-def _probe_videos(files: CameraFiles, notes: list[str]) -> dict[str, Video | None]:
-    """A segment that can't be read is a gap, as long as the camera has another."""
-    if len(files.sizes) > MAX_SEGMENTS_A_CAMERA:
-        raise UserError(
-            f"{files.place} holds {len(files.sizes):,} videos, and the limit is "
-            f"{MAX_SEGMENTS_A_CAMERA:,}. Split it into several recordings."
-        )
-    videos: dict[str, Video | None] = {}
-    faults = []
-    for name in files.sizes:
-        try:
-            videos[name] = Video.probe(files.folder / name)
-        except UnreadableVideoError as fault:
-            videos[name] = None
-            faults.append(str(fault))
-    if not any(videos.values()):
-        raise UserError(faults[0])
-    notes += [f"A segment counts as missing video: {fault}" for fault in faults]
-    return videos
-
-
-def _probe_images(files: CameraFiles, notes: list[str]) -> Images:
-    names, unused = sequence(files)
-    notes += unused
-    return Images.probe(files.folder, names)
-
-
-def _digest(clip: Clip, place: Place, files: CameraFiles) -> str:
-    return sequence_digest(files, clip.names) if isinstance(clip, Images) else digest(place)
 
 
 def _framing(
@@ -143,14 +142,19 @@ def _framing(
     return framing
 
 
-def _summary(camera: str, files: CameraFiles, reel: Reel) -> CameraSummary:
+def _summary(
+    camera: str, files: CameraFiles, reel: Reel, track: DepthTrack | None, has_colour: bool
+) -> CameraSummary:
+    depth = track.reel if track else None if has_colour else reel
     return CameraSummary(
         camera=camera,
-        kind=files.kind,
+        kind=files.kind if has_colour else "depth",
         files=len(files.sizes),
         start_s=reel.start_s,
         end_s=reel.end_s,
         fps=reel.fps,
         size=next(iter(reel.clips.values())).size,
         gaps_s=tuple(reel.gaps_s),
+        has_depth=depth is not None,
+        depth_size=next(iter(depth.clips.values())).size if depth else None,
     )

@@ -25,7 +25,7 @@ class Analysis(Document):
     Attributes:
         result: the `identity` of the result that was analysed.
         staff: the number of identities that count as staff.
-        watched_s: the time for which at least two cameras had a picture.
+        watched_s: the time for which at least two cameras had a picture, or one had depth.
         walked_m: by the staff; None where the frames are too far apart to tell.
         notes: the corrections that could not be applied.
     """

@@ -80,7 +80,8 @@ class Finished:
     @cached_property
     def coverage(self) -> Coverage:
         with (self.place / FRAMES).open() as file:
-            return Coverage.read(file, len(self.rig))
+            depth = self.manifest.settings.get("method", "default") == "default"
+            return Coverage.read(file, len(self.rig), depth)
 
     def locate(self, address: str) -> Place:
         """A stored address. It names no S3 server, so OUT's is assumed."""

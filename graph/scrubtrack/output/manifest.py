@@ -21,6 +21,8 @@ class Model(Record):
 
 
 class Models(Record):
+    """A parts model that finds people itself is both."""
+
     detector: Model
     pose: Model
 

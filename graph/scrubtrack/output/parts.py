@@ -12,6 +12,7 @@ import numpy as np
 
 from scrubtrack.output.layout import FORMAT_VERSION, require_known_version
 from scrubtrack.storage import Place
+from scrubtrack_operators.model.arrays import OMITTED
 from scrubtrack_operators.model.detections import Detections
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.skeleton import Skeleton
@@ -47,8 +48,10 @@ class Part:
     def checkpoint(self) -> Checkpoint:
         with self._arrays() as arrays:
             frame = arrays["picture_frame"]
+            searched = arrays.get("picture_searched", np.ones(len(frame), bool))
+            has_depth = arrays.get("picture_has_depth", OMITTED)
             return Checkpoint(
-                Clock(frame, arrays["picture_time_s"], np.ones(len(frame), bool)),
+                Clock(frame, arrays["picture_time_s"], searched, has_depth),
                 Skeleton(tuple(arrays["joints"].tolist())),
                 arrays["tracker"].tobytes(),
                 float(arrays["cpu_s"]),
@@ -56,7 +59,7 @@ class Part:
 
     def detections(self) -> Detections:
         with self._arrays() as arrays:
-            return Detections(*(arrays[field.name] for field in fields(Detections)))
+            return Detections(*(arrays.get(field.name, OMITTED) for field in fields(Detections)))
 
     @contextmanager
     def _arrays(self) -> Iterator[Any]:
@@ -96,6 +99,8 @@ class Parts:
             format_version=FORMAT_VERSION,
             picture_frame=checkpoint.clock.frame,
             picture_time_s=checkpoint.clock.time_s,
+            picture_searched=checkpoint.clock.has_picture,
+            picture_has_depth=checkpoint.clock.has_depth,
             joints=checkpoint.skeleton.joints,
             tracker=np.frombuffer(checkpoint.tracker, np.uint8),
             cpu_s=checkpoint.cpu_s,

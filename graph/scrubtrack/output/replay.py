@@ -105,6 +105,7 @@ class Replay:
                     ],
                     found[found.frame == frames.frame[slot]],
                     self.identities.apply(people[people.slot == slot]),
+                    bool(frames.has_depth[slot].any()),
                 )
 
     def _spool_detections(self) -> Spool[Detections]:

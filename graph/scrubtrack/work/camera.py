@@ -4,19 +4,23 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from scrubtrack.output.parts import Checkpoint, Parts
 from scrubtrack.work.task import Bench
+from scrubtrack_operators.model.depth import depth_of
 from scrubtrack_operators.model.detections import Detections
+from scrubtrack_operators.model.pictures import Pictures
 from scrubtrack_operators.model.timeline import Clock
 from scrubtrack_operators.perception.catalogue import ModelFiles
+from scrubtrack_operators.perception.depth import with_depth
 from scrubtrack_operators.perception.settings import PerceptionSettings
 from scrubtrack_operators.sources.feed import Feed
 
 if TYPE_CHECKING:
+    from scrubtrack_operators.perception.by_parts import PartsPerception
     from scrubtrack_operators.perception.pipeline import Perception
     from scrubtrack_operators.perception.watch import Watch
 
@@ -49,8 +53,8 @@ class CameraTask:
             began_s = time.process_time()
             clock, found = Clock.empty(), [Detections.empty(len(perception.skeleton))]
             for pictures in batches:
-                found.append(perception.step(pictures, watch))
-                seen = Clock(pictures.frame, pictures.time_s, np.ones(len(pictures.frame), bool))
+                people, seen = self._look(perception, pictures, watch)
+                found.append(people)
                 clock = Clock.concatenate([clock, seen])
                 yield saved + len(clock)
                 if len(clock) >= self.checkpoint_frames:
@@ -63,10 +67,21 @@ class CameraTask:
                 return
             saved += len(clock)
 
-    def _load(self, bench: Bench) -> "Perception":
-        from scrubtrack_operators.perception.pipeline import Perception
+    def _look(
+        self, perception: "Perception | PartsPerception", pictures: Pictures, watch: "Watch"
+    ) -> tuple[Detections, Clock]:
+        """The people in `pictures`, and which of those could be searched and had depth."""
+        people = perception.step(pictures, watch)
+        has_depth = np.array([depth_of(each) is not None for each in pictures.picture])
+        if has_depth.any():
+            people = with_depth(people, pictures, self.feed.clip.size)
+        searched = np.ones(len(pictures), bool)
+        if self.pose.backend == "parts":
+            searched[:] = list(map(cast("PartsPerception", perception).can_use, pictures.picture))
+        return people, Clock(pictures.frame, pictures.time_s, searched, has_depth)
 
-        perception = Perception(
+    def _load(self, bench: Bench) -> "Perception | PartsPerception":
+        perception = _perception_for(self.pose)(
             self.detector, self.pose, self.settings, device=bench.device, threads=bench.threads
         )
         bench.notes.append(f"{perception.devices}, {bench.threads} thread(s)")
@@ -82,3 +97,13 @@ class CameraTask:
                 watch = Watch.from_bytes(checkpoint.tracker, self.settings)
                 return chain[-1].stop, checkpoint.clock, watch
         return 0, Clock.empty(), Watch(self.settings)
+
+
+def _perception_for(pose: ModelFiles) -> "type[Perception | PartsPerception]":
+    if pose.backend == "parts":
+        from scrubtrack_operators.perception.by_parts import PartsPerception
+
+        return PartsPerception
+    from scrubtrack_operators.perception.pipeline import Perception
+
+    return Perception

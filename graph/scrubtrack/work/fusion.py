@@ -149,9 +149,12 @@ class FusionTask:
         names, done = self.rig.names, 0
         # Embedding a whole batch would take so long that the actor would pass for stalled.
         stride = 10 if self.settings.needs_appearance else len(recording.timeline)
+        depth = bool(recording.retimed.timeline.has_depth.any())
         with (
-            parquet_writer(staged[KEYPOINTS], tables.keypoints_schema(skeleton)) as keypoints,
-            parquet_writer(staged[FRAMES], tables.FRAMES_SCHEMA) as frames,
+            parquet_writer(
+                staged[KEYPOINTS], tables.keypoints_schema(skeleton, depth)
+            ) as keypoints,
+            parquet_writer(staged[FRAMES], tables.frames_schema(depth)) as frames,
         ):
             for batch in recording:
                 views = batch.trusted
@@ -161,8 +164,9 @@ class FusionTask:
                     method.step(views[start : start + stride] if stride < len(views) else views)
                     yield min(done + start, self.frames)
                 watch.charge("fusion")
-                keypoints.write(tables.keypoints_table(batch.whole, names, skeleton))
-                frames.write(tables.frames_table(recording.timeline[done:][: len(views)], names))
+                keypoints.write(tables.keypoints_table(batch.whole, names, skeleton, depth))
+                timeline = recording.timeline[done:][: len(views)]
+                frames.write(tables.frames_table(timeline, names, depth))
                 watch.charge("write")
                 done += len(views)
         return min(done, self.frames)

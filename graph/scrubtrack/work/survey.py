@@ -1,6 +1,6 @@
 """The survey stage: the cameras are checked and corrected, and then the floor is found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from scrubtrack.settings import Settings
 from scrubtrack_operators.model.camera import Rig
@@ -11,6 +11,7 @@ from scrubtrack_operators.sources.aligned import AlignedRecording
 from scrubtrack_operators.survey.cameras.check import check_cameras
 from scrubtrack_operators.survey.cameras.corrected import CorrectedRecording
 from scrubtrack_operators.survey.cameras.findings import Report
+from scrubtrack_operators.survey.depth import check_depth
 from scrubtrack_operators.survey.survey import sample_slots, survey
 
 
@@ -29,5 +30,16 @@ def survey_recording(recording: AlignedRecording, rig: Rig, settings: Settings) 
     checked = check_cameras(recording, rig, masks, settings.survey)
     corrected = CorrectedRecording(recording, checked.corrections, masks)
     sample = corrected.select(sample_slots(corrected.timeline))
+    report, applied = checked.report, settings.survey.correct
+    if faults := tuple(check_depth(sample, checked.rig, recording.skeleton, applied=applied)):
+        report = replace(report, findings=report.findings + faults)
+    if faults and applied:
+        unsound = {name for fault in faults for name in fault.cameras}
+        corrections = [
+            replace(each, is_depth_sound=each.camera.name not in unsound)
+            for each in checked.corrections
+        ]
+        corrected = CorrectedRecording(recording, corrections, masks)
+        sample = corrected.select(sample_slots(corrected.timeline))
     scene = survey(sample, checked.rig, recording.skeleton)
-    return Surveyed(corrected, scene, sample, checked.report)
+    return Surveyed(corrected, scene, sample, report)

@@ -1,6 +1,6 @@
 """When the room was watched. At other times nothing is known, least of all that it was empty."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import BinaryIO
 
@@ -8,12 +8,10 @@ import numpy as np
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from scrubtrack_operators.model.arrays import Bools, Floats, Ints, Rows
+from scrubtrack_operators.model.arrays import OMITTED, Bools, Floats, Ints, Rows
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.limits import MAX_FRAMES
-
-# One camera can follow somebody, but it takes two to find them.
-MIN_CAMERAS = 2
+from scrubtrack_operators.model.timeline import is_watched, within
 
 _LONGEST_STEP_S = 2.5
 _HICCUP_S = 0.5
@@ -30,6 +28,7 @@ class Coverage(Rows):
         span_s: (F,) the time that the frame stands for: until the next, unless video is missing.
         stretch: (F,) which unbroken stretch of frames it belongs to.
         has_picture: (F, C) which cameras are known to have had one.
+        has_depth: (F, C) which of those had depth that was used.
     """
 
     frame: Ints
@@ -37,22 +36,34 @@ class Coverage(Rows):
     span_s: Floats
     stretch: Ints
     has_picture: Bools
+    has_depth: Bools
 
     @classmethod
-    def of(cls, frame: Ints, time_s: Floats, has_picture: Bools) -> "Coverage":
+    def of(
+        cls, frame: Ints, time_s: Floats, has_picture: Bools, has_depth: Bools = OMITTED
+    ) -> "Coverage":
         step_s = np.diff(time_s, append=np.inf)
         usual_s = float(np.median(step_s[:-1])) if len(time_s) > 1 else 1.0
         joined = step_s <= np.clip(3 * usual_s, _HICCUP_S, _LONGEST_STEP_S)
         span_s = np.where(joined, step_s, usual_s if usual_s <= _LONGEST_STEP_S else 1.0)
-        return cls(frame, time_s, span_s, np.cumsum(~joined) - ~joined, has_picture)
+        stretch = np.cumsum(~joined) - ~joined
+        return cls(frame, time_s, span_s, stretch, has_picture, within(has_picture, has_depth))
 
     @classmethod
-    def read(cls, file: BinaryIO, cameras: int) -> "Coverage":
-        """The frames in a result's `frames.parquet`, which lists every camera at each."""
-        table = pq.ParquetFile(file).read(["frame", "time_s", "has_picture"])
+    def read(cls, file: BinaryIO, cameras: int, depth: bool = True) -> "Coverage":
+        """The frames in a result's `frames.parquet`, which lists every camera at each.
+
+        Args:
+            depth: whether the result's method uses depth.
+        """
+        parquet = pq.ParquetFile(file)
+        flags = ["has_picture"]
+        if depth and "has_depth" in parquet.schema_arrow.names:
+            flags.append("has_depth")
+        table = parquet.read(["frame", "time_s", *flags])
         frame, time_s = (np.asarray(table[name])[::cameras] for name in ("frame", "time_s"))
-        has_picture = np.asarray(pc.fill_null(table["has_picture"], False), bool)
-        return cls.of(frame, time_s, has_picture.reshape(-1, cameras))
+        columns = (np.asarray(pc.fill_null(table[name], False), bool) for name in flags)
+        return cls.of(frame, time_s, *(column.reshape(-1, cameras) for column in columns))
 
     @cached_property
     def seconds(self) -> Ints:
@@ -74,14 +85,14 @@ class Coverage(Rows):
 
     def watched(self, rate_hz: float) -> "Coverage":
         """The frames with enough cameras, thinned to `rate_hz` with no loss of `span_s`."""
-        seen = self[self.has_picture.sum(axis=1) >= MIN_CAMERAS]
+        seen = self[is_watched(self.has_picture, self.has_depth)]
         if not len(seen):
             return seen
         blind_s = seen.time_s[1:] - (seen.time_s + seen.span_s)[:-1]
         broken = np.append(True, (blind_s > _HICCUP_S) | (np.diff(seen.stretch) > 0))
         first = np.flatnonzero(broken | np.append(True, np.diff(tick(seen.time_s, rate_hz)) > 0))
         kept, span_s = seen[first], np.add.reduceat(seen.span_s, first)
-        return Coverage(kept.frame, kept.time_s, span_s, np.cumsum(broken)[first], kept.has_picture)
+        return replace(kept, span_s=span_s, stretch=np.cumsum(broken)[first])
 
     def during(self, seconds: Ints) -> tuple[Ints, Bools]:
         """The slot of the frame that speaks for each of `seconds`, and whether there is one.

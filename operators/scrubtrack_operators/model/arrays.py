@@ -12,6 +12,9 @@ Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
 Pixels = NDArray[np.uint8]
 
+# The default of a column that `__post_init__` fills in to suit the others.
+OMITTED: Any = None
+
 
 @dataclass(frozen=True, eq=False)
 class Rows:

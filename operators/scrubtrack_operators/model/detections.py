@@ -1,11 +1,14 @@
 """People in 2D: what the cameras saw, and the frame-aligned batches that fusion takes."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from scrubtrack_operators.model.arrays import Bools, Floats, Ints, Rows
+from scrubtrack_operators.model.arrays import OMITTED, Bools, Floats, Ints, Rows
+from scrubtrack_operators.model.timeline import within
 
 NO_TRACK = -1
 
@@ -22,6 +25,8 @@ class Detections(Rows):
         box: (N, 4) float32 x1, y1, x2, y2 in pixels; NaN if unknown.
         xy: (N, J, 2) float32 pixels, with the lens's distortion; NaN for a joint not found.
         confidence: (N, J) float32; 0 for a joint not found.
+        depth_m: (N, J) float32, along the camera's axis to the surface that shows at the joint;
+            NaN if not measured. Where no camera measures depth it is (N, 0), and costs nothing.
     """
 
     camera: Ints
@@ -31,6 +36,24 @@ class Detections(Rows):
     box: Floats
     xy: Floats
     confidence: Floats
+    depth_m: Floats = OMITTED
+
+    def __post_init__(self) -> None:
+        if self.depth_m is OMITTED or not self.depth_m.shape[1]:
+            object.__setattr__(self, "depth_m", np.empty((len(self.camera), 0), np.float32))
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        if any(part.depth_m.shape[1] for part in parts):
+            parts = [replace(part, depth_m=part.joint_depth_m) for part in parts]
+        return super().concatenate(parts)
+
+    @property
+    def joint_depth_m(self) -> Floats:
+        """`depth_m`, as (N, J) even if there is none."""
+        if self.depth_m.shape[1]:
+            return self.depth_m
+        return np.full(self.confidence.shape, np.nan, np.float32)
 
     @classmethod
     def empty(cls, joints: int) -> "Detections":
@@ -54,12 +77,17 @@ class Views:
         time_s: (F,) float64, increasing, by steps that may be uneven and minutes long.
         has_picture: (F, C). Only where it holds does a view with no detections mean nobody there.
         detections: sorted by frame, then by camera.
+        has_depth: (F, C) which of the pictures had depth.
     """
 
     frame: Ints
     time_s: Floats
     has_picture: Bools
     detections: Detections
+    has_depth: Bools = OMITTED
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "has_depth", within(self.has_picture, self.has_depth))
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -68,7 +96,8 @@ class Views:
         """The views of some of the frames, which `slots` must keep in order."""
         frame = self.frame[slots]
         detections = self.detections[np.isin(self.detections.frame, frame)]
-        return Views(frame, self.time_s[slots], self.has_picture[slots], detections)
+        has_picture, has_depth = self.has_picture[slots], self.has_depth[slots]
+        return Views(frame, self.time_s[slots], has_picture, detections, has_depth)
 
     @cached_property
     def slot(self) -> Ints:

@@ -21,17 +21,25 @@ _TIME = pa.field("time_s", pa.float64())
 _PERSON = pa.field("person", pa.int32())
 _DETECTION = pa.field("detection", pa.int16())
 
-FRAMES_SCHEMA = pa.schema(
-    [_CAMERA, _FRAME, _TIME, ("has_picture", pa.bool_()), ("camera_frame", pa.int64())]
-)
 MATCHES_SCHEMA = pa.schema([_FRAME, _PERSON, _CAMERA, _DETECTION])
 
 
-def keypoints_schema(skeleton: Skeleton) -> pa.Schema:
+def depth_columns(skeleton: Skeleton) -> list[str]:
+    return [f"{joint}_depth_m" for joint in skeleton.joints]
+
+
+def frames_schema(depth: bool = False) -> pa.Schema:
+    fields = [_CAMERA, _FRAME, _TIME, ("has_picture", pa.bool_()), ("camera_frame", pa.int64())]
+    return pa.schema([*fields, ("has_depth", pa.bool_())] if depth else fields)
+
+
+def keypoints_schema(skeleton: Skeleton, depth: bool = False) -> pa.Schema:
     fields = [_CAMERA, _FRAME, _TIME, _DETECTION, ("score", pa.float32()), ("track", pa.int64())]
     fields += [(name, pa.float32()) for name in BOX_COLUMNS]
     for joint in skeleton.joints:
         fields += [(f"{joint}_{part}", pa.float32()) for part in ("x", "y", "score")]
+    if depth:
+        fields += [(name, pa.float32()) for name in depth_columns(skeleton)]
     return pa.schema(fields)
 
 
@@ -43,7 +51,9 @@ def poses_schema(skeleton: Skeleton) -> pa.Schema:
     return pa.schema(fields)
 
 
-def keypoints_table(views: Views, cameras: Sequence[str], skeleton: Skeleton) -> pa.Table:
+def keypoints_table(
+    views: Views, cameras: Sequence[str], skeleton: Skeleton, depth: bool = False
+) -> pa.Table:
     found = views.detections
     columns = [
         _names(cameras, found.camera),
@@ -56,7 +66,10 @@ def keypoints_table(views: Views, cameras: Sequence[str], skeleton: Skeleton) ->
     ]
     for (x, y), confidence in zip(found.xy.transpose(1, 2, 0), found.confidence.T, strict=True):
         columns += [_nullable(values, np.isnan(x)) for values in (x, y, confidence)]
-    return pa.table(columns, schema=keypoints_schema(skeleton))
+    if depth:
+        depth_m = np.where(np.isnan(found.xy[..., 0]), np.nan, found.joint_depth_m)
+        columns += [_nullable(values, np.isnan(values)) for values in depth_m.T]
+    return pa.table(columns, schema=keypoints_schema(skeleton, depth))
 
 
 def poses_table(poses: Poses, recording: str, skeleton: Skeleton) -> pa.Table:
@@ -74,7 +87,7 @@ def matches_table(poses: Poses, cameras: Sequence[str]) -> pa.Table:
     return pa.table(columns, schema=MATCHES_SCHEMA)
 
 
-def frames_table(timeline: Timeline, cameras: Sequence[str]) -> pa.Table:
+def frames_table(timeline: Timeline, cameras: Sequence[str], depth: bool = False) -> pa.Table:
     slot, camera = np.indices(timeline.known.shape).reshape(2, -1)
     has_picture = timeline.has_picture.ravel()
     columns = [
@@ -84,7 +97,9 @@ def frames_table(timeline: Timeline, cameras: Sequence[str]) -> pa.Table:
         _nullable(has_picture, ~timeline.known.ravel()),
         _nullable(timeline.camera_frame.ravel(), ~has_picture),
     ]
-    return pa.table(columns, schema=FRAMES_SCHEMA)
+    if depth:
+        columns.append(timeline.has_depth.ravel())
+    return pa.table(columns, schema=frames_schema(depth))
 
 
 def _names(names: Sequence[str], index: Ints) -> pa.Array:

@@ -4,9 +4,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scrubtrack_operators.model.arrays import Bools, Floats, Ints, Rows
+from scrubtrack_operators.model.arrays import OMITTED, Bools, Floats, Ints, Rows
 
 NO_PICTURE = -1
+
+
+def within(has_picture: Bools, has_depth: Bools) -> Bools:
+    """`has_depth`, which is false wherever there is no picture, and everywhere if `OMITTED`."""
+    is_absent = has_depth is OMITTED or not has_depth.any()
+    return np.zeros(has_picture.shape, bool) if is_absent else has_depth & has_picture
+
+
+def is_watched(has_picture: Bools, has_depth: Bools) -> Bools:
+    """(F,) from (F, C): the frames at which anybody could be found, by two cameras or by depth."""
+    return np.asarray((has_picture.sum(axis=1) > 1) | has_depth.any(axis=1))
 
 
 @dataclass(frozen=True)
@@ -37,11 +48,16 @@ class Clock(Rows):
         frame: (P,) int64, the camera's own numbers.
         time_s: (P,) float64.
         has_picture: (P,) false where the source says that the picture is missing.
+        has_depth: (P,) which of the pictures had depth.
     """
 
     frame: Ints
     time_s: Floats
     has_picture: Bools
+    has_depth: Bools = OMITTED
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "has_depth", within(self.has_picture, self.has_depth))
 
     @classmethod
     def empty(cls) -> "Clock":
@@ -57,12 +73,17 @@ class Timeline(Rows):
         time_s: (F,) float64, increasing.
         camera_frame: (F, C) int64, each camera's own number of its picture, or `NO_PICTURE`.
         known: (F, C) false where nothing tells whether the camera had a picture.
+        has_depth: (F, C) which of the pictures had depth.
     """
 
     frame: Ints
     time_s: Floats
     camera_frame: Ints
     known: Bools
+    has_depth: Bools = OMITTED
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "has_depth", within(self.has_picture, self.has_depth))
 
     @property
     def has_picture(self) -> Bools:

@@ -10,7 +10,7 @@ from typing import Literal
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.perception.presets import PRESETS, Preset, Role, fetch, sha256
 
-Backend = Literal["onnx", "openmmlab"]
+Backend = Literal["onnx", "openmmlab", "parts"]
 
 # These come with the package. They were trained on the simulator, and know nothing of real people.
 DEMO_MODELS: dict[Role, str] = {"detector": "demo-yolox", "pose": "demo-hrnet"}
@@ -23,7 +23,7 @@ class ModelFiles:
 
     Attributes:
         name: what to print. `locate` takes it again, from any working directory.
-        weights: the ONNX file or the checkpoint.
+        weights: the ONNX file, the checkpoint or the parts model.
         configs: the user's OpenMMLab config, then the files beside it that it inherits from.
         external_data: `NAME.onnx.data`, where an exporter put the tensors beside the graph.
     """
@@ -43,7 +43,7 @@ class ModelFiles:
     @property
     def uses_gpu(self) -> bool:
         """Whether the backend can use a GPU. ONNX Runtime's wheel is for CPUs alone."""
-        return self.backend != "onnx"
+        return self.backend == "openmmlab"
 
     def digest(self) -> str:
         """A hash of the model's content, wherever it lies. A preset's needs no file."""
@@ -70,8 +70,17 @@ def _demo_files(name: str) -> ModelFiles:
     return _DemoFiles(name, "openmmlab", stem.with_suffix(".pth"), (stem.with_suffix(".py"),))
 
 
+def is_parts_model(name: str) -> bool:
+    return name.lower().endswith(".npz")
+
+
 def locate(name: str, role: Role, folder: Path) -> ModelFiles:
-    """Find a preset (kept in `folder`), an `.onnx` file or a `CONFIG.py,CHECKPOINT.pth`."""
+    """Find a preset (kept in `folder`), an `.onnx` or `.npz` file or `CONFIG.py,CHECKPOINT.pth`."""
+    if is_parts_model(name):
+        if role != "pose":
+            raise UserError(f"{name} is a parts model, which needs no {role}. Name it with --pose.")
+        weights = _existing(name, role)
+        return ModelFiles(str(weights), "parts", weights)
     if name == DEMO_MODELS[role]:
         return _demo_files(name)
     if preset := PRESETS.get(name):
@@ -92,7 +101,8 @@ def locate(name: str, role: Role, folder: Path) -> ModelFiles:
 
 def _forms(role: Role) -> str:
     presets = ", ".join(name for name, preset in PRESETS.items() if preset.role == role)
-    return f"Give a preset ({presets}), an .onnx file or CONFIG.py,CHECKPOINT.pth."
+    files = "an .onnx file, a parts model's .npz" if role == "pose" else "an .onnx file"
+    return f"Give a preset ({presets}), {files} or CONFIG.py,CHECKPOINT.pth."
 
 
 def _absolute(path: str | Path) -> Path:

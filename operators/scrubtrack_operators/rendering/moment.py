@@ -16,6 +16,7 @@ class Moment:
         has_picture: (C,) whether each camera had one when the result was made.
         pictures: for each camera its upright BGR pixels, or None where there are none to show.
         people: on `BODY`.
+        has_depth: whether any of the cameras had depth, which makes one enough.
     """
 
     time_s: float
@@ -23,3 +24,8 @@ class Moment:
     pictures: Sequence[Pixels | None]
     detections: Detections
     people: Tracks
+    has_depth: bool = False
+
+    @property
+    def is_watched(self) -> bool:
+        return self.has_depth or int(self.has_picture.sum()) > 1

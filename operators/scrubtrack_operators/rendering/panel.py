@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from scrubtrack_operators.analysis.coverage import MIN_CAMERAS
 from scrubtrack_operators.analysis.settings import Study
 from scrubtrack_operators.model.arrays import Floats, Pixels
 from scrubtrack_operators.rendering import pen
@@ -46,7 +45,7 @@ class Panel:
             pen.line(tile, on_floor(*door.posts), pen.MUTED, 3)
         people = moment.people[np.argsort(moment.people.place @ _DOWN[:2])]  # the farthest first
         pen.people(tile, people, _flatten(people.xyz) * scale + shift, self._labels)
-        unknown = ": too few cameras" if moment.has_picture.sum() < MIN_CAMERAS else ""
+        unknown = "" if moment.is_watched else ": too few cameras"
         pen.caption(tile, f"{moment.time_s:.2f} s{unknown}", (8, 20))
         return tile
 

@@ -28,6 +28,7 @@ class Hospital(Section):
     rooms: Annotated[int, Field(ge=1, le=10_000)]
     seed: int
     cameras: int
+    lens_deg: float = 90
     staff: int
     duration_s: float
     fps: float
@@ -46,7 +47,9 @@ class Hospital(Section):
 
     def room_settings(self) -> dict[str, RoomSettings]:
         """By the rooms' names."""
-        shared = self.model_dump(include={"cameras", "staff", "duration_s", "fps", "skeleton"})
+        shared = self.model_dump(
+            include={"cameras", "lens_deg", "staff", "duration_s", "fps", "skeleton"}
+        )
         rooms = {}
         for seed in range(self.seed, self.seed + self.rooms):
             length_m, width_m = (

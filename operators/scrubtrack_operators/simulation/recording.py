@@ -158,7 +158,7 @@ class SimulatedRecording:
 def simulate(settings: RoomSettings) -> SimulatedRecording:
     """Furnish a room and plan what everybody does. Detections are made when they are asked for."""
     room = Room(settings.length_m, settings.width_m, equipped=settings.equipment)
-    true_rig = hang_cameras(room, settings.cameras, _rng(settings, _CEILING))
+    true_rig = hang_cameras(room, settings.cameras, settings.lens_deg, _rng(settings, _CEILING))
     frame = np.arange(max(1, round(settings.duration_s * settings.fps)))
     camera_frame = np.tile(frame[:, None], settings.cameras)
     return SimulatedRecording(

@@ -59,6 +59,7 @@ class RoomSettings(Section):
     """One simulated recording. Equal settings give equal recordings.
 
     Attributes:
+        lens_deg: how wide the cameras see, give or take 10°.
         staff: the most who are in the room at once.
         turnover: whether staff use the door. A third of them then arrive in the first seconds,
             and whoever leaves is relieved by somebody new. Otherwise all stay throughout.
@@ -69,6 +70,7 @@ class RoomSettings(Section):
 
     seed: Annotated[int, Field(ge=0)] = 0
     cameras: Annotated[int, Field(ge=1, le=16)] = 5
+    lens_deg: Annotated[float, Field(ge=40, le=100)] = 90
     staff: Annotated[int, Field(ge=0, le=20)] = 5
     duration_s: Annotated[float, Field(gt=0, le=86_400)] = 20
     fps: Annotated[float, Field(gt=0, le=240)] = 25

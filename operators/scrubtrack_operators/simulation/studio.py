@@ -44,7 +44,7 @@ class Shot:
     @property
     def bgr(self) -> Pixels:
         """(H, W, 3) the picture, as soft as a lens makes it."""
-        soft = np.asarray(cv2.GaussianBlur(self.canvas.bgr, (3, 3), _SOFTNESS_PX))
+        soft = np.asarray(cv2.GaussianBlur(self.canvas.bgr, (3, 3), _SOFTNESS_PX), np.uint8)
         return soft if self.light is None else expose(soft, self.light, self._rng(_COLOUR))
 
     @property

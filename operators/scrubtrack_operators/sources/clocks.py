@@ -35,11 +35,12 @@ def join_videos(clocks: Sequence[Clock], origin_s: float = 0) -> Timeline:
 def _timeline(frame: Ints, time_s: Floats, clocks: Sequence[Clock], *, known: bool) -> Timeline:
     camera_frame = np.full((len(frame), len(clocks)), NO_PICTURE)
     is_known = np.full(camera_frame.shape, known)
+    has_depth = np.zeros(camera_frame.shape, bool)
     for camera, clock in enumerate(clocks):
         slots, rows = _pair(time_s, clock.time_s)
         camera_frame[slots, camera] = np.where(clock.has_picture, clock.frame, NO_PICTURE)[rows]
-        is_known[slots, camera] = True
-    return Timeline(frame, time_s, camera_frame, is_known)
+        is_known[slots, camera], has_depth[slots, camera] = True, clock.has_depth[rows]
+    return Timeline(frame, time_s, camera_frame, is_known, has_depth)
 
 
 def _shared_frames(clocks: Sequence[Clock]) -> tuple[Ints, Floats] | None:

@@ -54,7 +54,7 @@ class Images:
             if numbers is None:
                 numbers = np.arange(len(names))
             first_s, time_s = numbers[0] / ASSUMED_FPS, (numbers - numbers[0]) / ASSUMED_FPS
-        first = _load(folder / names[0])
+        first = load_image(folder / names[0])
         if first is None:
             raise UserError(f"{folder / names[0]} can't be read as an image. Delete it.")
         turns = _TURNS_BY_EXIF.get(first.getexif().get(ExifTags.Base.Orientation, 1), 0)
@@ -79,15 +79,19 @@ class Images:
         self, from_s: float = 0, until_s: float | None = None, threads: int = 1
     ) -> Iterator[tuple[float, Picture]]:
         stored = turned(self.size, self.turns)
+        for time_s, file in self.files(from_s, until_s):
+            if image := load_image(file):
+                require_same_shape(image.size, stored, file)
+                yield time_s, Bitmap(_upright_bgr(image, stored, self.turns))
+
+    def files(self, from_s: float, until_s: float | None) -> Iterator[tuple[float, File]]:
+        """Each file from `from_s` on and before `until_s`, with its time."""
         span_s = (from_s, np.inf if until_s is None else until_s)
         for index in range(*np.searchsorted(self.time_s, span_s)):
-            file = self.folder / self.names[index]
-            if image := _load(file):
-                require_same_shape(image.size, stored, file)
-                yield float(self.time_s[index]), Bitmap(_upright_bgr(image, stored, self.turns))
+            yield float(self.time_s[index]), self.folder / self.names[index]
 
 
-def _load(file: File) -> Image.Image | None:
+def load_image(file: File) -> Image.Image | None:
     """The image as it is stored; None if it is damaged. A fault of the storage is raised."""
     with file.open() as data:
         encoded = io.BytesIO(data.read())

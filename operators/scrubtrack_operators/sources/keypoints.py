@@ -11,12 +11,12 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from scrubtrack_operators.model.arrays import Floats, Ints
+from scrubtrack_operators.model.arrays import Bools, Floats, Ints
 from scrubtrack_operators.model.detections import NO_TRACK, Detections
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.limits import MAX_FRAMES, MAX_JOINTS
 from scrubtrack_operators.model.skeleton import COCO_17, Skeleton
-from scrubtrack_operators.model.tables import BOX_COLUMNS
+from scrubtrack_operators.model.tables import BOX_COLUMNS, depth_columns
 from scrubtrack_operators.model.timeline import WHOLE, Clock, Window
 from scrubtrack_operators.sources.aligned import AlignedRecording
 from scrubtrack_operators.sources.clocks import join_clocks
@@ -27,6 +27,7 @@ _WHEN = ("camera", "frame", "time_s")
 _SAME_TIME_S = 1e-3
 # Scores may overshoot 1 a little, and coordinates that are fractions of the picture may too.
 _ABOUT_ONE = 2.0
+_FURTHEST_M = 30.0
 
 
 class ViewTable:
@@ -58,14 +59,23 @@ class ViewTable:
 
     def pictures(self, cameras: Sequence[str]) -> Iterator[tuple[Ints, Clock]]:
         """Batches of rows, as their index into `cameras` and their frames."""
-        flagged = ["has_picture"] if "has_picture" in self.columns else []
-        for batch in self._batches([*_WHEN, *flagged]):
-            has_picture = np.ones(len(batch), bool)
-            if flagged:
+        flags = [name for name in ("has_picture", "has_depth") if name in self.columns]
+        for batch in self._batches([*_WHEN, *flags]):
+            if "has_picture" in flags:
                 batch = batch.filter(batch["has_picture"].is_valid())
-                has_picture = self._numbers(batch, "has_picture", pa.bool_())
             time_s = self._numbers(batch, "time_s", pa.float64())
-            yield self._camera(batch, cameras), Clock(self._frame(batch), time_s, has_picture)
+            has_picture, has_depth = (
+                self._flag(batch, "has_picture"),
+                self._flag(batch, "has_depth"),
+            )
+            clock = Clock(self._frame(batch), time_s, has_picture, has_depth)
+            yield self._camera(batch, cameras), clock
+
+    def _flag(self, batch: pa.RecordBatch, column: str) -> Bools:
+        """True in every row of a file that lacks the column."""
+        if column not in self.columns:
+            return np.ones(len(batch), bool)
+        return np.asarray(self._cast(batch, column, pa.bool_()).fill_null(False))
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -117,9 +127,13 @@ class ViewTable:
 
 
 class KeypointTable(ViewTable):
-    """A table of detections. Its joints are those that have `_x`, `_y` and `_score` columns."""
+    """A table of detections. Its joints are those that have `_x`, `_y` and `_score` columns.
 
-    def __init__(self, file: BinaryIO, name: str) -> None:
+    Attributes:
+        has_depth: whether any has a `_depth_m` column too, and `depth` is wanted.
+    """
+
+    def __init__(self, file: BinaryIO, name: str, depth: bool = True) -> None:
         super().__init__(file, name)
         stems = dict.fromkeys(name[:-2] for name in self.columns if name.endswith(("_x", "_y")))
         # A pair without a score, such as centre_x and centre_y, is no joint.
@@ -133,12 +147,25 @@ class KeypointTable(ViewTable):
         self._joint_columns = [
             f"{joint}_{part}" for joint in self.skeleton.joints for part in ("x", "y", "score")
         ]
-        self._require(*self._joint_columns)
+        wanted = depth_columns(self.skeleton) if depth else []
+        self._depth_columns = [column for column in wanted if column in self.columns]
+        self._require(*self._joint_columns, *self._depth_columns)
+        self.has_depth = bool(self._depth_columns)
+
+    def depth_cameras(self) -> set[str]:
+        """Those that measured the depth of any joint."""
+        cameras: set[str] = set()
+        for batch in self._batches(["camera", *self._depth_columns]) if self.has_depth else ():
+            measured = np.isfinite(self._depth_m(batch)).any(axis=1)
+            names = self._filled(batch, "camera", pa.string())
+            cameras.update(names.filter(measured).unique().to_pylist())
+        return cameras
 
     def detections(self, cameras: Sequence[str]) -> Iterator[Detections]:
         """Batches of rows, in the file's order."""
         optional = [name for name in ("score", "track", *BOX_COLUMNS) if name in self.columns]
-        for batch in self._batches(["camera", "frame", *optional, *self._joint_columns]):
+        columns = ["camera", "frame", *optional, *self._joint_columns, *self._depth_columns]
+        for batch in self._batches(columns):
             joints = self._floats(batch, self._joint_columns).reshape(-1, len(self.skeleton), 3)
             xy, confidence = usable_joints(joints, self.name)
             track = np.full(len(batch), NO_TRACK)
@@ -152,7 +179,18 @@ class KeypointTable(ViewTable):
                 box=self._floats(batch, BOX_COLUMNS),
                 xy=xy,
                 confidence=confidence,
+                depth_m=self._depth_m(batch),
             )
+
+    def _depth_m(self, batch: pa.RecordBatch) -> Floats:
+        depth_m = self._floats(batch, depth_columns(self.skeleton) if self.has_depth else [])
+        measured = np.isfinite(depth_m) & (depth_m > 0)
+        if measured.any() and (usual := np.median(depth_m[measured])) > _FURTHEST_M:
+            raise UserError(
+                f"{self.name} has depths of about {usual:,.0f}, which are not metres. Give the "
+                "`_depth_m` columns in metres."
+            )
+        return np.where(measured, depth_m, np.nan)
 
     def _floats(self, batch: pa.RecordBatch, columns: Sequence[str]) -> Floats:
         """(N, len(columns)), with NaN for nulls and for the columns that the file lacks."""
@@ -200,6 +238,12 @@ def align_keypoints(
         _clock(Clock.concatenate(own), camera, names)
         for own, camera in zip(parts, cameras, strict=True)
     ]
+    is_stated = keypoints.has_depth and frames is not None and "has_depth" in frames.columns
+    ranging = cameras if is_stated else keypoints.depth_cameras()
+    clocks = [
+        replace(clock, has_depth=clock.has_depth & (camera in ranging))
+        for clock, camera in zip(clocks, cameras, strict=True)
+    ]
     for name, offset_s in (offsets_s or {}).items():
         index = cameras.index(name)
         clocks[index] = replace(clocks[index], time_s=clocks[index].time_s + offset_s)
@@ -211,7 +255,8 @@ def align_keypoints(
 def _clock(rows: Clock, camera: str, name: str) -> Clock:
     """The first row of each frame, in order, once it is clear that the times make sense."""
     _, first, slot = np.unique(rows.frame, return_index=True, return_inverse=True)
-    clock = rows[first]
+    lacks_depth = np.bincount(slot, rows.has_picture & ~rows.has_depth, len(first)) > 0
+    clock = replace(rows[first], has_depth=~lacks_depth)
     twice = rows.frame[np.abs(rows.time_s - clock.time_s[slot]) > _SAME_TIME_S]
     if len(twice):
         raise UserError(

@@ -23,7 +23,13 @@ _UNIX_TIME = re.compile(r"(?<!\d)(1\d{9})(?:\.(\d{1,9})|((?:\d{3}){1,3}))?(?!\d)
 _TIME_OF_DAY = re.compile(
     r"(?=(?<!\d)(\d\d?)[-_.:h/](\d\d)[-_.:m](\d\d)(?!\d)|(\d\d)(\d\d)(\d\d)(?!\d))", re.ASCII
 )
+_DEPTH = re.compile(r"(.+)[-_. ]depth", re.IGNORECASE)
 DAY_S = 24 * 3600
+
+
+def depth_label(label: str) -> str | None:
+    """`cam1` of `cam1.depth`; None for a name that is not one of depth."""
+    return found[1] if (found := _DEPTH.fullmatch(label)) else None
 
 
 def in_natural_order(names: Iterable[str]) -> list[str]:

@@ -43,7 +43,7 @@ def offset_notes(settings: InputSettings) -> list[str]:
 
 
 def gap_notes(camera: str, gaps_s: list[Span]) -> list[str]:
-    return list(_span_notes(f"{camera} has no pictures", gaps_s))
+    return list(span_notes(f"{camera} has no pictures", gaps_s))
 
 
 def schedule(
@@ -60,7 +60,7 @@ def schedule(
     for camera, reel in placed.items():
         notes += _length_notes(camera, placed, settings)
         notes += gap_notes(camera, reel.gaps_s)
-        notes += _span_notes(f"The earlier of two segments of {camera} is used", reel.overlaps_s)
+        notes += span_notes(f"The earlier of two segments of {camera} is used", reel.overlaps_s)
     return placed, list(dict.fromkeys(notes))
 
 
@@ -101,7 +101,9 @@ def _likelier(reel: Reel, sure_ends_s: list[float]) -> Reel:
 def _require_together(reels: Mapping[str, Reel], name: object) -> None:
     for camera, own in reels.items():
         others = [reel for reel in reels.values() if reel is not own]
-        if not any(own.start_s < reel.end_s and reel.start_s < own.end_s for reel in others):
+        if others and not any(
+            own.start_s < reel.end_s and reel.start_s < own.end_s for reel in others
+        ):
             raise UserError(
                 f"{name}: {camera} runs {_from_to((own.start_s, own.end_s))}, when no other camera "
                 f"does. If its clock is wrong, set offset_s in [input.cameras.{camera}]."
@@ -145,7 +147,7 @@ def _length_notes(camera: str, reels: Mapping[str, Reel], settings: InputSetting
     yield note
 
 
-def _span_notes(finding: str, spans_s: list[Span]) -> Iterator[str]:
+def span_notes(finding: str, spans_s: list[Span]) -> Iterator[str]:
     if spans_s:
         more = f", and {len(spans_s) - 3:,} more times" if len(spans_s) > 3 else ""
         yield f"{finding} {', '.join(map(_from_to, spans_s[:3]))}{more}."

@@ -11,6 +11,7 @@ from scrubtrack_operators.model.limits import MAX_SEGMENTS_A_CAMERA
 from scrubtrack_operators.sources.names import (
     DAY_S,
     counter,
+    depth_label,
     in_natural_order,
     named_alike,
     start_times,
@@ -36,7 +37,8 @@ def lay_out(camera: str, videos: Mapping[str, Video | None], fps: float | None) 
     """
     names = in_natural_order(videos)
     # A lone file is named after its camera, whose serial number may look like a time.
-    is_lone = [name.rpartition(".")[0].casefold() for name in names] == [camera.casefold()]
+    stems = [name.rpartition(".")[0] for name in names]
+    is_lone = [(depth_label(stem) or stem).casefold() for stem in stems] == [camera.casefold()]
     clock: ClockKind = "date"
     named_s = start_times(names)
     if np.isnan(named_s).all():

@@ -11,7 +11,7 @@ from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.model.detections import Views
 from scrubtrack_operators.model.scene import Scene
 from scrubtrack_operators.model.skeleton import Skeleton
-from scrubtrack_operators.model.timeline import Timeline
+from scrubtrack_operators.model.timeline import Timeline, is_watched
 from scrubtrack_operators.survey.floor import Figures, find_floor, guess_floor
 
 SAMPLE_FRAMES = 100
@@ -19,8 +19,8 @@ _WELL_SEEN = 0.45  # networks guess at legs behind a table, with less confidence
 
 
 def sample_slots(timeline: Timeline) -> Ints:
-    """Positions in `timeline`, spread evenly over the frames that two or more cameras have."""
-    usable = np.flatnonzero(timeline.has_picture.sum(axis=1) > 1)
+    """Positions in `timeline`, spread evenly over the frames at which people can be found."""
+    usable = np.flatnonzero(is_watched(timeline.has_picture, timeline.has_depth))
     picks = np.linspace(0, len(usable) - 1, min(len(usable), SAMPLE_FRAMES))
     return usable[picks.round().astype(np.int64)]
 
@@ -34,7 +34,7 @@ def survey(sample: Views, rig: Rig, skeleton: Skeleton) -> Scene:
 def _find_figures(sample: Views, guess: Scene) -> Figures:
     """Triangulate each frame on its own, which takes no knowledge of the floor."""
     rows = Tracker(guess, FusionSettings(coast_s=0)).step(sample)
-    xyz = np.where((rows.views > 1)[..., None], rows.xyz, np.nan)
+    xyz = np.where(rows.is_fixed[..., None], rows.xyz, np.nan)
     xyz = xyz @ guess.floor.axes + guess.floor.origin
     skeleton = guess.skeleton
     (spine,) = skeleton.add_spine(xyz)

@@ -1,10 +1,11 @@
 """A recording under given corrections, against what a faultless camera would have recorded."""
 
 import numpy as np
+import pytest
 
 from scrubtrack_operators.model.detections import Detections
 from scrubtrack_operators.model.skeleton import Skeleton
-from scrubtrack_operators.model.timeline import Window
+from scrubtrack_operators.model.timeline import Timeline, Window
 from scrubtrack_operators.room.masks import Masks
 from scrubtrack_operators.room.settings import RoomLimits
 from scrubtrack_operators.simulation.mishaps import Mishap, record
@@ -47,3 +48,21 @@ def test_keypoints_after_a_knock_are_where_the_calibrated_camera_would_have_them
     [batch] = corrected(recording, turns=(Turn(Window(10.0), knocked.rotation),))
 
     np.testing.assert_allclose(batch.whole.detections.xy, [camera.project(points)] * 2, atol=0.05)
+
+
+def test_depth_is_turned_back_with_its_keypoints():
+    camera = room().rig.cameras[0]
+    turned = Mishap(0, (12, -3, 2)).befall(camera)
+    joint = np.array([[[0.5, -0.4, 1.2]]])
+    one = np.zeros(1, np.int64)
+    depth_m = (joint - camera.centre) @ turned.rotation[2]
+    found = Detections(
+        one, one, one, one, np.zeros((1, 4)), turned.project(joint), np.ones((1, 1)), depth_m
+    )
+    seen = np.ones((1, 1), bool)
+    timeline = Timeline(one, np.zeros(1), np.zeros((1, 1), np.int64), seen, seen)
+    recording = AlignedRecording(timeline, Skeleton(("nose",)), [found])
+    correction = Correction(camera).with_pose(turned, Window(0, 1))
+    [batch] = CorrectedRecording(recording, [correction], Masks(RoomLimits(), [camera.name]))
+    expected_m = (joint - camera.centre) @ camera.rotation[2]
+    assert batch.trusted.detections.depth_m == pytest.approx(expected_m, abs=1e-3)

@@ -2,6 +2,9 @@
 
 from typing import Annotated, NamedTuple
 
+import numpy as np
+
+from scrubtrack_operators.model.arrays import Floats
 from scrubtrack_operators.model.kernel import Records, records
 from scrubtrack_operators.model.skeleton import Skeleton
 
@@ -25,6 +28,11 @@ _KINDS = {
     **dict.fromkeys(("ankle", "heel", "big_toe", "small_toe"), _Kind(LOWER, 3.0, 1.3)),
 }
 _UNKNOWN_KIND = _Kind(agility=2.0)
+# From the surface that a camera sees, clothes and all, to the joint within.
+_FLESH_M = {"nose": 0.02, "eye": 0.03, "ear": 0.05, "head": 0.09, "neck": 0.06, "shoulder": 0.07}
+_FLESH_M |= {"torso": 0.08, "stomach": 0.12, "hip": 0.11, "knee": 0.06, "ankle": 0.05}
+_LIMB_FLESH_M = 0.04
+_UNLINKED_SPAN_M = 1.7
 
 SHOULDER_HEIGHT_M, ANKLE_HEIGHT_M = 1.42, 0.08  # of an adult of 1.72 m who stands
 
@@ -58,6 +66,7 @@ class Joint:
         agility: how quickly it moves about the body, against the trunk's 1.
         vagueness: the error of its keypoints, against the shoulder's 1.
         is_central: whether it marks where the person is: the shoulders, in a skeleton with those.
+        flesh_m: how far it lies behind the surface whose depth a camera measures.
     """
 
     mirror: Annotated[int, "i8"]
@@ -65,15 +74,21 @@ class Joint:
     agility: Annotated[float, "f8"]
     vagueness: Annotated[float, "f8"]
     is_central: Annotated[bool, "?"]
+    flesh_m: Annotated[float, "f8"]
 
 
 class Bone:
-    """Joints `a` and `b`, `length_m` apart: always if it `is_rigid`, else only roughly."""
+    """Joints `a` and `b`, `length_m` apart: always if it `is_rigid`, else only roughly.
+
+    Attributes:
+        is_forearm: whether it may point any way. Other bones mostly run on down the body.
+    """
 
     a: Annotated[int, "i8"]
     b: Annotated[int, "i8"]
     length_m: Annotated[float, "f8"]
     is_rigid: Annotated[bool, "?"]
+    is_forearm: Annotated[bool, "?"]
 
 
 def joints_of(skeleton: Skeleton) -> Records:
@@ -81,14 +96,15 @@ def joints_of(skeleton: Skeleton) -> Records:
     joints = records(Joint, len(skeleton))
     for j, name in enumerate(skeleton.joints):
         part = name.removeprefix("left_").removeprefix("right_")
-        joints[j] = (skeleton.mirror[j], *_KINDS.get(part, _UNKNOWN_KIND), part == "shoulder")
+        kind, flesh_m = _KINDS.get(part, _UNKNOWN_KIND), _FLESH_M.get(part, _LIMB_FLESH_M)
+        joints[j] = (skeleton.mirror[j], *kind, part == "shoulder", flesh_m)
     return joints
 
 
 def bones_of(skeleton: Skeleton) -> Records:
     """(B,) `Bone` records, for the bones that `skeleton` has both ends of."""
     named = {
-        (a.replace("*", side), b.replace("*", side)): (length_m, (a, b) in _RIGID_M)
+        (a.replace("*", side), b.replace("*", side)): (length_m, (a, b) in _RIGID_M, b == "*_wrist")
         for (a, b), length_m in (_RIGID_M | _LOOSE_M).items()
         for side in ("left", "right")
     }
@@ -100,6 +116,16 @@ def bones_of(skeleton: Skeleton) -> Records:
     bones = records(Bone, len(found))
     bones[:] = found
     return bones
+
+
+def spans_of(skeleton: Skeleton) -> Floats:
+    """(J, J) how far apart any two joints can be: the shortest way along the bones."""
+    bones = bones_of(skeleton)
+    span_m = np.full((len(skeleton), len(skeleton)), _UNLINKED_SPAN_M)
+    span_m[bones["a"], bones["b"]] = span_m[bones["b"], bones["a"]] = bones["length_m"]
+    for via in np.union1d(bones["a"], bones["b"]):
+        span_m = np.minimum(span_m, span_m[:, [via]] + span_m[via])
+    return span_m
 
 
 def compass_of(skeleton: Skeleton) -> tuple[int, ...]:

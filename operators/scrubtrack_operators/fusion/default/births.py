@@ -4,7 +4,13 @@ import math
 from typing import NamedTuple
 
 from scrubtrack_operators.fusion.default.anatomy import LOWER, UPPER
-from scrubtrack_operators.fusion.default.matching import SWAP_M, WILD, explain, misfit
+from scrubtrack_operators.fusion.default.matching import (
+    SWAP_M,
+    WILD,
+    explain,
+    is_seen_through,
+    misfit,
+)
 from scrubtrack_operators.fusion.default.plausibility import is_plausible
 from scrubtrack_operators.fusion.default.rays import Ray, crossing, mean_confidence
 from scrubtrack_operators.fusion.default.sides import doubt_sides, settle_sides
@@ -18,9 +24,9 @@ from scrubtrack_operators.fusion.default.tracks import (
     clear,
     release,
     separation_m,
+    take_place,
 )
 from scrubtrack_operators.fusion.default.triangulation import triangulate
-from scrubtrack_operators.fusion.default.vectors import put, vec
 from scrubtrack_operators.model.arrays import Floats
 from scrubtrack_operators.model.kernel import Records, kernel
 
@@ -155,7 +161,23 @@ def _assemble(body: Track, a: int, b: int, frame: Frame, rules: Rules, costs: Fl
         if body.detection[camera] != NONE:
             _, body.mirrored[camera] = misfit(body, frame.rays[body.detection[camera]], rules)
     doubt_sides(body)
-    return is_plausible(body, rules)
+    return is_plausible(body, rules) and not _is_belied(body, frame, rules)
+
+
+@kernel
+def _is_belied(body: Track, frame: Frame, rules: Rules) -> bool:
+    """Whether depth shows that the rays of two people merely cross here.
+
+    One camera's depth may be an occluder's, but hardly all, and none looks through a body.
+    """
+    ranged = 0
+    for camera in range(rules.cameras):
+        d = body.detection[camera]
+        if d != NONE and frame.sightings[d].is_ranged:
+            ranged += 1
+            if body.views == 2 and is_seen_through(body, frame.rays[d]):
+                return True
+    return ranged == body.views and not body.is_ranged
 
 
 @kernel
@@ -202,12 +224,5 @@ def _hand_over(body: Track, tracks: Records, heir: int, rules: Rules) -> None:
                 release(tracks[t], camera)
                 tracks[t].seen_s = -math.inf  # it was in the wrong place, and ends here
     if heir < len(tracks):
-        track = tracks[heir]
-        track.views = body.views
-        doubt_sides(track)
-        for camera in range(rules.cameras):
-            track.detection[camera] = body.detection[camera]
-            track.mirrored[camera] = body.mirrored[camera]
-        for j in range(len(rules.joints)):
-            put(track.xyz[j], vec(body.xyz[j]))
-            track.variance[j] = body.variance[j]
+        take_place(tracks[heir], body, rules)
+        doubt_sides(tracks[heir])

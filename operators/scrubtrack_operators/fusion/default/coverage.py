@@ -7,6 +7,7 @@ import numpy as np
 
 from scrubtrack_operators.model.arrays import Bools, Floats, Ints, Rows
 from scrubtrack_operators.model.scene import Scene
+from scrubtrack_operators.model.timeline import is_watched
 
 ERROR_MEMORY_S = 0.3  # a network repeats its errors, so frames this close share their evidence
 
@@ -18,10 +19,12 @@ class Frames(Rows):
     frame: Ints
     time_s: Floats
     has_picture: Bools
+    has_depth: Bools
 
     @classmethod
     def empty(cls, cameras: int) -> "Frames":
-        return cls(np.empty(0, np.int64), np.empty(0), np.empty((0, cameras), bool))
+        no_views = np.empty((0, cameras), bool)
+        return cls(np.empty(0, np.int64), np.empty(0), no_views, no_views)
 
     @cached_property
     def step_s(self) -> Floats:
@@ -38,8 +41,8 @@ class Frames(Rows):
 
     @cached_property
     def watched(self) -> Ints:
-        """(F + 1,) how many frames before each slot had the two pictures needed to find anyone."""
-        return np.cumsum(np.append(0, self.has_picture.sum(axis=1) > 1))
+        """(F + 1,) how many frames before each slot had the pictures needed to find anyone."""
+        return np.cumsum(np.append(0, is_watched(self.has_picture, self.has_depth)))
 
     @cached_property
     def watched_s(self) -> Floats:

@@ -55,7 +55,7 @@ def is_borne_out(tallies: Tallies, first: Ints, last: Ints, frames: Frames, span
     watched = frames.watched
     around = watched[first] - watched[before] + watched[after] - watched[last + 1]
     needed = _MIN_BACKING_WITHIN * tallies.frames + _MIN_BACKING_AROUND * around
-    is_seen = tallies.views > _MIN_SHARE_OF_VIEWS * tallies.chances
+    is_seen = tallies.views + tallies.ranged > _MIN_SHARE_OF_VIEWS * tallies.chances
     borne_out: Bools = is_seen & (tallies.backing > needed)
     return borne_out
 

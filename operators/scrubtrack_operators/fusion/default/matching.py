@@ -3,7 +3,7 @@
 import math
 
 from scrubtrack_operators.fusion.default.anatomy import LOWER, UPPER
-from scrubtrack_operators.fusion.default.rays import towards
+from scrubtrack_operators.fusion.default.rays import beyond_m, towards
 from scrubtrack_operators.fusion.default.tracks import (
     NONE,
     Frame,
@@ -24,6 +24,7 @@ WILD = 2.5  # misses are cut off at this many gates, so that one wild joint can'
 _GATE_GROWTH_M_S = 0.5
 _SAME_LABEL = 0.6  # the discount on a detection that continues a person's 2D track
 _ECHO = 0.7  # a spare detection within this share of the gate is a second box on that person
+_BEHIND_M = 0.5
 
 
 @kernel
@@ -73,6 +74,16 @@ def misfit(track: Track, rays: Records, rules: Rules) -> tuple[float, int]:
 
 
 @kernel
+def is_seen_through(track: Track, rays: Records) -> bool:
+    """Whether most of a detection's ranges lie well behind the body, so that it is not there."""
+    votes = 0
+    for j, ray in enumerate(rays):
+        if ray.range_weight > 0 and is_known(track, j):
+            votes += 1 if beyond_m(ray, vec(track.xyz[j])) > _BEHIND_M else -1
+    return votes > 0
+
+
+@kernel
 def explain(track: Track, frame: Frame, rules: Rules, costs: Floats) -> None:
     """Keep the detections of a well-seen person, and their doubles, from starting another."""
     if track.views < 2:
@@ -86,6 +97,8 @@ def explain(track: Track, frame: Frame, rules: Rules, costs: Floats) -> None:
 @kernel
 def _cost(track: Track, d: int, frame: Frame, rules: Rules) -> float:
     sighting = frame.sightings[d]
+    if sighting.is_ranged and is_seen_through(track, frame.rays[d]):
+        return math.inf
     miss_m, _ = misfit(track, frame.rays[d], rules)
     continues = sighting.label != NO_TRACK and sighting.label == track.label[sighting.camera]
     return _SAME_LABEL * miss_m if continues else miss_m

@@ -7,7 +7,7 @@ import numpy as np
 
 from scrubtrack_operators.fusion.default.tracks import NONE, Frame, Rules, Track, centre
 from scrubtrack_operators.fusion.default.vectors import inverse, mean_diagonal, put, sym, vec
-from scrubtrack_operators.model.arrays import Floats, Ints, Rows
+from scrubtrack_operators.model.arrays import Bools, Floats, Ints, Rows
 from scrubtrack_operators.model.kernel import kernel
 from scrubtrack_operators.model.poses import NO_DETECTION
 
@@ -29,6 +29,9 @@ class Measurements(Rows):
         views: (N, J) uint8, the rays that agree on the joint.
         score: (N, J) float32, their mean confidence.
         scatter: (N, J) float32, their squared misses against the expected; 1 is as expected.
+        is_ranged: (N,) whether depth bore the body out.
+        is_fixed: (N, J) whether the joint was measured in every direction: by two rays, or by one
+            and its range.
     """
 
     slot: Ints
@@ -43,6 +46,8 @@ class Measurements(Rows):
     views: Ints
     score: Floats
     scatter: Floats
+    is_ranged: Bools
+    is_fixed: Bools
 
     @classmethod
     def blank(cls, rows: int, joints: int, cameras: int) -> "Measurements":
@@ -60,15 +65,22 @@ class Measurements(Rows):
             views=np.zeros((rows, joints), np.uint8),
             score=np.zeros((rows, joints), np.float32),
             scatter=np.zeros((rows, joints), np.float32),
+            is_ranged=np.zeros(rows, bool),
+            is_fixed=np.zeros((rows, joints), bool),
         )
+
+    @property
+    def witnesses(self) -> Ints:
+        """(N,) the cameras that saw it, and one more for depth. It takes two to place a body."""
+        return np.asarray((self.detection != NO_DETECTION).sum(axis=1) + self.is_ranged)
 
 
 @kernel
 def write(track: Track, frame: Frame, rules: Rules, columns: tuple[Any, ...], row: int) -> None:
     """Fill in a `row` of the `columns` of blank measurements."""
     slot, number, middle, velocity, detection, label = columns[:6]
-    xyz, information, variance, views, score, scatter = columns[6:]
-    slot[row], number[row] = frame.slot, track.number
+    xyz, information, variance, views, score, scatter, is_ranged, is_fixed = columns[6:]
+    slot[row], number[row], is_ranged[row] = frame.slot, track.number, track.is_ranged
     put(middle[row], centre(track, rules))
     put(velocity[row], vec(track.velocity))
     for camera in range(rules.cameras):
@@ -83,3 +95,4 @@ def write(track: Track, frame: Frame, rules: Rules, columns: tuple[Any, ...], ro
             variance[row, j] = mean_diagonal(inverse(sym(track.information[j])))
             views[row, j], score[row, j] = track.inliers[j], track.confidence[j]
             scatter[row, j] = track.scatter[j]
+            is_fixed[row, j] = track.inliers[j] + track.ranges[j] > 1

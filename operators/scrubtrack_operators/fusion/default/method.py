@@ -34,9 +34,8 @@ class DefaultMethod:
 
     def step(self, views: Views) -> None:
         """Take the next frames."""
-        self._frames.append(
-            Frames(views.frame.copy(), views.time_s.copy(), views.has_picture.copy())
-        )
+        has_picture, has_depth = views.has_picture.copy(), views.has_depth.copy()
+        self._frames.append(Frames(views.frame.copy(), views.time_s.copy(), has_picture, has_depth))
         rows = self._tracker.step(views)
         blocks, starts = np.unique(rows.slot // BLOCK_FRAMES, return_index=True)
         for block, start, stop in zip(blocks, starts, [*starts[1:], len(rows)], strict=False):

@@ -19,12 +19,18 @@ class Ray:
 
     Attributes:
         weight: 1/m², the inverse variance of how far it misses its joint; 0 if there is no ray.
+        range_m: how far along it the joint is, by the camera's depth.
+        range_weight: 1/m², the inverse variance of that; 0 if there is no range.
+        is_guessed: whether the joint is hidden, and `range_m` only a place to start from.
     """
 
     origin: Annotated[Floats, "f8", 3]
     direction: Annotated[Floats, "f8", 3]
     weight: Annotated[float, "f8"]
     confidence: Annotated[float, "f8"]
+    range_m: Annotated[float, "f8"]
+    range_weight: Annotated[float, "f8"]
+    is_guessed: Annotated[bool, "?"]
 
 
 class Lenses(NamedTuple):
@@ -32,12 +38,14 @@ class Lenses(NamedTuple):
 
     Attributes:
         origin: (C, 3) where the cameras are.
+        axis: (C, 3) where they look.
         size: (C, 2) their pictures' width and height in pixels.
         direction: (C, G, G, 3) lines of sight on a grid over each picture, by x and then y. They
             end on the image plane, so that interpolation is exact but for the distortion.
     """
 
     origin: Floats
+    axis: Floats
     size: Floats
     direction: Floats
 
@@ -51,6 +59,7 @@ class Lenses(NamedTuple):
         ]
         return cls(
             scene.floor.to_floor(scene.rig.centres),
+            np.array([camera.rotation[2] for camera in scene.rig]) @ scene.floor.axes.T,
             np.array([camera.size for camera in scene.rig], np.float64),
             np.array(direction) @ scene.floor.axes.T,
         )
@@ -79,6 +88,18 @@ def towards(ray: Ray, point: Vec) -> Vec:
     """The shortest way from `point` to `ray`."""
     origin, direction = sub(vec(ray.origin), point), vec(ray.direction)
     return moved(origin, direction, max(-dot(origin, direction), NEAREST_M))
+
+
+@kernel
+def point_of(ray: Ray) -> Vec:
+    """Where a ray with a range puts its joint."""
+    return moved(vec(ray.origin), vec(ray.direction), ray.range_m)
+
+
+@kernel
+def beyond_m(ray: Ray, point: Vec) -> float:
+    """How far the range of `ray` lies behind `point`."""
+    return ray.range_m - dot(sub(point, vec(ray.origin)), vec(ray.direction))
 
 
 @kernel

@@ -94,10 +94,12 @@ def _merit_afresh(body: Track, rays: Records, rules: Rules) -> float:
 @kernel
 def vote_on_sides(track: Track, rules: Rules) -> None:
     """Swap left and right in a half of the body that the cameras and the nose keep voting down."""
-    if track.views < 2:
+    if track.views < 2 and not track.is_ranged:
         return
+    # From behind, the depth at the nose is that of the back of the head.
+    nose_votes = _NOSE_VOTES if track.views > 1 else 0
     for half in (UPPER, LOWER):
-        doubt = track.doubt[half] - _NOSE_VOTES * _nose_agrees(track, half, rules)
+        doubt = track.doubt[half] - nose_votes * _nose_agrees(track, half, rules)
         for camera in range(rules.cameras):
             if track.detection[camera] != NONE:
                 doubt += 1 if track.mirrored[camera] & half else -1

@@ -25,8 +25,9 @@ class Tallies(Rows):
 
     Attributes:
         frames: (T,) in which it was seen.
-        backing: (T,) cameras beyond the first that saw it, at most two a frame.
+        backing: (T,) witnesses beyond the first, at most two a frame.
         views: (T,) its detections.
+        ranged: (T,) frames in which depth bore it out.
         chances: (T,) views that had it in the picture.
         confidence: (T,) for each detection, the confidence of the best joint of trunk and head.
         lying: (T,) frames in which its trunk was about level.
@@ -38,6 +39,7 @@ class Tallies(Rows):
     frames: Floats
     backing: Floats
     views: Floats
+    ranged: Floats
     chances: Floats
     confidence: Floats
     lying: Floats
@@ -65,17 +67,19 @@ def tally(rows: Measurements, frames: Frames, skeleton: Skeleton, sight: FieldsO
     seen = rows.detection != NO_DETECTION
     could_see = seen | (sight.cover(rows.centre) & frames.has_picture[rows.slot])
     views = seen.sum(axis=1, dtype=float)
-    is_fixed, is_steady = rows.views > 1, joints_of(skeleton)["agility"] == 1
+    backing = views + rows.is_ranged - 1
+    is_crossed, is_steady = rows.views > 1, joints_of(skeleton)["agility"] == 1
     return Tallies(
         frames=np.ones(len(rows)),
-        backing=np.minimum(views - 1, 2),
+        backing=np.minimum(backing, 2),
         views=views,
+        ranged=rows.is_ranged.astype(float),
         chances=could_see.sum(axis=1, dtype=float),
         confidence=views * rows.score[:, is_steady].max(axis=1, initial=0),
         lying=_is_lying(rows.xyz, skeleton).astype(float),
-        scatter=np.column_stack([(rows.scatter * is_fixed).sum(axis=1), is_fixed.sum(axis=1)]),
+        scatter=np.column_stack([(rows.scatter * is_crossed).sum(axis=1), is_crossed.sum(axis=1)]),
         bones=_bones(rows, skeleton) * frames.novelty[rows.slot, None, None],
-        centre=_moments(rows.centre, np.minimum(views - 1, 1)),
+        centre=_moments(rows.centre, np.minimum(backing, 1)),
         hands=_hands(rows, skeleton),
     )
 
@@ -128,7 +132,7 @@ def _bones(rows: Measurements, skeleton: Skeleton) -> Floats:
     a, b, usual_m = bones["a"], bones["b"], bones["length_m"]
     between = rows.xyz.take(a, axis=1) - rows.xyz.take(b, axis=1)
     length_m = np.sqrt(np.einsum("nbi,nbi->nb", between, between))
-    is_sound = np.minimum(rows.views[:, a], rows.views[:, b]) > 1
+    is_sound = rows.is_fixed[:, a] & rows.is_fixed[:, b]
     is_sound &= np.abs(length_m - usual_m) < _MAX_BONE_ERROR * usual_m
     precision = is_sound / (rows.variance[:, a] + rows.variance[:, b])
     return np.stack([np.where(is_sound, length_m, 0) * precision, precision], axis=2)
@@ -139,5 +143,5 @@ def _hands(rows: Measurements, skeleton: Skeleton) -> Floats:
     if not ("left_wrist" in skeleton and "right_wrist" in skeleton):
         return np.zeros((len(rows), 6))
     wrists = skeleton.index("left_wrist", "right_wrist")
-    weight = (rows.views[:, wrists] > 1).all(axis=1) * 4 / rows.variance[:, wrists].sum(axis=1)
+    weight = rows.is_fixed[:, wrists].all(axis=1) * 4 / rows.variance[:, wrists].sum(axis=1)
     return _moments(rows.xyz[:, wrists].mean(axis=1) - rows.centre, weight)

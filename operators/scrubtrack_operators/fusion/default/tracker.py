@@ -5,10 +5,12 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from scrubtrack_operators.fusion.default.anatomy import bones_of, compass_of, joints_of
+from scrubtrack_operators.fusion.default.anatomy import bones_of, compass_of, joints_of, spans_of
 from scrubtrack_operators.fusion.default.births import Workspace, find_newcomers
+from scrubtrack_operators.fusion.default.loners import find_loners
 from scrubtrack_operators.fusion.default.matching import match
 from scrubtrack_operators.fusion.default.measurements import Measurements, write
+from scrubtrack_operators.fusion.default.ranging import MIN_RANGES, measure_ranges
 from scrubtrack_operators.fusion.default.rays import Lenses, Ray, cast
 from scrubtrack_operators.fusion.default.settings import FusionSettings
 from scrubtrack_operators.fusion.default.sides import review_sides, vote_on_sides
@@ -23,7 +25,8 @@ from scrubtrack_operators.fusion.default.tracks import (
     predict,
     separation_m,
 )
-from scrubtrack_operators.fusion.default.triangulation import reach_out, triangulate
+from scrubtrack_operators.fusion.default.triangulation import reach_out, retake_ranges, triangulate
+from scrubtrack_operators.fusion.default.vectors import vec
 from scrubtrack_operators.model.arrays import Floats, Ints
 from scrubtrack_operators.model.detections import NO_TRACK, Views
 from scrubtrack_operators.model.kernel import Records, entry_kernel, kernel, records
@@ -53,6 +56,7 @@ class _Batch(NamedTuple):
     sightings: Records
     xy: Floats
     confidence: Floats
+    depth_m: Floats
 
 
 class Tracker:
@@ -63,6 +67,7 @@ class Tracker:
         self._rules = Rules(
             joints=joints_of(scene.skeleton),
             bones=bones_of(scene.skeleton),
+            span_m=spans_of(scene.skeleton),
             compass=compass_of(scene.skeleton),
             cameras=len(scene.rig),
             floor_is_known=bool(scene.floor.measured),
@@ -94,6 +99,7 @@ class Tracker:
             sightings=sightings,
             xy=np.array(found.xy, np.float32, order="C"),
             confidence=np.array(found.confidence, np.float32, order="C"),
+            depth_m=np.array(found.depth_m, np.float32, order="C"),
         )
         crowd = np.diff(batch.bounds).max(initial=0)
         space = Workspace(
@@ -119,6 +125,10 @@ def _cast_rays(batch: _Batch, first: int, frame: Frame, lenses: Lenses, rules: R
             if confidence >= rules.min_confidence and cast(ray, lenses, sighting.camera, x, y):
                 ray.confidence = min(confidence, 1.0)
             ray.weight = (ray.confidence / (rules.noise_m * joint.vagueness)) ** 2
+        if batch.depth_m.shape[1]:
+            axis = vec(lenses.axis[sighting.camera])
+            ranges = measure_ranges(frame.rays[d], batch.depth_m[first + d], axis, rules)
+            sighting.is_ranged = ranges >= MIN_RANGES
 
 
 @kernel
@@ -128,7 +138,7 @@ def _retire(tracks: Records, time_s: float, rules: Rules) -> int:
     for t in range(live - 1, -1, -1):
         track = tracks[t]
         is_lost = time_s - track.seen_s > rules.coast_s or not is_located(track, rules)
-        is_unconfirmed = track.seen_s - track.paired_s > rules.solo_s
+        is_unconfirmed = track.seen_s - track.fixed_s > rules.solo_s
         if is_lost or is_unconfirmed or _is_double(track, tracks[:live], rules):
             live -= 1
             tracks[t] = tracks[live]
@@ -153,10 +163,11 @@ def _update(track: Track, frame: Frame, step_s: float, rules: Rules) -> None:
         return
     vote_on_sides(track, rules)
     triangulate(track, frame.rays, rules)
+    retake_ranges(track, frame.rays, rules)
     reach_out(track, frame.rays, rules)
     track.seen_s = frame.time_s
-    if track.views > 1:
-        track.paired_s, track.height_m = frame.time_s, centre(track, rules)[2]
+    if track.views > 1 or track.is_ranged:
+        track.fixed_s, track.height_m = frame.time_s, centre(track, rules)[2]
     for camera in range(rules.cameras):
         if track.detection[camera] != NONE:
             label = frame.sightings[track.detection[camera]].label
@@ -189,6 +200,7 @@ def _run(
         for t in range(live):
             review_sides(tracks, t, len(tracks) - 1, frame, rules)
         live = find_newcomers(tracks[:-1], live, frame, rules, space)
+        live = find_loners(tracks[:-1], live, frame, rules)
         for track in tracks[:live]:
             _update(track, frame, step_s, rules)
             if track.views and is_located(track, rules):

@@ -11,7 +11,6 @@ from scrubtrack_operators.fusion.default.measurements import Measurements
 from scrubtrack_operators.fusion.default.tallies import Tallies, tally
 from scrubtrack_operators.model.arrays import Bools, Floats, Ints, Rows
 from scrubtrack_operators.model.detections import NO_TRACK
-from scrubtrack_operators.model.poses import NO_DETECTION
 from scrubtrack_operators.model.scene import Scene
 from scrubtrack_operators.model.skeleton import Skeleton
 
@@ -52,7 +51,7 @@ class Ends(Rows):
 
 @dataclass(frozen=True, eq=False)
 class Tracklets:
-    """All tracks, by `Track.number`. A track's `last` frame is the last that two cameras had."""
+    """All tracks, by `Track.number`. A track's `last` frame is the last that had two witnesses."""
 
     first: Ends
     last: Ends
@@ -77,8 +76,8 @@ def summarise(
     for rows in blocks:
         track, opening, member = np.unique(rows.track, return_index=True, return_inverse=True)
         _note(first, rows[opening[first.slot[track] < 0]], scene.skeleton)
-        paired = np.flatnonzero((rows.detection != NO_DETECTION).sum(axis=1) > 1)
-        _note(last, rows[paired[_last_rows(rows.track[paired])]], scene.skeleton)
+        placed = np.flatnonzero(rows.witnesses > 1)
+        _note(last, rows[placed[_last_rows(rows.track[placed])]], scene.skeleton)
         age_s = frames.time_s[rows.slot] - frames.time_s[first.slot[rows.track]]
         young = np.flatnonzero(age_s <= SETTLING_S)
         settled = young[_last_rows(rows.track[young])]

@@ -22,13 +22,14 @@ class Rules(NamedTuple):
     """All that stays the same through a recording. Fields not listed are `FusionSettings`'.
 
     Attributes:
-        joints, bones, compass: the skeleton, as `anatomy` describes it.
+        joints, bones, span_m, compass: the skeleton, as `anatomy` describes it.
         cameras: how many there are.
         floor_is_known: whether heights can be trusted.
     """
 
     joints: Records
     bones: Records
+    span_m: Floats
     compass: tuple[int, ...]
     cameras: int
     floor_is_known: bool
@@ -47,12 +48,14 @@ class Sighting:
         number: its position in its view.
         label: its 2D track, or `NO_TRACK`.
         is_explained: whether a person whom several cameras see accounts for it.
+        is_ranged: whether enough of its rays have a range to place a body.
     """
 
     camera: Annotated[int, "i8"]
     number: Annotated[int, "i8"]
     label: Annotated[int, "i8"]
     is_explained: Annotated[bool, "?"]
+    is_ranged: Annotated[bool, "?"]
 
 
 class Frame(NamedTuple):
@@ -70,7 +73,7 @@ class Track:
     Attributes:
         number: from 0, in order of birth.
         seen_s: when a camera last saw them.
-        paired_s: when two cameras last did.
+        fixed_s: when two cameras last did, or one whose depth bore them out.
         height_m: how high their `centre` was then.
         reviewed_s: when their sides were last settled afresh.
         support: how many cameras have seen them of late.
@@ -80,18 +83,20 @@ class Track:
         doubt: by `Joint.half`, the votes against its present left and right.
         label: by camera, the 2D track that they last had.
         views: how many cameras see them in this frame.
+        is_ranged: whether depth bore the body out when it was last triangulated.
         detection: by camera, their index in this frame, or `NONE`.
         mirrored: by camera, the halves of that detection whose sides are swapped, as bits.
         measured: each joint's position by this frame's rays alone, as far as those fix it.
         information: the inverse covariance of `measured`, as a `Sym`.
         inliers: how many rays agree on each joint.
+        ranges: how many of those agree on it by their range too.
         confidence: their mean confidence.
         scatter: their squared misses against the expected, per degree of freedom.
     """
 
     number: Annotated[int, "i8"]
     seen_s: Annotated[float, "f8"]
-    paired_s: Annotated[float, "f8"]
+    fixed_s: Annotated[float, "f8"]
     height_m: Annotated[float, "f8"]
     reviewed_s: Annotated[float, "f8"]
     support: Annotated[float, "f8"]
@@ -101,11 +106,13 @@ class Track:
     doubt: Annotated[Ints, "i8", 3]
     label: Annotated[Ints, "i8", MAX_CAMERAS]
     views: Annotated[int, "i8"]
+    is_ranged: Annotated[bool, "?"]
     detection: Annotated[Ints, "i8", MAX_CAMERAS]
     mirrored: Annotated[Ints, "i8", MAX_CAMERAS]
     measured: Annotated[Floats, "f8", (MAX_JOINTS, 3)]
     information: Annotated[Floats, "f8", (MAX_JOINTS, 6)]
     inliers: Annotated[Ints, "i8", MAX_JOINTS]
+    ranges: Annotated[Ints, "u1", MAX_JOINTS]
     confidence: Annotated[Floats, "f8", MAX_JOINTS]
     scatter: Annotated[Floats, "f8", MAX_JOINTS]
 
@@ -127,7 +134,7 @@ def is_located(track: Track, rules: Rules) -> bool:
 @kernel
 def forget(track: Track, j: int) -> None:
     track.variance[j] = math.inf
-    track.inliers[j] = 0
+    track.inliers[j] = track.ranges[j] = 0
 
 
 @kernel
@@ -148,14 +155,27 @@ def release(track: Track, camera: int) -> None:
 def clear(track: Track, time_s: float, rules: Rules) -> None:
     """Make `track` somebody of whom nothing is known yet."""
     track.number = NONE
-    track.seen_s = track.paired_s = track.reviewed_s = time_s
+    track.seen_s = track.fixed_s = track.reviewed_s = time_s
     track.support = track.views = 0
+    track.is_ranged = False
     put(track.velocity, ZERO)
     for j in range(len(rules.joints)):
         forget(track, j)
     for camera in range(rules.cameras):
         track.detection[camera] = NONE
         track.label[camera] = NO_TRACK
+
+
+@kernel
+def take_place(track: Track, body: Track, rules: Rules) -> None:
+    """Let `track` go on as the newly found `body`, with its detections and its joints."""
+    track.views = body.views
+    for camera in range(rules.cameras):
+        track.detection[camera] = body.detection[camera]
+        track.mirrored[camera] = body.mirrored[camera]
+    for j in range(len(rules.joints)):
+        put(track.xyz[j], vec(body.xyz[j]))
+        track.variance[j] = body.variance[j]
 
 
 @kernel

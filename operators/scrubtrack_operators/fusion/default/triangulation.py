@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from scrubtrack_operators.fusion.default.anatomy import Bone
-from scrubtrack_operators.fusion.default.rays import Ray, crossing, towards
+from scrubtrack_operators.fusion.default.ranging import MIN_RANGES
+from scrubtrack_operators.fusion.default.rays import Ray, beyond_m, crossing, point_of, towards
 from scrubtrack_operators.fusion.default.tracks import (
     NONE,
     Frame,
@@ -35,6 +36,7 @@ from scrubtrack_operators.fusion.default.vectors import (
 from scrubtrack_operators.model.kernel import Records, kernel
 
 _OUTLIER = 4.0**2  # the squared miss, in standard deviations, of a ray that no longer agrees
+_RANGE_OUTLIER = 2.5**2  # the same for its range, which is more often wrong
 _VAGUE = 1 / 0.4**2  # 1/m²: enough to hold a joint along a lone ray, and no more
 _SURGE_M_S = 1.0  # how far a body's speed may be from the predicted
 _RISE_M_S = 0.15
@@ -53,6 +55,7 @@ class _Opinion(NamedTuple):
         inliers: how many of them pass near it.
         confidence, scatter: the sums of the inliers' confidences and squared misses.
         agreement: the sum of all confidences, each discounted by its ray's miss.
+        ranges: how many of the inliers have a range that is near it too.
     """
 
     information: Sym
@@ -62,14 +65,15 @@ class _Opinion(NamedTuple):
     confidence: float
     scatter: float
     agreement: float
+    ranges: float
 
 
 @kernel
 def follow(track: Track, frame: Frame, rules: Rules) -> None:
     """Move the whole body onto its rays.
 
-    It moves along the floor far more readily than up. That tells a lone camera the depth: the
-    person is taken to keep the height that two cameras last gave them.
+    It moves along the floor far more readily than up. That tells a lone camera with no depth
+    the range: the person is taken to keep the height that two cameras last gave them.
     """
     age_s = frame.time_s - track.seen_s
     level, upward = 1 / (_SURGE_M_S * age_s) ** 2, 1 / (_RISE_M_S * age_s) ** 2
@@ -92,13 +96,29 @@ def follow(track: Track, frame: Frame, rules: Rules) -> None:
 @kernel
 def triangulate(track: Track, rays: Records, rules: Rules) -> float:
     """Locate every joint, with its prediction as a weak prior. Returns the rays' agreement."""
-    agreement = 0.0
+    agreement, ranged = 0.0, 0
     for j in range(len(rules.joints)):
         agreement += _locate(track, j, rays, rules)
+        ranged += track.ranges[j] > 0
+    track.is_ranged = ranged >= MIN_RANGES
     for bone in rules.bones:
         if is_known(track, bone.a) and is_known(track, bone.b) and _is_overstretched(track, bone):
             forget(track, bone.a if track.variance[bone.a] > track.variance[bone.b] else bone.b)
     return agreement
+
+
+@kernel
+def retake_ranges(track: Track, rays: Records, rules: Rules) -> None:
+    """Where depth bears the body out, a lone ray's range overrules the prediction that it missed.
+
+    Nothing else would bring a joint back that has once strayed along its ray.
+    """
+    for j in range(len(rules.joints) if track.is_ranged else 0):
+        if track.ranges[j] == 0 and track.inliers[j] < 2:
+            _, view = _best_range(track, j, rays, rules)
+            if view.rays == 1:
+                forget(track, j)
+                _locate(track, j, rays, rules)
 
 
 @kernel
@@ -128,6 +148,8 @@ def _locate(track: Track, j: int, rays: Records, rules: Rules) -> float:
     view = _consult(track, j, prior, variance if known else 0.0, rays, rules)
     if not known or (view.rays >= 2 and 2 * view.inliers <= view.rays):
         point, rival = _best_crossing(track, j, rays, rules)
+        if not known and rival.inliers == 0:
+            point, rival = _best_range(track, j, rays, rules)
         if rival.agreement > (view.agreement + _OVERRULE if known else 0.0):
             prior, variance, view = point, 1 / _VAGUE, rival
         elif not known:
@@ -152,7 +174,7 @@ def _keep_measurement(track: Track, j: int, view: _Opinion) -> None:
     put(track.measured[j], moved(vec(track.xyz[j]), apply(inverse(information), view.pull), 1.0))
     for term in range(6):
         track.information[j, term] = information[term]
-    track.inliers[j] = view.inliers
+    track.inliers[j], track.ranges[j] = view.inliers, view.ranges
     track.confidence[j] = view.confidence / max(view.inliers, 1.0)
     track.scatter[j] = view.scatter / max(2 * view.inliers - 3, 1.0)
 
@@ -160,7 +182,7 @@ def _keep_measurement(track: Track, j: int, view: _Opinion) -> None:
 @kernel
 def _best_crossing(track: Track, j: int, rays: Records, rules: Rules) -> tuple[Vec, _Opinion]:
     """Of the points where two of the joint's rays meet, the one that most of them agree on."""
-    best_point, best = ZERO, _Opinion(NOTHING, ZERO, 0.0, 0.0, 0.0, 0.0, 0.0)
+    best_point, best = ZERO, _Opinion(NOTHING, ZERO, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
     for first in range(rules.cameras):
         for second in range(first):
             if track.detection[first] == NONE or track.detection[second] == NONE:
@@ -175,12 +197,26 @@ def _best_crossing(track: Track, j: int, rays: Records, rules: Rules) -> tuple[V
 
 
 @kernel
+def _best_range(track: Track, j: int, rays: Records, rules: Rules) -> tuple[Vec, _Opinion]:
+    """Of the points where depth puts the joint, the one that its rays agree on most."""
+    best_point, best = ZERO, _Opinion(NOTHING, ZERO, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+    for camera in range(rules.cameras):
+        if track.detection[camera] != NONE:
+            ray = _ray(track, camera, j, rays, rules)
+            if ray.range_weight > 0 or ray.is_guessed:
+                view = _consult(track, j, point_of(ray), 0.0, rays, rules)
+                if view.agreement > best.agreement:
+                    best_point, best = point_of(ray), view
+    return best_point, best
+
+
+@kernel
 def _consult(
     track: Track, j: int, point: Vec, slack: float, rays: Records, rules: Rules
 ) -> _Opinion:
     """Weigh the rays of joint `j` by how near they pass to `point`, itself unsure by `slack` m²."""
     information, pull = NOTHING, ZERO
-    count = inliers = confidence = scatter = agreement = 0.0
+    count = inliers = confidence = scatter = agreement = ranges = 0.0
     for camera in range(rules.cameras):
         if track.detection[camera] == NONE:
             continue
@@ -197,7 +233,16 @@ def _consult(
         agreement += ray.confidence * trust
         if miss < _OUTLIER:
             inliers, confidence, scatter = inliers + 1, confidence + ray.confidence, scatter + miss
-    return _Opinion(information, pull, count, inliers, confidence, scatter, agreement)
+        if ray.range_weight > 0:
+            along_m = beyond_m(ray, point)
+            range_miss = along_m * along_m * ray.range_weight / (1 + slack * ray.range_weight)
+            weight = (
+                ray.range_weight * (trust * _RANGE_OUTLIER / (_RANGE_OUTLIER + range_miss)) ** 2
+            )
+            information = plus_outer(information, vec(ray.direction), weight)
+            pull = moved(pull, vec(ray.direction), weight * along_m)
+            ranges += miss < _OUTLIER and range_miss < _RANGE_OUTLIER
+    return _Opinion(information, pull, count, inliers, confidence, scatter, agreement, ranges)
 
 
 @kernel

@@ -61,7 +61,7 @@ def assemble(documents: Sequence[Node], source: str, choices: Choices) -> Readin
     drafts = _sized(_renamed(drafts, choices, source), choices.size)
     cameras = [_as_recorded(draft, choices.undistorted).camera() for draft in drafts]
     rig = Rig(tuple(sorted(cameras, key=lambda camera: camera.name)))
-    if np.ptp(rig.centres, axis=0).max() < _SAME_PLACE:
+    if len(rig) > 1 and np.ptp(rig.centres, axis=0).max() < _SAME_PLACE:
         raise UserError(f"{source} puts every camera in one place. Calibrate their positions too.")
     notes = (format_.remark, *_unused(documents, files), *_omitted(omissions), *doubts(rig))
     return Reading(rig, format_.name, tuple(filter(None, notes)))
@@ -85,8 +85,8 @@ def _check_count(drafts: list[Draft], omissions: list[Omission], source: str) ->
             "by name or pattern with `scrubtrack calibration convert --cameras 'a,b,c*'`. They "
             f"are {_listed([draft.name for draft in drafts])}."
         )
-    if len(drafts) < 2:
-        cause = f"{source} gives {len(drafts)} camera(s), but 3D takes at least 2. Add another."
+    if not drafts:
+        cause = f"{source} gives no camera. 3D takes at least 2, or one with depth."
         raise UserError(" ".join((cause, *_omitted(omissions))))
 
 

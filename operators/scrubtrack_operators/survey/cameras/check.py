@@ -173,6 +173,9 @@ def _unit(unit_m: float, settings: SurveySettings) -> Iterator[Finding]:
 
 def _unchecked(panel: Panel, checkable: list[int], rig: Rig) -> Iterator[Finding]:
     present = np.flatnonzero(panel.sampler.timeline.has_picture.any(axis=0)).tolist()
+    if len(present) == 1:
+        yield findings.alone(rig.names[present[0]])
+        return
     unjudged = [index for index in present if index not in checkable]
     at_odds = [index for index in unjudged if _is_at_odds(panel, index)]
     if rest := [rig.names[index] for index in unjudged if index not in at_odds]:

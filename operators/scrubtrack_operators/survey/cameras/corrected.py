@@ -45,6 +45,7 @@ class CorrectedRecording:
         self, recording: AlignedRecording, corrections: Sequence[Correction], masks: Masks
     ) -> None:
         self._corrections, self._masks = corrections, masks
+        self._is_depth_sound = np.array([each.is_depth_sound for each in corrections])
         self.retimed = _retime(recording, [each.lag for each in corrections])
         timeline = self.retimed.timeline
         self.dropped = recording.timeline.has_picture.sum(axis=0) - timeline.has_picture.sum(axis=0)
@@ -53,6 +54,7 @@ class CorrectedRecording:
             timeline,
             camera_frame=np.where(used, timeline.camera_frame, NO_PICTURE),
             known=timeline.known | ~used,
+            has_depth=timeline.has_depth & self._is_depth_sound,
         )
 
     def __iter__(self) -> Iterator[Batch]:
@@ -65,12 +67,19 @@ class CorrectedRecording:
     def _batch(self, views: Views) -> Batch:
         hidden, used = self._masks.hide(views.detections), self._used(views.time_s)
         whole = self._turned_back(views)
-        trusted = blank(whole, hidden)
+        trusted = self._with_sound_depth(blank(whole, hidden))
         if not used.all():
             kept = trusted.detections[used[views.slot, views.detections.camera]]
             trusted = replace(trusted, has_picture=views.has_picture & used, detections=kept)
         masked = np.bincount(views.detections.camera[hidden], minlength=used.shape[1])
         return Batch(whole, trusted, masked)
+
+    def _with_sound_depth(self, views: Views) -> Views:
+        found, has_depth = views.detections, views.has_depth & self._is_depth_sound
+        if not found.depth_m.shape[1]:
+            return replace(views, has_depth=has_depth)
+        depth_m = np.where(has_depth[views.slot, found.camera, None], found.depth_m, np.nan)
+        return replace(views, has_depth=has_depth, detections=replace(found, depth_m=depth_m))
 
     def _used(self, time_s: Floats) -> Bools:
         return np.column_stack([each.is_used(time_s) for each in self._corrections])
@@ -80,14 +89,17 @@ class CorrectedRecording:
         if not any(each.turns for each in self._corrections):
             return views
         found = views.detections
-        xy = found.xy.copy()
+        xy, depth_m = found.xy.copy(), found.depth_m.copy()
         for index, own in enumerate(self._corrections):
             which = own.turn_at(views.time_s)[views.slot]
             for number, turn in enumerate(own.turns):
                 rows = (found.camera == index) & (which == number)
+                if depth_m.shape[1]:
+                    depth_m[rows] *= _depth_factor(own.camera, turn.rotation, xy[rows])
                 xy[rows] = _as_seen_by(own.camera, turn.rotation, xy[rows])
         confidence = np.where(np.isfinite(xy[..., 0]), found.confidence, 0)
-        return replace(views, detections=replace(found, xy=xy, confidence=confidence))
+        found = replace(found, xy=xy, confidence=confidence, depth_m=depth_m)
+        return replace(views, detections=found)
 
 
 def _as_seen_by(camera: Camera, rotation: Floats, xy: Floats) -> Floats:
@@ -95,16 +107,24 @@ def _as_seen_by(camera: Camera, rotation: Floats, xy: Floats) -> Floats:
     return camera.project(camera.centre + replace(camera, rotation=rotation).rays(xy))
 
 
+def _depth_factor(camera: Camera, rotation: Floats, xy: Floats) -> Floats:
+    """Depth runs along the camera's axis, which turns with it."""
+    rays = replace(camera, rotation=rotation).rays(xy)
+    return np.asarray((rays @ camera.rotation[2]) / (rays @ rotation[2]))
+
+
 def _retime(recording: AlignedRecording, lags: Sequence[Lag]) -> AlignedRecording:
     if all(lag == NO_LAG for lag in lags):
         return recording
     timeline = recording.timeline
     camera_frame, known = timeline.camera_frame.copy(), timeline.known.copy()
+    has_depth = timeline.has_depth.copy()
     for camera, lag in enumerate(lags):
         source = _sources(timeline, lag)
         camera_frame[:, camera] = np.where(source < 0, NO_PICTURE, camera_frame[source, camera])
         known[:, camera] = (source < 0) | known[source, camera]
-    retimed = replace(timeline, camera_frame=camera_frame, known=known)
+        has_depth[:, camera] = has_depth[source, camera]
+    retimed = replace(timeline, camera_frame=camera_frame, known=known, has_depth=has_depth)
     return AlignedRecording(retimed, recording.skeleton, _by_camera_frame(recording))
 
 

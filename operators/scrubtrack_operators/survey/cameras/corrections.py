@@ -42,6 +42,7 @@ class Correction:
         pose: what takes the place of `calibrated`, if anything.
         turns: where two overlap, the later in this order holds.
         left_out: the times at which it is not to be believed.
+        is_depth_sound: whether its depth is to be believed, if it has any.
     """
 
     calibrated: Camera
@@ -49,6 +50,7 @@ class Correction:
     lag: Lag = NO_LAG
     turns: tuple[Turn, ...] = ()
     left_out: tuple[Window, ...] = ()
+    is_depth_sound: bool = True
 
     @property
     def camera(self) -> Camera:

@@ -12,7 +12,7 @@ from scrubtrack_operators.model.timeline import WHOLE, Window
 from scrubtrack_operators.survey.cameras.corrections import NO_LAG, Correction, angle_deg, placed
 
 Verdict = Literal["good", "corrected", "left out", "faulty", "not checkable"]
-Kind = Literal["unit", "convention", "knock", "clock", "outcast", "discord", "unchecked"]
+Kind = Literal["unit", "convention", "knock", "clock", "outcast", "discord", "unchecked", "depth"]
 
 
 @dataclass(frozen=True)
@@ -116,6 +116,18 @@ def unchecked(names: Sequence[str], *, at_odds: bool = False) -> Finding:
     if at_odds:
         message += " What little there is disagrees with the other cameras: check the calibration."
     return Finding("unchecked", tuple(names), message)
+
+
+def alone(name: str) -> Finding:
+    return Finding("unchecked", (name,), f"{name}: not checkable, as there is no other camera.")
+
+
+def wrong_depth(name: str, fault: str, *, applied: bool) -> Finding:
+    message = (
+        f"The depth of {name} {fault}. It is {'left out' if applied else 'used as it is'}. Check "
+        "that it is this camera's, in millimetres, and registered to the calibrated picture."
+    )
+    return Finding("depth", (name,), message)
 
 
 def _knock(calibrated: Camera, true: Camera, window: Window, applied: bool) -> Finding:

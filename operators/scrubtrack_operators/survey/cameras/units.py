@@ -24,8 +24,12 @@ def possible_units_m(rig: Rig) -> list[float]:
 
 
 def usual_unit_m(rig: Rig) -> float:
-    """The unit, of any length, by which the cameras stand as far apart as they usually do."""
-    return _USUAL_SPACING_M / max(float(np.median(pdist(rig.centres))), 1e-9)
+    """The unit, of any length, by which the cameras stand as far apart as they usually do.
+
+    A lone camera is taken to stand that far from the origin. Its unit moves only the origin.
+    """
+    points = rig.centres if len(rig) > 1 else np.vstack([rig.centres, np.zeros(3)])
+    return _USUAL_SPACING_M / max(float(np.median(pdist(points))), 1e-9)
 
 
 def is_human(size: float | None) -> bool:
