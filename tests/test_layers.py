@@ -33,6 +33,11 @@ def test_the_model_is_at_the_bottom():
     assert {name.split(".")[1] for name in ours} == {"model"}
 
 
+def test_a_mixture_of_parts_needs_no_network():
+    assert not loaded_by("scrubtrack.api.train_parts") & {"ray", "torch", "onnxruntime"}
+    assert "numba" not in loaded_by("scrubtrack_operators.parts.model")
+
+
 def test_only_the_cluster_package_imports_ray():
     users = {path.parent.name for path, name in imports("graph") if name.partition(".")[0] == "ray"}
     assert users == {"cluster"}

@@ -86,6 +86,20 @@ def test_labels_shifted_by_five_pixels_give_that_error_everywhere(perfect, tmp_p
     assert (scores.projection.paired, scores.matching.accuracy) == (1, 1)
 
 
+def test_pck_is_given_of_the_detected_people_and_of_all(perfect, tmp_path):
+    labels = pd.read_parquet(perfect / "keypoints.parquet").filter(regex="camera|frame|_[xy]$")
+    labels = labels.dropna()
+    elsewhere = labels.assign(**(labels.filter(regex="_y$") + 5000))
+    pd.concat([labels, elsewhere]).to_parquet(tmp_path / "labels.parquet")
+
+    scores = evaluate(perfect, tmp_path / "labels.parquet").keypoints
+
+    assert (scores.detected, scores.pck.people) == (0.5, len(labels))
+    assert scores.pck.by_part == dict.fromkeys(("head", "shoulder", "elbow", "wrist", "hip"), 100)
+    assert scores.pck_all.total == 50
+    assert "PCK (%) of the 2D keypoints" in invoke(perfect, "--truth", tmp_path / "labels.parquet")
+
+
 def test_a_camera_left_out_of_every_pose_costs_its_share_of_the_matching(tmp_path):
     truth = room().truth
     poses = replace(truth, detection=np.where([True, False, True], truth.detection, -1))

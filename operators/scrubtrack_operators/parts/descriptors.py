@@ -84,8 +84,9 @@ def hdd(depth_m: Floats) -> Floats:
 def l2_hys(histograms: Floats, faint: float) -> Floats:
     """Scale the last axis to unit length, clip it at 0.2, and restore the length that it had."""
     unit = histograms / np.hypot(_length(histograms), np.float32(faint))
-    clipped = np.minimum(unit, np.float32(_HYS_LIMIT))
-    clipped *= _length(unit) / np.maximum(_length(clipped), np.float32(1e-12))
+    before = _length(unit)
+    clipped = np.minimum(unit, np.float32(_HYS_LIMIT), out=unit)
+    clipped *= before / np.maximum(_length(clipped), np.float32(1e-12))
     return np.asarray(clipped)
 
 

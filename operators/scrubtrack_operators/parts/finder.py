@@ -18,7 +18,9 @@ LEVELS_AN_OCTAVE = 4
 
 # The finest level has this many cells whatever the picture's size, which bounds the cost.
 _FINEST_CELLS = 14_400
-_MOST_ENLARGEMENT = 2
+_MOST_ENLARGEMENT = 3
+# Parts may lie this far outside the picture, or somebody at its edge would be folded into it.
+_BEYOND_CELLS = 4
 _LEAST_PROBABILITY = 0.02
 _POSES_A_LEVEL, _POSES_A_BOX = 2000, 30
 # The longer side of a box in usual spans: round the model's joints, or round up to a whole body.
@@ -33,8 +35,8 @@ class Found(Rows):
     Attributes:
         box: (N, 4) x1, y1, x2, y2 in pixels, round the model's joints and within the picture.
         score: (N,) the probability that it is a person.
-        xy: (N, J, 2) pixels. Left and right are the person's own.
-        confidence: (N, J) the probability that the joint is right, if it is a person.
+        xy: (N, J, 2) pixels; NaN outside the picture. Left and right are the person's own.
+        confidence: (N, J) the probability that the joint is right, if it is a person; 0 outside.
     """
 
     box: Floats
@@ -92,8 +94,9 @@ class PartsFinder:
         """`find`, with the scores of eq. 1 in place of probabilities."""
         whole = np.array([0, 0, *pyramid.size], float) - 0.5
         pitches = pitches_px(pyramid.size, self.model.span_cells)
-        grids = (Grid.over(whole, pitch_px) for pitch_px in pitches)
-        return suppress(self._candidates(pyramid, grids, _POSES_A_LEVEL, least_score), max_people)
+        grids = (Grid.over(whole, pitch_px, _BEYOND_CELLS) for pitch_px in pitches)
+        poses = self._candidates(pyramid, grids, _POSES_A_LEVEL, least_score)
+        return suppress(poses[pyramid.contains(poses.xy[:, self.model.mixture.root])], max_people)
 
     def _candidates(
         self, pyramid: Pyramid, grids: Iterable[Grid], most: int, least_score: float
@@ -114,11 +117,12 @@ class PartsFinder:
         odds, margin_px = self.model.odds, _BOX_MARGIN_CELLS * people.pitch_px[:, None]
         box = np.hstack([people.xy.min(axis=1) - margin_px, people.xy.max(axis=1) + margin_px])
         offset, of_score, of_support = odds.joints.T
+        inside = pyramid.contains(people.xy)
         columns = (
             box.clip(0, np.tile(pyramid.size, 2)),
             expit(odds.person[0] + odds.person[1] * people.score),
-            people.xy,
-            expit(offset + of_score * people.score[:, None] + of_support * people.support),
+            np.where(inside[..., None], people.xy, np.nan),
+            inside * expit(offset + of_score * people.score[:, None] + of_support * people.support),
         )
         return Found(*(column.astype(np.float32) for column in columns))
 

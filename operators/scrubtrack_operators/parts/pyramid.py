@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from scrubtrack_operators.model.arrays import Floats, Pixels
+from scrubtrack_operators.model.arrays import Bools, Floats, Pixels
 from scrubtrack_operators.parts.cells import CELL_PX, Grid
 
 # A resampled pixel has a depth if at least this share of what it covers had one.
@@ -28,6 +28,10 @@ class Pyramid:
             measured = (depth_m > 0) & (depth_m < np.inf)
             self._depth.append(np.where(measured, depth_m, 0).astype(np.float32, copy=False))
             self._measured.append(measured.astype(np.float32))
+
+    def contains(self, xy: Floats) -> Bools:
+        """(...) whether the pixels (..., 2) lie in the picture."""
+        return np.asarray(((xy >= -0.5) & (xy <= np.subtract(self.size, 0.5))).all(axis=-1))
 
     def colour(self, grid: Grid) -> Pixels:
         """BGR with `CELL_PX` pixels to a cell. The picture's edge goes on for ever."""

@@ -21,7 +21,9 @@ from scrubtrack_operators.parts.svm import TEMPLATE_CELLS, StructuredSvm
 _COMPONENTS, _COMPONENT_PICTURES = 40, 100
 # Components are scaled to one variance, but those below this share of the mean stay faint.
 _VARIANCE_FLOOR = 0.1
-_JITTER_OCTAVES, _JITTER_RAD, _PERSON_MARGIN_CELLS = 0.17, 0.15, 3
+_JITTER_OCTAVES, _JITTER_RAD = 0.17, 0.15
+# Round a person: room for rival poses, and more where parts without a label need a place.
+_MARGIN_CELLS, _UNLABELLED_MARGIN_CELLS = 3, 7
 _CLUTTER_CELLS = (28, 28)
 # A pose this near to somebody's root, and to their size, is of them and not of clutter.
 _OWN_CELLS, _OWN_OCTAVES = 4.0, 0.7
@@ -70,7 +72,8 @@ class PartsTrainer:
             pitch_px *= 2 ** (octaves * _JITTER_OCTAVES)
             pose = turn * _JITTER_RAD, bool(self._rng.integers(2))
             axes = Grid((0, 0), pitch_px, (1, 1), *pose)
-            upright = Grid.over(tight_boxes(axes.to_cells(xy)), 1, _PERSON_MARGIN_CELLS)
+            margin = _UNLABELLED_MARGIN_CELLS if np.isnan(xy).any() else _MARGIN_CELLS
+            upright = Grid.over(tight_boxes(axes.to_cells(xy)), 1, margin)
             x, y = axes.to_picture(np.add(upright.centre, np.divide(shift, 2)))
             grid = Grid((x, y), pitch_px, upright.shape, *pose)
             yield grid, grid.to_cells(xy[self._skeleton.mirror] if grid.mirrored else xy)

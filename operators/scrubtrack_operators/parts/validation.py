@@ -17,7 +17,7 @@ from scrubtrack_operators.parts.finder import PartsFinder
 from scrubtrack_operators.parts.model import Odds, PartsModel
 from scrubtrack_operators.parts.suppression import Candidates
 
-_MOST_PICTURES, _MOST_PEOPLE, _LEAST_SCORE = 60, 30, -1.2
+_MOST_PICTURES, _MOST_PEOPLE, _LEAST_SCORE = 60, 30, -2.0
 # A pose is somebody's if its joints are off by less than this share of their box, on average.
 _PERSON_GATE = 0.3
 # A weight in triangulation should tell good joints from fair ones, so this is stricter than PCK.
