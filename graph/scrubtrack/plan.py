@@ -141,9 +141,7 @@ def camera_work(
     source: VideoInput, perception: PerceptionSettings, models: Models, window: Window
 ) -> dict[str, CameraWork]:
     """By the name of each clip that the window reaches. Only sampling keys it by its place."""
-    # Without the defaults, so that a release with one more setting keeps the same keys.
-    settings = perception.model_dump(exclude_defaults=True, exclude={"batch_frames", "batch_crops"})
-    how = (_CAMERA_STAGE_REVISION, models.detector.digest, models.pose.digest, settings)
+    how = (_CAMERA_STAGE_REVISION, models.detector.digest, models.pose.digest, perception.decisive)
     return {
         own.name: CameraWork(
             key=fingerprint(own.content, how, feed.window, feed.sampling), frames=feed.frames

@@ -85,21 +85,23 @@ def test_our_hrnet_is_mmposes(official, name):
     assert not theirs.head.decoder.unbiased
 
 
-def test_the_default_presets_run_without_mmpose(official):
+def test_the_default_presets_run_without_mmpose(official, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     script = """
 import pickle, sys
 sys.modules["mmpose"] = None
 import numpy as np
 from scrubtrack_operators.model.pictures import Pictures
-from scrubtrack_operators.perception.pipeline import Perception, PerceptionSettings, Tracker
+from scrubtrack_operators.perception.pipeline import Perception, PerceptionSettings, Watch
 anything = 1e-9
 settings = PerceptionSettings(
-    detector_size_px=64, person_score=anything, tracked_score=anything, max_people=1
+    detector_size_px=64, person_score=anything, tracked_score=anything, max_people=1,
+    precision="full",
 )
 picture = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
-for pair in pickle.load(sys.stdin.buffer):
-    perception = Perception(*pair, settings, device="cpu", threads=1)
-    found = perception.step(Pictures.at_rate([picture], 25), Tracker(settings))
+for pair, device in zip(pickle.load(sys.stdin.buffer), ("cpu:0", "cpu")):
+    perception = Perception(*pair, settings, device=device, threads=1)
+    found = perception.step(Pictures.at_rate([picture], 25), Watch(settings))
     print(perception.devices, found.xy.shape)
 """
     pairs = [[official[name][0] for name in default_models(gpu)] for gpu in (True, False)]
@@ -107,8 +109,10 @@ for pair in pickle.load(sys.stdin.buffer):
         [sys.executable, "-c", script], input=pickle.dumps(pairs), capture_output=True
     )
     assert done.stderr.decode() == ""
-    expected = "detector on cpu (torch), pose on cpu (torch) (1, 17, 2)"
-    assert done.stdout.decode().splitlines() == [expected] * 2
+    assert done.stdout.decode().splitlines() == [
+        f"detector on {device}, pose on {device} (1, 17, 2)"
+        for device in ("cpu:0 (torch, float32)", "cpu (ONNX Runtime)")
+    ]
 
 
 def test_a_presets_file_is_verified_and_never_fetched_by_loading(tmp_path):

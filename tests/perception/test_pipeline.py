@@ -1,8 +1,6 @@
 import pickle
 import subprocess
 import sys
-from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import onnx
@@ -13,12 +11,15 @@ from scrubtrack_operators.model.detections import NO_TRACK, Detections
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.pictures import Bitmap, Pictures
 from scrubtrack_operators.model.skeleton import COCO_17, UPPER_BODY_9
-from scrubtrack_operators.perception.backends import onnx as backend
-from scrubtrack_operators.perception.catalogue import locate
-from scrubtrack_operators.perception.pipeline import Perception
 from scrubtrack_operators.perception.settings import PerceptionSettings
-from scrubtrack_operators.perception.tracker import Tracker
-from tests.perception.tiny_networks import draw, stand_in, write_detector, write_pose
+from scrubtrack_operators.perception.watch import Watch
+from tests.perception.tiny_networks import (
+    assert_identical,
+    draw,
+    stand_in,
+    write_detector,
+    write_pose,
+)
 
 FRAMES = 7
 STARTS = np.array([[60, 40, 180, 330], [440, 100, 530, 300]])
@@ -33,28 +34,12 @@ def film(bgr):
 WALK = film([draw((640, 360), *people) for people in zip(JOINTS, BOXES, strict=True)])
 
 
-@pytest.fixture
-def load(tmp_path):
-    def load(detector=None, pose=None, **settings):
-        detector = detector or write_detector(tmp_path / "detector.onnx")
-        pose = pose or write_pose(tmp_path / "pose.onnx")
-        files = locate(str(detector), "detector", Path()), locate(str(pose), "pose", Path())
-        return Perception(*files, PerceptionSettings(**settings), device="cuda", threads=1)
-
-    return load
-
-
 def watch(perception, pictures=WALK):
-    return perception.step(pictures, Tracker(PerceptionSettings()))
+    return perception.step(pictures, Watch(PerceptionSettings(detect_every_s=0)))
 
 
 def left_to_right(found):
     return found[np.lexsort([found.box[:, 0], found.frame])]
-
-
-def assert_identical(found, expected):
-    for column, wanted in zip(found.columns(), expected.columns(), strict=True):
-        np.testing.assert_array_equal(column, wanted, strict=True)
 
 
 def test_people_are_found_where_they_were_drawn_from_their_first_picture(load):
@@ -94,18 +79,8 @@ def test_a_hidden_joint_is_missing(load):
 
 def test_poor_boxes_without_a_track_and_boxes_beyond_the_limit_are_dropped(load):
     settings = PerceptionSettings(person_score=0.95)
-    assert len(load(person_score=0.95).step(WALK, Tracker(settings))) == 0
+    assert len(load(person_score=0.95).step(WALK, Watch(settings))) == 0
     assert len(watch(load(max_people=1))) == FRAMES
-
-
-def test_steps_and_a_checkpoint_between_them_change_nothing(load):
-    perception, settings = load(), PerceptionSettings()
-    tracker, parts = Tracker(settings), []
-    for rows in (slice(0, 1), slice(1, 4), slice(4, None)):
-        pictures = WALK[rows]
-        parts.append(perception.step(pictures, tracker))
-        tracker = Tracker.from_bytes(tracker.to_bytes(), settings)
-    assert_identical(Detections.concatenate(parts), watch(perception))
 
 
 def test_another_process_gives_the_same_bits_without_torch(load, tmp_path):
@@ -115,64 +90,17 @@ import pickle, sys
 from pathlib import Path
 from scrubtrack_operators.perception import catalogue, presets, settings
 assert not {"onnxruntime", "trackers", "pooch"} & set(sys.modules)
-from scrubtrack_operators.perception.pipeline import Perception, Tracker
+from scrubtrack_operators.perception.pipeline import Perception, Watch
 files = [catalogue.locate(f"{role}.onnx", role, Path()) for role in ("detector", "pose")]
-defaults = settings.PerceptionSettings()
+defaults = settings.PerceptionSettings(detect_every_s=0)
 perception = Perception(*files, defaults, device="cpu", threads=1)
-found = perception.step(pickle.load(sys.stdin.buffer), Tracker(defaults))
+found = perception.step(pickle.load(sys.stdin.buffer), Watch(defaults))
 assert not {"torch", "mmengine", "mmdet", "mmpose", "ray"} & set(sys.modules)
 pickle.dump(found, sys.stdout.buffer)
 """
     command = [sys.executable, "-c", script]
     output = subprocess.check_output(command, input=pickle.dumps(WALK), cwd=tmp_path)
     assert_identical(pickle.loads(output), expected)
-
-
-@pytest.fixture
-def small_gpu(monkeypatch):
-    """Puts both networks behind torch, on a device with room for so many pictures at once."""
-    import torch
-
-    from scrubtrack_operators.perception.backends.openmmlab.runner import Runner
-
-    class Cramped(torch.nn.Module):
-        def __init__(self, network, room):
-            super().__init__()
-            self.network, self.room, self.batches = network, room, []
-
-        def forward(self, images):
-            self.batches.append(len(images))
-            if len(images) > self.room:
-                raise torch.OutOfMemoryError("CUDA out of memory")
-            return torch.from_numpy(self.network.forward(images.numpy()))
-
-    def install(loader, room):
-        original, module = getattr(backend, loader), Cramped(None, room)
-
-        def load(*arguments):
-            module.network = original(*arguments)
-            return replace(module.network, forward=Runner(module, "cpu", 1), max_batch=None)
-
-        monkeypatch.setattr(backend, loader, load)
-        return module
-
-    return install
-
-
-def test_running_out_of_memory_halves_the_batch_and_changes_nothing(load, small_gpu):
-    expected = watch(load())
-    detector, pose = small_gpu("load_detector", room=3), small_gpu("load_pose", room=4)
-    assert_identical(watch(load()), expected)
-    assert detector.batches == [1, 7, 3, 3, 1]
-    assert pose.batches == [1, 14, 7, 3, 3, 3, 3, 2]
-
-
-def test_no_room_for_one_picture_is_a_memory_error(load, small_gpu):
-    detector = small_gpu("load_detector", room=1)
-    perception = load()
-    detector.room = 0
-    with pytest.raises(MemoryError, match="batch of 1"):
-        watch(perception)
 
 
 @pytest.mark.parametrize("batch", [1, 4])

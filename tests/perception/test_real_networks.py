@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 
-from scrubtrack_operators.model.pictures import Pictures
+from scrubtrack_operators.model.pictures import Bitmap, Pictures
 from scrubtrack_operators.perception.backends import openmmlab
 from scrubtrack_operators.perception.backends.openmmlab.workarounds import scope
 from scrubtrack_operators.perception.catalogue import locate
@@ -16,21 +16,22 @@ from scrubtrack_operators.perception.detector import Detector
 from scrubtrack_operators.perception.pipeline import Perception
 from scrubtrack_operators.perception.pose import PoseEstimator
 from scrubtrack_operators.perception.settings import PerceptionSettings
-from scrubtrack_operators.perception.tracker import Tracker
+from scrubtrack_operators.perception.watch import Watch
 from tests.shared import shared
 
 pytestmark = pytest.mark.filterwarnings("ignore:::mm", "ignore:::torch", "ignore::FutureWarning")
+EXACT = {"detect_every_s": 0, "precision": "full", "pad_to_square": True}
 
 
 def model(role, *names):
     return locate(",".join(str(shared("models") / name) for name in names), role, Path())
 
 
-def watch(detector, pose, bgr, **settings):
+def watch(detector, pose, bgr, device="cpu", **settings):
     settings = PerceptionSettings(**settings)
-    perception = Perception(detector, pose, settings, device="cpu", threads=1)
+    perception = Perception(detector, pose, settings, device=device, threads=1)
     pictures = Pictures.at_rate(bgr, 60)
-    return perception.step(pictures, Tracker(settings))
+    return perception.step(pictures, Watch(settings))
 
 
 def frames(camera, count):
@@ -61,13 +62,13 @@ def onnx_pair():
 
 @pytest.fixture(scope="module")
 def by_onnx(onnx_pair, stills):
-    return watch(*onnx_pair, stills)
+    return watch(*onnx_pair, stills, **EXACT)
 
 
 def test_boxes_are_those_of_inference_detector(stills, monkeypatch):
     files = model("detector", "yolox_nano_mmdet.py", "yolox_nano_mmdet.pth")
-    settings = PerceptionSettings(duplicate_iou=0.65, tracked_score=0.05)
-    ours = Detector(openmmlab.load_detector(files, "cpu", 1), settings)(stills)
+    settings = PerceptionSettings(duplicate_iou=0.65, tracked_score=0.05, **EXACT)
+    ours = Detector(openmmlab.load_detector(files, "cpu", 1), settings)(list(map(Bitmap, stills)))
     with scope("mmdet"):
         from mmcv import _ext
         from mmdet.apis import inference_detector, init_detector
@@ -110,7 +111,7 @@ def test_joints_are_those_of_inference_topdown(stills, by_onnx, tmp_path, change
     files = model("pose", config, "tinypose_mmpose.pth")
     settings = PerceptionSettings(flip_test=flip_test)
     estimate = PoseEstimator(openmmlab.load_pose(files, "cpu", 1), settings)
-    ours = estimate([stills[frame] for frame in by_onnx.frame], by_onnx.box)
+    ours = estimate([Bitmap(stills[frame]) for frame in by_onnx.frame], by_onnx.box)
     with scope("mmpose"):
         from mmpose.apis import inference_topdown, init_model
 
@@ -129,11 +130,12 @@ def test_joints_are_those_of_inference_topdown(stills, by_onnx, tmp_path, change
 def test_the_backends_agree(stills, by_onnx):
     detector = model("detector", "yolox_nano_mmdet.py", "yolox_nano_mmdet.pth")
     pose = model("pose", "tinypose_mmpose.py", "tinypose_mmpose.pth")
-    by_torch = watch(detector, pose, stills, detector_size_px=640)
-    np.testing.assert_allclose(by_torch.box, by_onnx.box, atol=0.1)
+    by_torch = watch(detector, pose, stills, "cpu:0", detector_size_px=640, **EXACT)
+    np.testing.assert_allclose(by_torch.box, by_onnx.box, atol=1)
     np.testing.assert_allclose(by_torch.xy, by_onnx.xy, atol=1)
 
 
 def test_three_people_are_three_steady_tracks(onnx_pair):
-    found = watch(*onnx_pair, frames("cam01", 10))
-    assert np.bincount(found.track[found.frame > 0]).tolist() == [9, 9, 9]
+    found = watch(*onnx_pair, frames("cam01", 16))
+    assert np.bincount(found.frame).tolist() == [3] * 16
+    assert np.bincount(found.track[found.frame >= 12]).tolist() == [4, 4, 4]

@@ -51,6 +51,11 @@ def stand_in(box, joints=17):
     return box[:2] + np.stack([across, down], axis=1) * (box[2:] - box[:2])
 
 
+def assert_identical(found, expected):
+    for column, wanted in zip(found.columns(), expected.columns(), strict=True):
+        np.testing.assert_array_equal(column, wanted, strict=True)
+
+
 def write_detector(path, *, size=320, batch="N", fixed_size=False):
     """A one-class YOLOX. Each anchor on a bright rectangle reports that rectangle's edges."""
     graph = _Graph()

@@ -48,7 +48,9 @@ class CameraTask:
         )
         saved, clock, watch = self._resume()
         yield saved
-        batches = self.feed.batches(self.settings.batch_frames, bench.threads, clock)
+        batches = self.feed.batches(
+            self.settings.frames_at_once(bench.device), bench.threads, clock
+        )
         while True:
             began_s = time.process_time()
             clock, found = Clock.empty(), [Detections.empty(len(perception.skeleton))]
@@ -66,6 +68,8 @@ class CameraTask:
             if last:
                 return
             saved += len(clock)
+            # Going on from what was stored makes a resumed run the same as this one.
+            watch = watch.from_bytes(checkpoint.tracker, self.settings)
 
     def _look(
         self, perception: "Perception | PartsPerception", pictures: Pictures, watch: "Watch"

@@ -15,7 +15,7 @@ class Batcher:
     """Cuts a network's work into batches. One that runs out of memory halves the size for good."""
 
     def __init__(self, network: Network, size: int) -> None:
-        self._name = network.name
+        self._name, self._out_of_memory = network.name, network.out_of_memory
         self.size = min(size, network.max_batch or size)
 
     def map(self, work: Callable[[slice], T], count: int) -> list[T]:
@@ -27,9 +27,9 @@ class Batcher:
             try:
                 results.append(work(slice(start, stop)))
                 start = stop
-            except MemoryError:
+            except self._out_of_memory as error:
                 if stop - start == 1:
-                    raise
+                    raise MemoryError(f"{self._name} has no room for a batch of 1") from error
                 self.size = (stop - start) // 2
                 _log.warning("%s ran out of memory; its batch is now %d", self._name, self.size)
         return results

@@ -6,18 +6,17 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import cast
 
-import cv2
-import numpy as np
 import onnx
 import torch
 
-from scrubtrack_operators.model.arrays import Floats, Pixels
 from scrubtrack_operators.model.errors import UserError
+from scrubtrack_operators.perception import agreement
 from scrubtrack_operators.perception.backends import Backend, backend_of
 from scrubtrack_operators.perception.backends.openmmlab import workarounds
 from scrubtrack_operators.perception.backends.openmmlab.runner import Runner
 from scrubtrack_operators.perception.catalogue import ModelFiles
-from scrubtrack_operators.perception.network import IMAGENET, Colours, DetectorNetwork, PoseNetwork
+from scrubtrack_operators.perception.imaging import IMAGENET, Colours
+from scrubtrack_operators.perception.network import DetectorNetwork, PoseNetwork
 from scrubtrack_operators.perception.presets import Role
 
 _OPSET = 17
@@ -40,11 +39,10 @@ def convert(files: ModelFiles, role: Role) -> Converted:
     with TemporaryDirectory() as scratch:
         (file := Path(scratch, "model.onnx")).write_bytes(data)
         exported = _load(ModelFiles(f"The export of {files.name}", "onnx", file), role)
-    pictures = _test_pictures(network.size)
-    expected = network(pictures)
+    expected = agreement.answer(network, pictures=2)  # since the export saw one
     if isinstance(network, DetectorNetwork):
         expected = expected[..., _people_first(network)]
-    difference = _difference(exported(pictures), expected)
+    difference = agreement.difference(agreement.answer(exported, pictures=2), expected)
     if not difference <= _TOLERANCE:
         raise UserError(
             f"{files.name} answers otherwise as ONNX, by {difference:.1%} of its largest output, "
@@ -124,15 +122,3 @@ def _people_first(network: DetectorNetwork) -> list[int]:
     columns = list(range(network.probe().shape[-1]))
     columns.insert(_BOX_AND_OBJECTNESS, columns.pop(_BOX_AND_OBJECTNESS + network.person))
     return columns
-
-
-def _test_pictures(size: tuple[int, int]) -> Pixels:
-    """Two, since the export saw one: smooth blotches of colour, which stir every layer."""
-    blotches = np.random.default_rng(0).integers(0, 256, (2, 12, 12, 3), np.uint8)
-    return np.stack([cv2.resize(each, size, interpolation=cv2.INTER_CUBIC) for each in blotches])
-
-
-def _difference(got: Floats, expected: Floats) -> float:
-    if got.shape != expected.shape:
-        return np.inf
-    return float(np.abs(got - expected).max() / max(np.abs(expected).max(), 1e-12))

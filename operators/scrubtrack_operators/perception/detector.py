@@ -1,32 +1,19 @@
 """Finding people: what comes before and after a YOLOX, whichever backend runs it."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import lru_cache
 
-import cv2
 import numpy as np
 
-from scrubtrack_operators.model.arrays import Floats, Pixels, Rows
+from scrubtrack_operators.model.arrays import Floats
 from scrubtrack_operators.model.errors import UserError
+from scrubtrack_operators.model.pictures import Picture
 from scrubtrack_operators.perception.batching import Batcher
+from scrubtrack_operators.perception.imaging import Boxes, Sieve, Size
 from scrubtrack_operators.perception.network import DetectorNetwork
 from scrubtrack_operators.perception.settings import PerceptionSettings
-
-_PADDING_GREY = 114
-_MAX_LOG_CELLS = 10
-
-
-@dataclass(frozen=True, eq=False)
-class Boxes(Rows):
-    """The people in one picture, best first.
-
-    Attributes:
-        xyxy: (N, 4) float32 pixels. A box may reach beyond the picture.
-        score: (N,) float32.
-    """
-
-    xyxy: Floats
-    score: Floats
 
 
 class Detector:
@@ -34,62 +21,48 @@ class Detector:
 
     def __init__(self, network: DetectorNetwork, settings: PerceptionSettings) -> None:
         self.network = _resized(network, settings.detector_size_px)
+        self.batcher = Batcher(network, settings.batch_pictures)
         self._settings = settings
-        self._batcher = Batcher(network, settings.batch_frames)
-        self._cell, self._stride = _anchors(self.network)
-        _check_output(self.network, anchors=len(self._cell))
+        _check_output(self.network, anchors=len(_anchors(self.network.size, network.strides)))
 
-    def __call__(self, pictures: Sequence[Pixels]) -> list[Boxes]:
-        batches = self._batcher.map(lambda rows: self._detect(pictures[rows]), len(pictures))
+    def __call__(self, pictures: Sequence[Picture]) -> list[Boxes]:
+        """The people in each of `pictures`, which have one size."""
+        batches = self.batcher.map(lambda rows: self._detect(pictures[rows]), len(pictures))
         return [boxes for batch in batches for boxes in batch]
 
-    def _detect(self, pictures: Sequence[Pixels]) -> list[Boxes]:
-        fitted = [_letterbox(picture, self.network.size) for picture in pictures]
-        outputs = self.network(np.stack([canvas for canvas, _ in fitted]))
+    def _detect(self, pictures: Sequence[Picture]) -> list[Boxes]:
+        network, settings, imaging = self.network, self._settings, self.network.imaging
+        size = np.array(imaging.size(pictures[0]))
+        fitted = np.maximum(size * (network.size / size).min() + 0.5, 1).astype(int)
+        width, height = fitted.tolist()
+        canvas = self._canvas(width, height)
+        outputs = network(imaging.letterbox(pictures, (width, height), canvas))
+        anchors = _anchors(canvas, network.strides)
+        sieve = Sieve(anchors, network.person, settings.tracked_score, settings.duplicate_iou)
+        scale = np.tile(fitted / size, 2).astype(np.float32)
         return [
-            self._distinct(self._candidates(output, scale))
-            for output, (_, scale) in zip(outputs, fitted, strict=True)
+            Boxes(boxes.xyxy / scale, boxes.score)[: settings.max_people]
+            for boxes in imaging.boxes(outputs, sieve)
         ]
 
-    def _candidates(self, output: Floats, scale: Floats) -> Boxes:
-        """The box of every anchor that sees a person rather than something else."""
-        person = self.network.person
-        score = output[:, 4] * output[:, 5 + person]
-        rows = np.flatnonzero(score >= self._settings.tracked_score)
-        rows = rows[output[rows, 5:].argmax(axis=1) == person]
-        rows = rows[np.isfinite(output[rows, :4]).all(axis=1)]
-        centre = self._cell[rows] + output[rows, :2]
-        half = np.exp(output[rows, 2:4].clip(-_MAX_LOG_CELLS, _MAX_LOG_CELLS)) / 2
-        corners = np.hstack([centre - half, centre + half]) * self._stride[rows, None]
-        return Boxes(corners / np.tile(scale, 2), score[rows])
-
-    def _distinct(self, boxes: Boxes) -> Boxes:
-        """Non-maximum suppression."""
-        xywh = np.hstack([boxes.xyxy[:, :2], boxes.xyxy[:, 2:] - boxes.xyxy[:, :2]])
-        best = cv2.dnn.NMSBoxes(
-            xywh.tolist(), boxes.score.tolist(), 0.0, self._settings.duplicate_iou
-        )
-        return boxes[np.array(best, np.int64)[: self._settings.max_people]]
+    def _canvas(self, width: int, height: int) -> Size:
+        """The least that holds a picture of this size in whole cells, if the network takes it."""
+        if self._settings.pad_to_square or not self.network.resizable:
+            return self.network.size
+        cell = max(self.network.strides)
+        return math.ceil(width / cell) * cell, math.ceil(height / cell) * cell
 
 
-def _letterbox(picture: Pixels, size: tuple[int, int]) -> tuple[Pixels, Floats]:
-    """`picture` scaled into the top left of a grey canvas, and the (2,) scale along x and y."""
-    original = np.array(picture.shape[1::-1])
-    width, height = np.maximum(original * (size / original).min() + 0.5, 1).astype(int)
-    canvas = np.full((size[1], size[0], 3), _PADDING_GREY, np.uint8)
-    canvas[:height, :width] = cv2.resize(picture, (width, height))
-    return canvas, ((width, height) / original).astype(np.float32)
-
-
-def _anchors(network: DetectorNetwork) -> tuple[Floats, Floats]:
-    """Each anchor's (A, 2) column and row in its grid, and that grid's (A,) stride in pixels."""
-    width, height = network.size
-    grids = [
-        np.mgrid[: height // stride, : width // stride].reshape(2, -1)[::-1].T
-        for stride in network.strides
+@lru_cache(8)
+def _anchors(canvas: Size, strides: tuple[int, ...]) -> Floats:
+    """See `Sieve.anchors`."""
+    width, height = canvas
+    cells = [
+        (column, row, stride)
+        for stride in strides
+        for row, column in np.ndindex(height // stride, width // stride)
     ]
-    strides = np.repeat(network.strides, [len(grid) for grid in grids])
-    return np.concatenate(grids).astype(np.float32), strides.astype(np.float32)
+    return np.array(cells, np.float32)
 
 
 def _resized(network: DetectorNetwork, side_px: int | None) -> DetectorNetwork:

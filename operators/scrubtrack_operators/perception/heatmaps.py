@@ -9,39 +9,36 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from scrubtrack_operators.model.arrays import Floats, Ints
+from scrubtrack_operators.model.arrays import Floats
+from scrubtrack_operators.perception.imaging import Batch, Imaging
+from scrubtrack_operators.perception.imaging.host import HOST
 from scrubtrack_operators.perception.network import Decoding
 
 _MAX_STEP_CELLS = 2
 
 
-def find_peaks(heatmaps: Floats, decoding: Decoding, blur_kernel: int) -> tuple[Floats, Floats]:
+def find_peaks(
+    heatmaps: Batch, decoding: Decoding, blur_kernel: int, imaging: Imaging = HOST
+) -> tuple[Floats, Floats]:
     """The peaks of (N, J, h, w) `heatmaps`: (N, J, 2) x and y in cells, and (N, J) heights to 1.
 
     A map with nothing above zero gives NaN and 0.
     """
     people, joints, height, width = heatmaps.shape
-    maps = heatmaps.reshape(-1, height, width)
-    y, x = np.divmod(maps.reshape(len(maps), -1).argmax(axis=1), width)
-    value = maps[np.arange(len(maps)), y, x]
-    cell = np.stack([x, y], axis=1)
+    radius = 1 if decoding == "quarter" else 2 + blur_kernel // 2
+    summits = imaging.summits(heatmaps.reshape(-1, height, width), radius)
+    cell, around = summits.cell, summits.around.astype(np.float64)
     if decoding == "quarter":
-        step = _quarter_step(_around(maps, cell, radius=1))
+        step = _quarter_step(around)
         step *= (cell > 1) & (cell < (width - 1, height - 1))
     else:
-        step = _newton_step(_blur(_around(maps, cell, radius=2 + blur_kernel // 2), blur_kernel))
+        step = _newton_step(_blur(around, blur_kernel))
         step *= ((cell > 1) & (cell < (width - 2, height - 2))).all(axis=1, keepdims=True)
+    value = around[:, radius, radius]
     found = value > 0
     peaks = np.where(found[:, None], cell + step, np.nan)
     confidence = np.where(found, np.minimum(value, 1), 0)
     return peaks.reshape(people, joints, 2), confidence.reshape(people, joints)
-
-
-def _around(maps: Floats, cell: Ints, radius: int) -> Floats:
-    """The square of each of (M, h, w) `maps` about its `cell` (M, 2); zero beyond the edge."""
-    padded = np.pad(maps, ((0, 0), (radius, radius), (radius, radius)))
-    squares = sliding_window_view(padded, (2 * radius + 1,) * 2, axis=(1, 2))
-    return squares[np.arange(len(maps)), cell[:, 1], cell[:, 0]].astype(np.float64)
 
 
 def _blur(squares: Floats, kernel: int) -> Floats:

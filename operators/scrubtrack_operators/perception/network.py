@@ -6,29 +6,11 @@ from typing import Literal
 
 import numpy as np
 
-from scrubtrack_operators.model.arrays import Floats, Pixels
+from scrubtrack_operators.model.arrays import Floats
+from scrubtrack_operators.perception.imaging import Batch, Colours, Imaging
+from scrubtrack_operators.perception.imaging.host import HOST
 
 Decoding = Literal["quarter", "dark", "udp"]
-
-
-@dataclass(frozen=True)
-class Colours:
-    """The order of a network's channels, and their mean and deviation in that order, of 255."""
-
-    rgb: bool = False
-    mean: tuple[float, ...] = (0.0, 0.0, 0.0)
-    deviation: tuple[float, ...] = (1.0, 1.0, 1.0)
-
-    def normalise(self, bgr: Pixels) -> Floats:
-        """(N, H, W, 3) pictures as a network's (N, 3, H, W) float32 input."""
-        ordered = bgr[..., ::-1] if self.rgb else bgr
-        planes = np.ascontiguousarray(ordered.transpose(0, 3, 1, 2), np.float32)
-        planes -= np.array(self.mean, np.float32).reshape(-1, 1, 1)
-        planes /= np.array(self.deviation, np.float32).reshape(-1, 1, 1)
-        return planes
-
-
-IMAGENET = Colours(rgb=True, mean=(123.675, 116.28, 103.53), deviation=(58.395, 57.12, 57.375))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,27 +19,31 @@ class Network:
 
     Attributes:
         name: the model's, for messages.
-        forward: from (N, 3, H, W) float32 to the output. Raises `MemoryError` if N is too large.
+        forward: from (N, 3, H, W) float32 to the output.
         device: where it runs, in words.
         size: the width and height of its input in pixels.
         max_batch: the most pictures that it should be given at once, if there is a limit.
+        imaging: makes its input and reads its output, in the arrays that it takes.
+        out_of_memory: what either raises when a batch is too large.
     """
 
     name: str
-    forward: Callable[[Floats], Floats]
+    forward: Callable[[Batch], Batch]
     device: str
     size: tuple[int, int]
     colours: Colours
     max_batch: int | None = None
+    imaging: Imaging = HOST
+    out_of_memory: type[Exception] = MemoryError
 
-    def __call__(self, bgr: Pixels) -> Floats:
+    def __call__(self, bgr: Batch) -> Batch:
         """The output for (N, H, W, 3) pictures."""
-        return self.forward(self.colours.normalise(bgr))
+        return self.forward(self.imaging.planes(bgr, self.colours))
 
     def probe(self) -> Floats:
         """The output for one black picture, which shows what kind of network this is."""
         width, height = self.size
-        return self(np.zeros((1, height, width, 3), np.uint8))
+        return self.imaging.fetch(self(np.zeros((1, height, width, 3), np.uint8)))
 
 
 @dataclass(frozen=True, kw_only=True)

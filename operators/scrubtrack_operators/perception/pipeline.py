@@ -1,23 +1,30 @@
-"""The camera stage: detect, track, pose."""
+"""The camera stage: detect and track now and then, and pose in every picture."""
+
+from collections.abc import Iterator, Mapping
 
 import cv2
 import numpy as np
 
+from scrubtrack_operators.model.arrays import Floats, Ints
 from scrubtrack_operators.model.detections import NO_TRACK, Detections
 from scrubtrack_operators.model.pictures import Pictures
-from scrubtrack_operators.perception.backends import backend_of
+from scrubtrack_operators.perception import loading
 from scrubtrack_operators.perception.catalogue import ModelFiles
-from scrubtrack_operators.perception.detector import Boxes, Detector
-from scrubtrack_operators.perception.pose import PoseEstimator
+from scrubtrack_operators.perception.detector import Detector
+from scrubtrack_operators.perception.imaging import Boxes
+from scrubtrack_operators.perception.people import People
+from scrubtrack_operators.perception.pose import Keypoints, PoseEstimator
 from scrubtrack_operators.perception.settings import PerceptionSettings
-from scrubtrack_operators.perception.tracker import Tracker
+from scrubtrack_operators.perception.watch import Watch
+
+_NOBODY = Boxes(np.empty((0, 4), np.float32), np.empty(0, np.float32))
 
 
 class Perception:
-    """Both networks, loaded once for any number of cameras. A camera's state is its `Tracker`.
+    """Both networks, loaded once for any number of cameras. A camera's state is its `Watch`.
 
     Args:
-        device: "cpu", "cuda" or "cuda:N". A backend that can't use a GPU stays on the CPU.
+        device: see `loading`.
         threads: how many the networks and OpenCV may use. It is set for the whole process.
 
     Attributes:
@@ -35,41 +42,75 @@ class Perception:
         threads: int,
     ) -> None:
         cv2.setNumThreads(threads)
-        detector_network = backend_of(detector).load_detector(detector, device, threads)
-        self._detect = Detector(detector_network, settings)
-        pose_network = backend_of(pose).load_pose(pose, device, threads)
-        self._estimate = PoseEstimator(pose_network, settings)
+        self.detect = Detector(loading.load_detector(detector, settings, device, threads), settings)
+        self.estimate = PoseEstimator(loading.load_pose(pose, settings, device, threads), settings)
         self._person_score = settings.person_score
-        self.skeleton = self._estimate.skeleton
-        self.devices = f"detector on {detector_network.device}, pose on {pose_network.device}"
+        self.skeleton = self.estimate.skeleton
+        self.devices = (
+            f"detector on {self.detect.network.device}, pose on {self.estimate.network.device}"
+        )
 
-    def step(self, pictures: Pictures, tracker: Tracker) -> Detections:
+    def step(self, pictures: Pictures, watch: Watch) -> Detections:
         """The people in a camera's next `pictures`, by frame and then best first.
 
-        A batch that runs out of memory is halved and tried again, and `tracker` still sees each
-        picture once. If this raises, `tracker` may have moved on: resume from a checkpoint.
+        A batch that runs out of memory is halved and tried again, and `watch` still sees each
+        picture once. If this raises, `watch` may have moved on: resume from a checkpoint.
         """
         if not pictures:
             return Detections.empty(len(self.skeleton))
-        found = self._detect([each.bgr for each in pictures.picture])
-        track = np.concatenate(
-            [
-                tracker.update(boxes.xyxy, boxes.score, time_s)
-                for boxes, time_s in zip(found, pictures.time_s, strict=True)
-            ]
+        looks = [slot for slot, time_s in enumerate(pictures.time_s) if watch.looks(time_s)]
+        people = self._sought(pictures, looks, watch)
+        if watch.latest is not None:
+            people[-1] = watch.latest
+        self._follow(pictures, people)
+        in_order = [people[slot] for slot in range(len(pictures))]
+        watch.latest = in_order[-1]
+        frame = np.repeat(pictures.frame, [len(own) for own in in_order]).astype(np.int64)
+        rows = People.concatenate(in_order)
+        return Detections(camera=np.zeros(len(rows), np.int32), frame=frame, **vars(rows))
+
+    def _sought(self, pictures: Pictures, looks: list[int], watch: Watch) -> dict[int, People]:
+        """The people of each look, by its position in `pictures`."""
+        boxes: dict[int, Boxes] = {}
+        tracks: dict[int, Ints] = {}
+        for slot, found in zip(looks, self._boxes(pictures, looks, watch), strict=True):
+            track = watch.tracker.update(found.xyxy, found.score, pictures.time_s[slot])
+            # A good box needs no track, or everyone's first pictures would be lost.
+            keep = (track != NO_TRACK) | (found.score >= self._person_score)
+            boxes[slot], tracks[slot] = found[keep], track[keep]
+        posed = self._pose(pictures, {slot: own.xyxy for slot, own in boxes.items()})
+        return {
+            slot: People(boxes[slot].score, tracks[slot], boxes[slot].xyxy, own.xy, own.confidence)
+            for slot, own in posed.items()
+        }
+
+    def _boxes(self, pictures: Pictures, looks: list[int], watch: Watch) -> Iterator[Boxes]:
+        """The detector runs a batch ahead, but what is skipped does not depend on that."""
+        ahead: dict[int, Boxes] = {}
+        for index, slot in enumerate(looks):
+            picture, time_s = pictures.picture[slot], pictures.time_s[slot]
+            if watch.is_still_empty(picture, time_s):
+                yield _NOBODY
+                continue
+            if slot not in ahead:
+                batch = looks[index : index + self.detect.batcher.size]
+                found = self.detect([pictures.picture[each] for each in batch])
+                ahead = dict(zip(batch, found, strict=True))
+            watch.detected(picture, time_s, anybody=len(ahead[slot]) > 0)
+            yield ahead[slot]
+
+    def _follow(self, pictures: Pictures, people: dict[int, People]) -> None:
+        """Fill in the other pictures. Each needs the one before it, so a batch is one picture
+        further on from every look."""
+        while slots := [s for s in range(len(pictures)) if s not in people and s - 1 in people]:
+            posed = self._pose(pictures, {slot: people[slot - 1].box for slot in slots})
+            people |= {slot: people[slot - 1].carried(own) for slot, own in posed.items()}
+
+    def _pose(self, pictures: Pictures, boxes: Mapping[int, Floats]) -> dict[int, Keypoints]:
+        """The joints in the boxes of several pictures, found in one go."""
+        counts = [len(own) for own in boxes.values()]
+        slot = np.repeat(list(boxes), counts)
+        joints = self.estimate(
+            [pictures.picture[each] for each in slot], np.vstack([_NOBODY.xyxy, *boxes.values()])
         )
-        slot = np.repeat(np.arange(len(found)), [len(boxes) for boxes in found])
-        boxes = Boxes.concatenate(found)
-        # A good box needs no track, or everyone's first picture would be lost.
-        keep = (track != NO_TRACK) | (boxes.score >= self._person_score)
-        slot, boxes = slot[keep], boxes[keep]
-        joints = self._estimate([pictures.picture[index].bgr for index in slot], boxes.xyxy)
-        return Detections(
-            camera=np.zeros(len(slot), np.int32),
-            frame=pictures.frame[slot].astype(np.int64),
-            score=boxes.score,
-            track=track[keep],
-            box=boxes.xyxy,
-            xy=joints.xy,
-            confidence=joints.confidence,
-        )
+        return {each: joints[slot == each] for each in boxes}

@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
-from scrubtrack_operators.model.arrays import Floats, Pixels, Rows
+from scrubtrack_operators.model.arrays import Floats, Rows
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.limits import MAX_JOINTS
+from scrubtrack_operators.model.pictures import Picture
 from scrubtrack_operators.model.skeleton import COCO_17, UPPER_BODY_9, Skeleton
 from scrubtrack_operators.perception.batching import Batcher
 from scrubtrack_operators.perception.heatmaps import find_peaks
+from scrubtrack_operators.perception.imaging import Batch
 from scrubtrack_operators.perception.network import PoseNetwork
 from scrubtrack_operators.perception.settings import PerceptionSettings
 
@@ -42,7 +43,7 @@ class PoseEstimator:
         # UDP spans a window from the first sample to the last, the others to one beyond the last.
         self._short_by = int(network.decoding == "udp")
 
-    def __call__(self, pictures: Sequence[Pixels], boxes: Floats) -> Keypoints:
+    def __call__(self, pictures: Sequence[Picture], boxes: Floats) -> Keypoints:
         """The joints of whoever is in each of `boxes` (N, 4), in the matching one of N pictures."""
         if not len(boxes):
             shape = (0, len(self.skeleton))
@@ -50,11 +51,13 @@ class PoseEstimator:
         parts = self._batcher.map(lambda rows: self._pose(pictures[rows], boxes[rows]), len(boxes))
         return Keypoints.concatenate(parts)
 
-    def _pose(self, pictures: Sequence[Pixels], boxes: Floats) -> Keypoints:
+    def _pose(self, pictures: Sequence[Picture], boxes: Floats) -> Keypoints:
+        network, imaging = self.network, self.network.imaging
         corner, extent = self._windows(boxes)
-        heatmaps = self._heatmaps(np.stack(list(map(self._crop, pictures, corner, extent))))
-        peaks, confidence = find_peaks(heatmaps, self.network.decoding, self.network.blur_kernel)
-        cell_px = extent / (np.array(heatmaps.shape[:1:-1]) - self._short_by)
+        step = extent / (np.array(network.size) - self._short_by)
+        heatmaps = self._heatmaps(imaging.crop(pictures, corner, step, network.size))
+        peaks, confidence = find_peaks(heatmaps, network.decoding, network.blur_kernel, imaging)
+        cell_px = extent / (np.array([heatmaps.shape[3], heatmaps.shape[2]]) - self._short_by)
         xy = corner[:, None] + peaks * cell_px[:, None]
         return Keypoints(xy.astype(np.float32), confidence.astype(np.float32))
 
@@ -65,21 +68,17 @@ class PoseEstimator:
         extent = ((high - low) / size).max(axis=1, keepdims=True) * size * self.network.margin
         return (low + high - extent) / 2, extent
 
-    def _crop(self, picture: Pixels, corner: Floats, extent: Floats) -> Pixels:
-        step = extent / (np.array(self.network.size) - self._short_by)
-        to_picture = np.column_stack([np.diag(step), corner])
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return np.asarray(cv2.warpAffine(picture, to_picture, self.network.size, flags=flags))
-
-    def _heatmaps(self, crops: Pixels) -> Floats:
+    def _heatmaps(self, crops: Batch) -> Batch:
         heatmaps = self.network(crops)
         if not self._flip_test:
             return heatmaps
-        mirrored = self.network(crops[:, :, ::-1])[:, self.skeleton.mirror, :, ::-1]
+        backwards = list(reversed(range(self.network.size[0])))
+        mirrored = self.network(crops[:, :, backwards])[:, list(self.skeleton.mirror)]
+        columns = list(reversed(range(heatmaps.shape[-1])))
         if not self._short_by:
             # These cells sit at the left of the pixels they stand for, so a mirror displaces them.
-            mirrored = np.concatenate([mirrored[..., :1], mirrored[..., :-1]], axis=-1)
-        return (heatmaps + mirrored) / 2
+            columns = columns[:1] + columns[:-1]
+        return (heatmaps + mirrored[..., columns]) / 2
 
 
 def _count_heatmaps(network: PoseNetwork) -> int:

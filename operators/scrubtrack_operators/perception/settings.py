@@ -1,6 +1,6 @@
 """The settings of the camera stage."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -16,6 +16,15 @@ class PerceptionSettings(Section):
     Attributes:
         fps: about how many pictures a second are looked at; unset, all. Lowering it saves time in
             proportion, and makes it harder to tell who is who.
+        detect_every_s: how often the detector runs; between, boxes follow the poses. Raising it
+            saves the detector's time, and finds people later. 0 runs it on every picture.
+        skip_empty_s: how long the detector rests while an empty room's picture stays the same.
+            Raising it saves more, and is slower to find somebody motionless whom it missed.
+        precision: "half" takes 16-bit floats where the device has them and the network answers
+            the same. "full" always takes 32.
+        pad_to_square: give the detector its whole square, as OpenMMLab does, and not just the
+            part that the picture fills.
+        compile: on a GPU, run the networks through `torch.compile`, with CUDA graphs.
         detector_size_px: the side of the square that pictures are shrunk into, a multiple of 32.
             Unset, it is the model's own, or 640. Raising it finds smaller people, at a cost that
             grows with its square.
@@ -34,12 +43,19 @@ class PerceptionSettings(Section):
         flip_test: average each pose with that of the mirrored crop, at twice the pose net's cost.
         skeleton: the pose model's joints, as a known name or as a list in the order of its
             heatmaps. Unset, they are those that the model names, or COCO's if there are 17.
-        batch_frames: pictures given to the detector at once on a GPU. Raising it keeps the GPU
-            busier and takes more memory. It is halved whenever memory runs out.
+        batch_frames: pictures worked on together; unset, 64 on a GPU and 8 on a CPU. Raising it
+            fills the networks' batches better, and takes more memory.
+        batch_pictures: the most pictures given to the detector at once on a GPU. It is halved
+            whenever memory runs out.
         batch_crops: the same for people given to the pose net.
     """
 
     fps: float | None = Field(default=None, ge=0.001, le=1000)
+    detect_every_s: float = Field(default=0.2, ge=0, le=1)
+    skip_empty_s: float = Field(default=2.0, ge=0)
+    precision: Literal["half", "full"] = "half"
+    pad_to_square: bool = False
+    compile: bool = False
     detector_size_px: int | None = Field(default=None, ge=32, le=4096, multiple_of=32)
     person_score: Share = 0.4
     tracked_score: Share = 0.2
@@ -49,8 +65,19 @@ class PerceptionSettings(Section):
     lost_track_s: float = Field(default=1.0, ge=0)
     flip_test: bool = False
     skeleton: Literal["coco-17", "upper-body-9"] | tuple[str, ...] | None = None
-    batch_frames: int = Field(default=8, ge=1, le=1024)
-    batch_crops: int = Field(default=32, ge=1, le=4096)
+    batch_frames: int | None = Field(default=None, ge=1, le=1024)
+    batch_pictures: int = Field(default=16, ge=1, le=1024)
+    batch_crops: int = Field(default=64, ge=1, le=4096)
+
+    def frames_at_once(self, device: str) -> int:
+        return self.batch_frames or (8 if device == "cpu" else 64)
+
+    @property
+    def decisive(self) -> dict[str, Any]:
+        """Those that change the keypoints. Defaults are left out, so that a release with one more
+        setting finds the same."""
+        speed_alone = {"batch_frames", "batch_pictures", "batch_crops", "compile"}
+        return self.model_dump(exclude_defaults=True, exclude=speed_alone)
 
     @model_validator(mode="after")
     def _scores_are_in_order(self) -> Self:

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 import torch
 
+from scrubtrack_operators.model.pictures import Bitmap
 from scrubtrack_operators.perception.backends.openmmlab import configs, workarounds, yolox
 from scrubtrack_operators.perception.backends.openmmlab.checkpoint import Checkpoint
 from scrubtrack_operators.perception.catalogue import ModelFiles
@@ -14,7 +15,9 @@ from scrubtrack_operators.training.precision import Precision, average_precision
 from scrubtrack_operators.training.subject import Example, Weights, inference_config
 
 # As mmdet validates a YOLOX, since precision is averaged over all recalls.
-_EVERY_BOX = PerceptionSettings(tracked_score=0.01, duplicate_iou=0.65, max_people=100)
+_EVERY_BOX = PerceptionSettings(
+    tracked_score=0.01, duplicate_iou=0.65, max_people=100, pad_to_square=True
+)
 _CLASS_LAYERS = "bbox_head.multi_level_conv_cls."
 _PADDING = {"pad_size_divisor": 32, "pad_value": 114, "batch_augments": None}
 
@@ -81,7 +84,7 @@ class DetectorSubject:
         detect = Detector(yolox.load_detector(files, device, threads), _EVERY_BOX)
         found = []
         for picture in labels.pictures:
-            (boxes,) = detect([picture.read()])
+            (boxes,) = detect([Bitmap(picture.read())])
             found.append((People.boxed(boxes.xyxy), boxes.score))
         return average_precision(labels, found, "bbox")
 

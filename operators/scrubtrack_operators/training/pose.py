@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from scrubtrack_operators.model.arrays import Bools
+from scrubtrack_operators.model.pictures import Bitmap
 from scrubtrack_operators.model.skeleton import COCO_17
 from scrubtrack_operators.perception.backends.openmmlab import configs, topdown, workarounds
 from scrubtrack_operators.perception.backends.openmmlab.checkpoint import Checkpoint
@@ -100,7 +101,7 @@ class PoseSubject:
         found = []
         for picture in labels.pictures:
             people = picture.people[_have_joints(picture.people)]
-            joints = estimate([picture.read()] * len(people), people.box)
+            joints = estimate([Bitmap(picture.read())] * len(people), people.box)
             found.append((replace(people, xy=joints.xy), joints.confidence.mean(axis=1)))
         return average_precision(labels, found, "keypoints")
 

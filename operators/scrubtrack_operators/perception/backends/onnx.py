@@ -13,13 +13,8 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError, field_v
 from scrubtrack_operators.model.arrays import Floats
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.perception.catalogue import ModelFiles
-from scrubtrack_operators.perception.network import (
-    IMAGENET,
-    Colours,
-    Decoding,
-    DetectorNetwork,
-    PoseNetwork,
-)
+from scrubtrack_operators.perception.imaging import IMAGENET, Colours
+from scrubtrack_operators.perception.network import Decoding, DetectorNetwork, PoseNetwork
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 

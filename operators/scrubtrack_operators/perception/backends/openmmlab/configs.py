@@ -8,7 +8,7 @@ from typing import Any, Literal
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.perception.backends.openmmlab import workarounds
 from scrubtrack_operators.perception.catalogue import ModelFiles
-from scrubtrack_operators.perception.network import Colours
+from scrubtrack_operators.perception.imaging import Colours
 
 Config = Any  # mmengine's, which has no type annotations to speak of.
 

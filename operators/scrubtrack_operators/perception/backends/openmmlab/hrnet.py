@@ -5,7 +5,7 @@ from collections import OrderedDict
 import torch
 
 from scrubtrack_operators.perception.backends.openmmlab import configs
-from scrubtrack_operators.perception.network import IMAGENET
+from scrubtrack_operators.perception.imaging import IMAGENET
 
 PRESET_WIDTHS = {"hrnet-w32": 32, "hrnet-w48": 48}
 

@@ -1,0 +1,24 @@
+"""Whether a network still answers the same in another form."""
+
+import cv2
+import numpy as np
+
+from scrubtrack_operators.model.arrays import Floats
+from scrubtrack_operators.perception.network import Network
+
+# Half precision departs by up to a few hundredths. Overflow and wrong folding depart by far more.
+HALF_TOLERANCE = 0.1
+
+
+def answer(network: Network, pictures: int = 1) -> Floats:
+    """Its output for smooth blotches of colour, which stir every layer."""
+    blotches = np.random.default_rng(0).integers(0, 256, (pictures, 12, 12, 3), np.uint8)
+    bgr = [cv2.resize(each, network.size, interpolation=cv2.INTER_CUBIC) for each in blotches]
+    return network.imaging.fetch(network(np.stack(bgr)))
+
+
+def difference(got: Floats, expected: Floats) -> float:
+    """The largest, as a share of the largest output. It is NaN if either holds one."""
+    if got.shape != expected.shape:
+        return np.inf
+    return float(np.abs(got - expected).max() / max(np.abs(expected).max(), 1e-12))

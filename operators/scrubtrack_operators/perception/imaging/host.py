@@ -1,0 +1,80 @@
+"""`Imaging` on a CPU, where OpenCV is quicker than torch and needs no second to load."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from scrubtrack_operators.model.arrays import Floats, Pixels
+from scrubtrack_operators.model.pictures import Picture
+from scrubtrack_operators.perception.imaging import (
+    MAX_LOG_CELLS,
+    PADDING_GREY,
+    Boxes,
+    Colours,
+    Sieve,
+    Size,
+    Summits,
+)
+
+
+class HostImaging:
+    def size(self, picture: Picture) -> Size:
+        height, width, _ = picture.bgr.shape
+        return width, height
+
+    def letterbox(self, pictures: Sequence[Picture], fitted: Size, canvas: Size) -> Pixels:
+        batch = np.full((len(pictures), canvas[1], canvas[0], 3), PADDING_GREY, np.uint8)
+        for own, picture in zip(batch, pictures, strict=True):
+            own[: fitted[1], : fitted[0]] = cv2.resize(picture.bgr, fitted)
+        return batch
+
+    def crop(self, pictures: Sequence[Picture], corner: Floats, step: Floats, size: Size) -> Pixels:
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        crops = [
+            cv2.warpAffine(picture.bgr, np.column_stack([np.diag(scale), at]), size, flags=flags)
+            for picture, at, scale in zip(pictures, corner, step, strict=True)
+        ]
+        return np.asarray(crops)
+
+    def planes(self, bgr: Pixels, colours: Colours) -> Floats:
+        ordered = bgr[..., ::-1] if colours.rgb else bgr
+        planes = np.ascontiguousarray(ordered.transpose(0, 3, 1, 2), np.float32)
+        if colours != Colours(colours.rgb):
+            planes -= np.array(colours.mean, np.float32).reshape(-1, 1, 1)
+            planes /= np.array(colours.deviation, np.float32).reshape(-1, 1, 1)
+        return planes
+
+    def boxes(self, outputs: Floats, sieve: Sieve) -> list[Boxes]:
+        return [_distinct(_candidates(output, sieve), sieve.duplicate_iou) for output in outputs]
+
+    def summits(self, maps: Floats, radius: int) -> Summits:
+        row, column = np.divmod(maps.reshape(len(maps), -1).argmax(axis=1), maps.shape[2])
+        padded = np.pad(maps, ((0, 0), (radius, radius), (radius, radius)))
+        squares = sliding_window_view(padded, (2 * radius + 1,) * 2, axis=(1, 2))
+        return Summits(np.stack([column, row], 1), squares[np.arange(len(maps)), row, column])
+
+    def fetch(self, batch: Floats) -> Floats:
+        return batch
+
+
+def _candidates(output: Floats, sieve: Sieve) -> Boxes:
+    """The box of every anchor that sees a person rather than something else."""
+    score = output[:, 4] * output[:, 5 + sieve.person]
+    rows = np.flatnonzero(score >= sieve.least_score)
+    rows = rows[output[rows, 5:].argmax(axis=1) == sieve.person]
+    rows = rows[np.isfinite(output[rows, :4]).all(axis=1)]
+    centre = sieve.anchors[rows, :2] + output[rows, :2]
+    half = np.exp(output[rows, 2:4].clip(-MAX_LOG_CELLS, MAX_LOG_CELLS)) / 2
+    return Boxes(np.hstack([centre - half, centre + half]) * sieve.anchors[rows, 2:], score[rows])
+
+
+def _distinct(boxes: Boxes, duplicate_iou: float) -> Boxes:
+    """Non-maximum suppression."""
+    xywh = np.hstack([boxes.xyxy[:, :2], boxes.xyxy[:, 2:] - boxes.xyxy[:, :2]])
+    best = cv2.dnn.NMSBoxes(xywh.tolist(), boxes.score.tolist(), 0.0, duplicate_iou)
+    return boxes[np.array(best, np.int64)]
+
+
+HOST = HostImaging()

@@ -1,0 +1,52 @@
+"""Each network in the fastest form that its device allows.
+
+The device "cpu" takes ONNX, exported if need be. Any other is a torch device: "cuda", "cuda:1", or
+"cpu:0", which runs a GPU's code on the CPU. An ONNX file stays on the CPU whatever is asked.
+"""
+
+from typing import TypeVar
+
+from scrubtrack_operators.perception.backends import backend_of
+from scrubtrack_operators.perception.catalogue import ModelFiles
+from scrubtrack_operators.perception.exports import exported
+from scrubtrack_operators.perception.network import DetectorNetwork, Network, PoseNetwork
+from scrubtrack_operators.perception.presets import Role
+from scrubtrack_operators.perception.settings import PerceptionSettings
+
+N = TypeVar("N", bound=Network)
+
+
+def load_detector(
+    files: ModelFiles, settings: PerceptionSettings, device: str, threads: int
+) -> DetectorNetwork:
+    files = _for_device(files, "detector", device)
+    network = backend_of(files).load_detector(files, device, threads)
+    return _tuned(network, files, settings, device, threads)
+
+
+def load_pose(
+    files: ModelFiles, settings: PerceptionSettings, device: str, threads: int
+) -> PoseNetwork:
+    files = _for_device(files, "pose", device)
+    network = backend_of(files).load_pose(files, device, threads)
+    return _tuned(network, files, settings, device, threads)
+
+
+def _for_device(files: ModelFiles, role: Role, device: str) -> ModelFiles:
+    if files.backend == "openmmlab" and device == "cpu":
+        return exported(files, role) or files
+    return files
+
+
+def _tuned(
+    network: N, files: ModelFiles, settings: PerceptionSettings, device: str, threads: int
+) -> N:
+    if files.backend == "openmmlab" and device != "cpu":
+        from scrubtrack_operators.perception.backends.openmmlab.tuned import on_device
+
+        return on_device(network, settings, device)
+    if files.backend == "onnx" and settings.precision == "half":
+        from scrubtrack_operators.perception.backends.bfloat16 import in_bfloat16
+
+        return in_bfloat16(network, files.weights, threads)
+    return network

@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+
+from scrubtrack.storage import Place
+from scrubtrack_operators.model.timeline import Clock
+from scrubtrack_operators.sources.feed import Feed, Sampling
+from scrubtrack_operators.sources.reel import Placement
+from scrubtrack_operators.sources.video import Video
+from tests.sources.stamped import number_in, write
+
+
+@pytest.fixture(scope="module")
+def video(tmp_path_factory):
+    return Video.probe(Place.parse(write(tmp_path_factory.mktemp("feed") / "a.mp4", range(30))))
+
+
+def seen(batches):
+    return [
+        (frame, number_in(picture.bgr))
+        for batch in batches
+        for frame, picture in zip(batch.frame, batch.picture, strict=True)
+    ]
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize(("start_s", "first"), [(0, 0), (0.08, 3), (61.01, 0), (-0.04, 1)])
+def test_sampling_keeps_to_the_shared_clock_and_resumes(video, threads, start_s, first):
+    feed = Feed(video, sampling=Sampling.of(video, Placement(start_s), period_s=0.2))
+    expected = [(number, number) for number in range(first, 30, 5)]
+
+    assert seen(feed.batches(4, threads)) == expected
+    assert feed.frames == 6
+    done = next(feed.batches(2, threads))
+    clock = Clock(done.frame, done.time_s, np.ones(2, bool))
+    assert seen(feed.batches(4, threads, clock)) == expected[2:]
