@@ -40,7 +40,8 @@ from scrubtrack_operators.fusion.jiang2022.sightings import Sightings
 from scrubtrack_operators.fusion.jiang2022.triangulation import Triangulator
 from scrubtrack_operators.fusion.method import Method
 from scrubtrack_operators.model.arrays import Floats, Ints
-from scrubtrack_operators.model.detections import NO_TRACK, Detections, Pictures, Views
+from scrubtrack_operators.model.detections import NO_TRACK, Detections, Views
+from scrubtrack_operators.model.pictures import Pictures
 from scrubtrack_operators.model.poses import NO_DETECTION, Poses
 from scrubtrack_operators.model.scene import Scene
 from scrubtrack_operators.model.skeleton import UPPER_BODY_9
@@ -48,7 +49,7 @@ from scrubtrack_operators.perception import appearance
 from scrubtrack_operators.perception.catalogue import DEMO_MODELS, locate
 from scrubtrack_operators.perception.pipeline import Perception
 from scrubtrack_operators.perception.settings import PerceptionSettings
-from scrubtrack_operators.perception.tracker import Tracker
+from scrubtrack_operators.perception.watch import Watch
 from scrubtrack_operators.simulation.recording import simulate
 from scrubtrack_operators.simulation.room import RoomSettings
 from scrubtrack_operators.simulation.studio import Studio
@@ -206,8 +207,8 @@ def rendered(name: str, settings: RoomSettings) -> Iterator[Recording]:
     timeline, parts, embedded = room.timeline, [], []
     for number, camera in enumerate(room.rig):
         bgr = tuple(shot.bgr for shot in Studio(room, PICTURE_PX[0]).shots(camera.name))
-        pictures = Pictures(timeline.frame, timeline.time_s, bgr)
-        found = perception.step(pictures, Tracker(PerceptionSettings()))
+        pictures = Pictures.at_rate(bgr, settings.fps)
+        found = perception.step(pictures, Watch(PerceptionSettings()))
         embedded += [embedder.embed(bgr[f], found.box[found.frame == f]) for f in timeline.frame]
         found = Framing(PICTURE_PX, 0, camera.size[0] / PICTURE_PX[0]).to_calibration(found)
         parts.append(replace(found, camera=np.full_like(found.camera, number)))

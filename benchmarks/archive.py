@@ -22,17 +22,15 @@ import sys
 import tempfile
 import time
 from functools import cache
-from itertools import islice
 from pathlib import Path
 
-import numpy as np
 import psutil
 
 import scrubtrack
 from scrubtrack.storage import Place
-from scrubtrack_operators.model.detections import Pictures
 from scrubtrack_operators.perception.catalogue import locate
 from scrubtrack_operators.perception.settings import PerceptionSettings
+from scrubtrack_operators.sources.feed import Feed
 from scrubtrack_operators.sources.video import Video
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -104,14 +102,13 @@ def perception():
 
 def bare_camera(path):
     """Decode, detect, track and pose, and neither store nor fuse anything."""
-    from scrubtrack_operators.perception.tracker import Tracker
+    from scrubtrack_operators.perception.watch import Watch
 
-    settings = PerceptionSettings()
-    tracker, pictures, frames = Tracker(settings), Video.probe(Place.parse(path)).pictures(), 0
-    while batch := list(islice(pictures, settings.batch_frames)):
-        time_s, bgr = zip(*batch, strict=True)
-        perception().step(Pictures(frames + np.arange(len(bgr)), np.array(time_s), bgr), tracker)
-        frames += len(bgr)
+    settings, frames = PerceptionSettings(), 0
+    watch, feed = Watch(settings), Feed(Video.probe(Place.parse(path)))
+    for pictures in feed.batches(settings.frames_at_once("cpu"), threads=1):
+        perception().step(pictures, watch)
+        frames += len(pictures)
     return frames
 
 

@@ -61,4 +61,5 @@ def work(monkeypatch):
                 on_end(job, None)
 
     monkeypatch.setattr("scrubtrack.api.run._execute", execute)
+    monkeypatch.setattr("scrubtrack.api.run.Connection.uses_gpus", lambda *_: False)
     return done

@@ -6,7 +6,7 @@ import socket
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
@@ -79,10 +79,9 @@ class Connection:
         return coming is not False
 
 
-@cache
-def _private_home() -> TemporaryDirectory[str]:
-    """One for the life of the process, because Ray reads its token from there only once."""
-    return TemporaryDirectory(prefix="scrubtrack-")
+def _forget_token() -> None:
+    """Ray reads its token once in the life of a process, which may use several clusters in turn."""
+    import_module("ray._raylet").AuthenticationTokenLoader.instance().reset_cache()
 
 
 @contextmanager
@@ -93,8 +92,10 @@ def _embedded() -> Iterator[None]:
 
         # Ray reads the loopback switch on import, which a user's program may have done long ago.
         stack.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
+        home = stack.enter_context(TemporaryDirectory(prefix="scrubtrack-"))
         stack.callback(ray.shutdown)
-        with patch.dict(os.environ, loopback_environment(Path(_private_home().name))):
+        with patch.dict(os.environ, loopback_environment(Path(home))):
+            _forget_token()
             ray.init(
                 address="local",
                 include_dashboard=False,
@@ -109,6 +110,7 @@ def _joined(address: str) -> Iterator[None]:
     with patch.dict(os.environ, NO_TELEMETRY | _NO_UV):
         import ray
 
+        _forget_token()
         try:
             if address != "auto":
                 _knock(address)

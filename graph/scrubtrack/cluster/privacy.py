@@ -19,9 +19,10 @@ def loopback_environment(home: Path) -> dict[str, str]:
     a cluster config. So `home`, an empty private folder, gets an empty one, and a token.
     """
     (home / "ray_bootstrap_config.yaml").write_text("{}\n")
-    if not (token := home / ".ray" / "auth_token").exists():
-        token.parent.mkdir()
-        token.write_text(secrets.token_hex(32))
+    token = home / ".ray" / "auth_token"
+    token.parent.mkdir(mode=0o700)
+    token.touch(mode=0o600)
+    token.write_text(secrets.token_hex(32))
     # What workers would have looked for under the real HOME.
     real_home = {
         "XDG_CACHE_HOME": "~/.cache",

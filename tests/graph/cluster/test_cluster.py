@@ -14,6 +14,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import scrubtrack
+from scrubtrack.cluster.connection import Connection
+from scrubtrack.cluster.nodes import live_nodes
 from scrubtrack.output.store import Store
 from scrubtrack.storage import Place
 from tests.graph.cluster.local_cluster import ROOT, LocalCluster, free_port, wait_until
@@ -104,7 +106,7 @@ def test_dead_and_frozen_camera_actors_change_nothing(
     cluster, case, networks, undisturbed, tmp_path
 ):
     def after(frames, how):
-        return lambda at: at.frames_done > frames and strike(cluster.actors("CameraActor")[:1], how)
+        return lambda at: at.frames_done > frames and strike(cluster.actors("CameraActor"), how)
 
     saboteur = Saboteur(after(50, signal.SIGKILL), after(150, signal.SIGSTOP))
     settings = {"cluster": OFTEN | {"stall_s": 15}}
@@ -223,6 +225,15 @@ def test_gpus_that_will_never_come_are_refused(cluster, archive, tmp_path):
 
     with pytest.raises(scrubtrack.UserError, match="Ray has no GPU and can start none"):
         scrubtrack.run(archive, tmp_path / "out", device="gpu", address=cluster.address, **models)
+
+
+def test_a_program_can_use_the_cluster_and_a_ray_of_its_own_in_turn(cluster, monkeypatch):
+    for address in (cluster.address, None, cluster.address):
+        with monkeypatch.context() as patch, Connection(address) as connection:
+            if address is None:
+                patch.delenv("RAY_AUTH_TOKEN")
+            connection.open()
+            assert len(live_nodes()) == (3 if address else 1)
 
 
 def test_the_doctor_examines_every_node(cluster, archive, tmp_path):
