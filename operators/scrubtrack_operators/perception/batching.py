@@ -16,7 +16,7 @@ class Batcher:
 
     def __init__(self, network: Network, size: int) -> None:
         self._name, self._out_of_memory = network.name, network.out_of_memory
-        self.size = min(size, network.max_batch or size)
+        self.size = size
 
     def map(self, work: Callable[[slice], T], count: int) -> list[T]:
         """The results of `work`, which must be safe to repeat, on slices of `count` rows."""

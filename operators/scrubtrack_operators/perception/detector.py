@@ -21,7 +21,7 @@ class Detector:
 
     def __init__(self, network: DetectorNetwork, settings: PerceptionSettings) -> None:
         self.network = _resized(network, settings.detector_size_px)
-        self.batcher = Batcher(network, settings.batch_pictures)
+        self.batcher = Batcher(network, network.max_batch or settings.batch_pictures)
         self._settings = settings
         _check_output(self.network, anchors=len(_anchors(self.network.size, network.strides)))
 

@@ -22,7 +22,7 @@ class Network:
         forward: from (N, 3, H, W) float32 to the output.
         device: where it runs, in words.
         size: the width and height of its input in pixels.
-        max_batch: the most pictures that it should be given at once, if there is a limit.
+        max_batch: the most pictures that `forward` is given at once, if there is a limit.
         imaging: makes its input and reads its output, in the arrays that it takes.
         out_of_memory: what either raises when a batch is too large.
     """
@@ -38,6 +38,8 @@ class Network:
 
     def __call__(self, bgr: Batch) -> Batch:
         """The output for (N, H, W, 3) pictures."""
+        if (most := self.max_batch) and len(bgr) > most:
+            return np.concatenate([self(bgr[i : i + most]) for i in range(0, len(bgr), most)])
         return self.forward(self.imaging.planes(bgr, self.colours))
 
     def probe(self) -> Floats:
