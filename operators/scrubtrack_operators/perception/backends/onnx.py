@@ -121,6 +121,8 @@ def _open(files: ModelFiles, threads: int) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = _FATAL_ONLY
+    # Knowing this, it works the shapes out once, and not at every call.
+    options.add_free_dimension_override_by_name("batch", 1)
     # Two networks take turns on the same cores, so the idle one's threads must sleep.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     try:
