@@ -130,9 +130,15 @@ def test_joints_are_those_of_inference_topdown(stills, by_onnx, tmp_path, change
 def test_the_backends_agree(stills, by_onnx):
     detector = model("detector", "yolox_nano_mmdet.py", "yolox_nano_mmdet.pth")
     pose = model("pose", "tinypose_mmpose.py", "tinypose_mmpose.pth")
-    by_torch = watch(detector, pose, stills, "cpu:0", detector_size_px=640, **EXACT)
-    np.testing.assert_allclose(by_torch.box, by_onnx.box, atol=1)
-    np.testing.assert_allclose(by_torch.xy, by_onnx.xy, atol=1)
+    exported, as_on_a_gpu = (
+        watch(detector, pose, stills, device, detector_size_px=640, **EXACT)
+        for device in ("cpu", "cpu:0")
+    )
+    np.testing.assert_allclose(exported.box, by_onnx.box, atol=0.1)
+    np.testing.assert_allclose(exported.xy, by_onnx.xy, atol=1)
+    # Torch scales pictures without OpenCV's rounding, which moves a few flat peaks.
+    np.testing.assert_allclose(as_on_a_gpu.box, by_onnx.box, atol=1)
+    assert np.quantile(np.abs(as_on_a_gpu.xy - by_onnx.xy), 0.95) < 1
 
 
 def test_three_people_are_three_steady_tracks(onnx_pair):

@@ -11,9 +11,9 @@ from scrubtrack_operators.model.detections import NO_TRACK, Detections
 from scrubtrack_operators.model.pictures import Picture, Pictures
 from scrubtrack_operators.parts.finder import Found, PartsFinder
 from scrubtrack_operators.parts.model import PartsModel
-from scrubtrack_operators.perception.backends import backend_of
 from scrubtrack_operators.perception.catalogue import ModelFiles
 from scrubtrack_operators.perception.detector import Detector
+from scrubtrack_operators.perception.loading import load_detector
 from scrubtrack_operators.perception.settings import PerceptionSettings
 from scrubtrack_operators.perception.tracker import Tracker
 from scrubtrack_operators.perception.watch import Watch
@@ -40,7 +40,7 @@ class PartsPerception:
         self.skeleton = self._model.skeleton
         self.devices = "parts on cpu"
         if detector.backend != "parts":
-            network = backend_of(detector).load_detector(detector, device, threads)
+            network = load_detector(detector, settings, device, threads)
             self._detect = Detector(network, settings)
             self.devices = f"detector on {network.device}, {self.devices}"
 
@@ -65,7 +65,7 @@ class PartsPerception:
             track = tracker.update(people.box, people.score, time_s)
             kept = (track != NO_TRACK) | (people.score >= settings.person_score)
             return people[kept], track[kept]
-        [boxes] = self._detect([picture.bgr])
+        [boxes] = self._detect([picture])
         track = tracker.update(boxes.xyxy, boxes.score, time_s)
         kept = (track != NO_TRACK) | (boxes.score >= settings.person_score)
         people = self._finder.within(*self._input(picture), boxes.xyxy[kept])
