@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import pytest
 
@@ -70,3 +71,19 @@ def test_a_run_binds_and_connects_to_loopback_alone(archive, networks, tmp_path)
     assert walker_error_m(tmp_path / "out/lab1/case-1") < 0.02
     assert "detector on cpu" in ended.stderr
     assert "lab1/case-1: 1 person" in ended.stdout
+
+
+@pytest.mark.skipif(not find_spec("openvino"), reason="OpenVINO is not installed")
+def test_openvino_names_no_address_and_keeps_no_identifier(networks, tmp_path, monkeypatch):
+    (home := tmp_path / "home").mkdir()
+    monkeypatch.setenv("HOME", str(home))
+    script = f"""
+import sys, numpy
+from scrubtrack_operators.perception.backends import bfloat16
+bfloat16._Compiled({str(networks["pose"])!r}, 1)(numpy.zeros((1, 3, 256, 192), "f"))
+print([name for name in sys.modules if "telemetry" in name])
+"""
+
+    ended, calls = traffic([sys.executable, "-c", script], tmp_path)
+
+    assert (ended.stdout, calls, list(home.iterdir())) == ("[]\n", set(), [])

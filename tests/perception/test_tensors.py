@@ -1,5 +1,6 @@
 """The code that a GPU runs, on the CPU, against OpenCV's and FFmpeg's answers."""
 
+import shutil
 from itertools import islice
 from pathlib import Path
 
@@ -174,3 +175,10 @@ def test_a_network_that_would_answer_otherwise_is_left_as_it_is(layers):
     assert ours.device.endswith("float32)")
     bgr = blotches(0)[None]
     np.testing.assert_allclose(TENSORS.fetch(ours(bgr)), plain(bgr), rtol=1e-4, atol=1e-3)
+
+
+@pytest.mark.skipif(not shutil.which("g++"), reason="torch.compile needs a C++ compiler")
+def test_a_compiled_network_answers_the_same():
+    plain, ours = tuned(torch.nn.Conv2d(3, 2, 3), torch.nn.ReLU(), compile=True, **FULL)
+    bgr = blotches(0, (8, 8))[None]
+    np.testing.assert_allclose(TENSORS.fetch(ours(bgr)), plain(bgr), atol=1e-3)
