@@ -210,6 +210,18 @@ def rendered(file, width_px, duration_s):
     return file
 
 
+def settle(detector):
+    """Keep a random YOLOX's activations near 1, as training does, and have it see nobody.
+
+    As built they grow past 16-bit floats, and every anchor is a box for the baseline to suppress.
+    mmdet's initial weights make them shrink, and the biases stop that short of slow subnormals.
+    """
+    workarounds.initialise(detector)
+    for layer in detector.modules():
+        if isinstance(layer, torch.nn.BatchNorm2d):
+            torch.nn.init.normal_(layer.bias, std=0.5)
+
+
 def random_weights(name, folder):
     role, base = PRESETS[name].role, PRESETS[name].config
     config, weights = folder / f"{name}.py", folder / f"{name}.pth"
@@ -219,7 +231,7 @@ def random_weights(name, folder):
     torch.manual_seed(0)
     network = configs.build(base.split("::")[0], configs.read_config(files).model)
     if role == "detector":
-        network.bbox_head.init_weights()  # so that it sees nobody, and not everybody
+        settle(network)
     torch.save({"state_dict": network.state_dict()}, weights)
     return files
 

@@ -41,14 +41,18 @@ def both_ways(archive, folder, models, score):
 
 
 def entry_delays_s(result, truth):
-    """For each who enters, the time until there is a pose within 0.3 m of their shoulders."""
+    """For each who enters, the time until there is a pose within 0.3 m of their shoulders.
+
+    It is None for one who is never found.
+    """
     poses, truth = pd.read_parquet(result / "poses3d.parquet"), pd.read_parquet(truth)
     pairs = truth.merge(poses, on="frame", suffixes=("", "_found"))
     found = pairs[[f"{name}_found" for name in SHOULDERS]].to_numpy()
     apart_m = np.linalg.norm((pairs[SHOULDERS].to_numpy() - found).reshape(-1, 2, 3), axis=2)
     first_found = pairs[apart_m.mean(axis=1) < 0.3].groupby("person").frame.min()
     entered = truth.groupby("person").frame.min()
-    return ((first_found - entered)[entered > 0] / FPS).round(2).tolist()
+    delays_s = (first_found - entered)[entered > 0] / FPS
+    return [None if np.isnan(each) else round(each, 2) for each in delays_s]
 
 
 def rendered(arguments, folder):

@@ -173,3 +173,8 @@ def test_joints_are_never_guessed(load, tmp_path, setting, cause):
 def test_impossible_settings_are_refused(setting):
     with pytest.raises(ValidationError, match=next(iter(setting))):
         PerceptionSettings(**setting)
+
+
+def test_a_joints_name_may_have_a_space(load, tmp_path):
+    pose = write_pose(tmp_path / "p.onnx", joints=["head top", " neck"])
+    assert load(pose=pose).skeleton.joints == ("head top", "neck")

@@ -62,6 +62,14 @@ def test_who_enters_a_still_room_is_found_within_a_look_and_who_leaves_is_gone(l
     assert found.frame.tolist() == list(range(found.frame[0], present.stop))
 
 
+def test_a_detector_that_takes_batches_rests_too(load):
+    perception, watch, pictures = load(), Watch(DEFAULTS), film(25, range(0), fps=5)
+    perception.step(pictures[:1], watch)
+    perception.detect.batcher.size, shapes = 16, spy_on(perception)
+    perception.step(pictures[1:], watch)
+    assert len(shapes) == 2  # at 2 and 4 s
+
+
 def test_the_detector_rests_in_a_still_empty_room_whatever_its_noise(load):
     noise = np.random.default_rng(0).normal(60, 4, (25, 360, 640, 3)).astype(np.uint8)
     perception = load()

@@ -1,3 +1,4 @@
+import av
 import numpy as np
 import pytest
 
@@ -6,6 +7,7 @@ from scrubtrack_operators.model.timeline import Clock
 from scrubtrack_operators.sources.feed import Feed, Sampling
 from scrubtrack_operators.sources.reel import Placement
 from scrubtrack_operators.sources.video import Video
+from scrubtrack_operators.sources.video_picture import VideoPicture
 from tests.sources.stamped import number_in, write
 
 
@@ -33,3 +35,17 @@ def test_sampling_keeps_to_the_shared_clock_and_resumes(video, threads, start_s,
     done = next(feed.batches(2, threads))
     clock = Clock(done.frame, done.time_s, np.ones(2, bool))
     assert seen(feed.batches(4, threads, clock)) == expected[2:]
+
+
+def test_a_dropped_picture_is_stood_in_for_but_a_hole_is_not(tmp_path):
+    numbers = [*range(10), *range(11, 18), *range(24, 35)]
+    video = Video.probe(Place.parse(write(tmp_path / "a.mp4", numbers, stamps=numbers)))
+    feed = Feed(video, sampling=Sampling.of(video, Placement(0), period_s=0.4))
+    assert [number for _, number in seen(feed.batches(4, 1))] == [0, 11, 30]
+
+
+@pytest.mark.parametrize("matrix", range(15))
+def test_grey_is_grey_whatever_matrix_the_file_names(matrix):
+    frame = av.VideoFrame.from_ndarray(np.full((24, 16), 128, np.uint8), "yuv420p")
+    frame.colorspace = matrix
+    np.testing.assert_allclose(VideoPicture(frame, (16, 16), turns=0).bgr, 130, atol=3)

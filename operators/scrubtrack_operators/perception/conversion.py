@@ -1,7 +1,7 @@
 """An OpenMMLab model as an ONNX file that keeps the ONNX backend's conventions."""
 
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import cast
@@ -39,6 +39,10 @@ def convert(files: ModelFiles, role: Role) -> Converted:
     with TemporaryDirectory() as scratch:
         (file := Path(scratch, "model.onnx")).write_bytes(data)
         exported = _load(ModelFiles(f"The export of {files.name}", "onnx", file), role)
+    if isinstance(network, DetectorNetwork):  # The export saw a square, and will be given none.
+        width, height = network.size
+        wide = width, max(height - 2 * max(network.strides), max(network.strides))
+        network, exported = replace(network, size=wide), replace(exported, size=wide)
     expected = agreement.answer(network, pictures=2)  # since the export saw one
     if isinstance(network, DetectorNetwork):
         expected = expected[..., _people_first(network)]

@@ -1,7 +1,6 @@
 """OpenMMLab models as ONNX files in the user's cache. Once one is there, torch is not loaded."""
 
 import logging
-import os
 from pathlib import Path
 
 import platformdirs
@@ -9,7 +8,7 @@ from filelock import FileLock
 
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.perception.catalogue import ModelFiles
-from scrubtrack_operators.perception.presets import Role
+from scrubtrack_operators.perception.presets import Role, sha256
 
 # Raised when `conversion` writes something else for the same model.
 _REVISION = 1
@@ -20,25 +19,36 @@ _log = logging.getLogger(__name__)
 def exported(files: ModelFiles, role: Role) -> ModelFiles | None:
     """The export, which one of a node's actors makes for all. None if there can't be one."""
     folder = platformdirs.user_cache_path("scrubtrack") / "exports"
-    file = folder / f"{role}-{files.digest()[:20]}-{_REVISION}.onnx"
     try:
-        if not file.exists():
+        stem = _stem(files, role)
+        if not (file := _intact(folder, stem)):
             folder.mkdir(parents=True, exist_ok=True)
-            with FileLock(file.with_suffix(".lock")):
-                if not file.exists():
-                    _write(file, files, role)
-    except (UserError, OSError, RuntimeError) as error:  # torch's exporter raises the last
+            with FileLock(folder / f"{stem}.lock"):
+                file = _intact(folder, stem) or _write(folder, stem, files, role)
+    except Exception as error:  # Tracing a user's network can raise anything.
         _log.info("%s runs on torch, as it could not be exported: %s", files.name, error)
         return None
     return ModelFiles(files.name, "onnx", file)
 
 
-def _write(file: Path, files: ModelFiles, role: Role) -> None:
+def _stem(files: ModelFiles, role: Role) -> str:
+    return f"{role}-{files.digest()[:20]}-{_REVISION}"
+
+
+def _name(stem: str, file: Path) -> str:
+    """It ends in the file's own hash, since damaged weights would load and answer wrongly."""
+    return f"{stem}-{sha256(file)[:16]}.onnx"
+
+
+def _intact(folder: Path, stem: str) -> Path | None:
+    return next((f for f in folder.glob(f"{stem}-*.onnx") if f.name == _name(stem, f)), None)
+
+
+def _write(folder: Path, stem: str, files: ModelFiles, role: Role) -> Path:
     from scrubtrack_operators.perception.conversion import convert
 
-    data, staged = convert(files, role).onnx, file.with_suffix(".partial")
-    with staged.open("wb") as stream:
-        stream.write(data)
-        stream.flush()
-        os.fsync(stream.fileno())
-    staged.replace(file)
+    data, staged = convert(files, role).onnx, folder / f"{stem}.partial"
+    if _stem(files, role) != stem:  # as when a training writes its next epoch
+        raise UserError("its files changed meanwhile")
+    staged.write_bytes(data)
+    return staged.replace(folder / _name(stem, staged))

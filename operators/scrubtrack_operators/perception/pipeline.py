@@ -89,11 +89,13 @@ class Perception:
         ahead: dict[int, Boxes] = {}
         for index, slot in enumerate(looks):
             picture, time_s = pictures.picture[slot], pictures.time_s[slot]
-            if watch.is_still_empty(picture, time_s):
+            still = watch.is_still_empty(picture)
+            if still and watch.may_rest(time_s):
                 yield _NOBODY
                 continue
             if slot not in ahead:
-                batch = looks[index : index + self.detect.batcher.size]
+                # The looks after a still one will most likely be skipped.
+                batch = looks[index : index + (1 if still else self.detect.batcher.size)]
                 found = self.detect([pictures.picture[each] for each in batch])
                 ahead = dict(zip(batch, found, strict=True))
             watch.detected(picture, time_s, anybody=len(ahead[slot]) > 0)

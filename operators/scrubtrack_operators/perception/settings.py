@@ -74,10 +74,10 @@ class PerceptionSettings(Section):
 
     @property
     def decisive(self) -> dict[str, Any]:
-        """Those that change the keypoints. Defaults are left out, so that a release with one more
-        setting finds the same."""
+        """Those that change a picture's keypoints. Defaults are left out, so that a release with
+        one more setting finds the same, and so is `fps`, many values of which pick the same."""
         speed_alone = {"batch_frames", "batch_pictures", "batch_crops", "compile"}
-        return self.model_dump(exclude_defaults=True, exclude=speed_alone)
+        return self.model_dump(exclude_defaults=True, exclude={*speed_alone, "fps"})
 
     @model_validator(mode="after")
     def _scores_are_in_order(self) -> Self:

@@ -41,11 +41,14 @@ class Watch:
             self._looked_s = time_s
         return due
 
-    def is_still_empty(self, picture: Picture, time_s: float) -> bool:
-        """Whether this look shows what the detector lately found nobody in."""
-        if self._empty_room is None or time_s - self._detected_s >= self._settings.skip_empty_s:
+    def is_still_empty(self, picture: Picture) -> bool:
+        """Whether this look shows what the detector last found nobody in."""
+        if self._empty_room is None:
             return False
         return bool(cv2.absdiff(_thumbnail(picture), self._empty_room).max() <= _STILL_LEVELS)
+
+    def may_rest(self, time_s: float) -> bool:
+        return time_s - self._detected_s < self._settings.skip_empty_s
 
     def detected(self, picture: Picture, time_s: float, *, anybody: bool) -> None:
         """The room is not empty while a track may be waiting for somebody who was missed."""

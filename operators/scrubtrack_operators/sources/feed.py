@@ -14,6 +14,9 @@ from scrubtrack_operators.model.timeline import WHOLE, Clock, Window
 from scrubtrack_operators.sources.clip import Clip
 from scrubtrack_operators.sources.reel import Placement
 
+# The first picture after a longer hole is of another moment than the other cameras' pictures.
+_LATEST_PICTURES = 3
+
 
 @dataclass(frozen=True)
 class Sampling:
@@ -75,6 +78,7 @@ class Feed:
         for time_s, picture in self.clip.pictures(from_s, self.window.end_s, threads):
             if frame is None:
                 frame, before_s = round(time_s * self.clip.fps), time_s - 1 / self.clip.fps
+            before_s = max(before_s, time_s - _LATEST_PICTURES / self.clip.fps)
             if self.sampling is None or self.sampling.ticks_between(before_s, time_s):
                 yield frame, time_s, picture
             frame, before_s = frame + 1, time_s

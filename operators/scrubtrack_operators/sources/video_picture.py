@@ -6,7 +6,7 @@ from typing import cast
 
 import av
 import numpy as np
-from av.video.reformatter import ColorRange
+from av.video.reformatter import ColorRange, Colorspace
 
 from scrubtrack_operators.model.arrays import Pixels
 from scrubtrack_operators.model.pictures import Yuv
@@ -15,6 +15,8 @@ from scrubtrack_operators.sources.clip import Size
 _BT_601, _BT_709 = (0.299, 0.114), (0.2126, 0.0722)
 # By the numbers of ITU-T H.273. FFmpeg takes 2, which is "unspecified", for BT.601.
 _RED_AND_BLUE = {1: _BT_709, 2: _BT_601, 5: _BT_601, 6: _BT_601}
+# FFmpeg refuses to convert the rarer matrices. As BT.709 their tints are off, but people show.
+_CONVERTIBLE = {0, 4, 7, 9, *_RED_AND_BLUE}
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +29,8 @@ class VideoPicture:
 
     @cached_property
     def bgr(self) -> Pixels:
-        bgr = self.frame.reformat(*self.size, "bgr24", threads=1).to_ndarray()
+        matrix = None if self.frame.colorspace in _CONVERTIBLE else Colorspace.ITU709
+        bgr = self.frame.reformat(*self.size, "bgr24", matrix, threads=1).to_ndarray()
         return cast(Pixels, np.rot90(bgr, self.turns).copy() if self.turns else bgr)
 
     @property

@@ -8,7 +8,7 @@ import re
 from typing import Annotated
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError, field_validator
+from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from scrubtrack_operators.model.arrays import Floats
 from scrubtrack_operators.model.errors import UserError
@@ -26,7 +26,6 @@ _FATAL_ONLY = 4
 _OUT_OF_MEMORY = re.compile("Failed to allocate|bad.alloc")
 
 Side = Annotated[int, Field(ge=16, le=4096)]
-Names = Annotated[tuple[str, ...], BeforeValidator(lambda text: text.replace(",", " ").split())]
 
 
 class _Metadata(BaseModel):
@@ -34,10 +33,15 @@ class _Metadata(BaseModel):
 
     input_width: Side | None = None
     input_height: Side | None = None
-    joints: Names | None = None
+    joints: tuple[str, ...] | None = None
     margin: float = Field(default=1.25, gt=0, le=10)
     decoding: Decoding = "dark"
     blur_kernel: int = Field(default=3, ge=1, le=31)
+
+    @field_validator("joints", mode="before")
+    @classmethod
+    def _split(cls, text: str) -> list[str]:
+        return [name.strip() for name in text.split(",") if name.strip()]
 
     @field_validator("blur_kernel")
     @classmethod

@@ -132,7 +132,8 @@ def _survivors(xyxy: Tensor, duplicate_iou: float) -> Tensor:
     """
     low, high = xyxy[..., :2], xyxy[..., 2:]
     sides = high[:, None].minimum(high[:, :, None]) - low[:, None].maximum(low[:, :, None])
-    shared, area = sides.clamp(min=0).prod(-1), (high - low).prod(-1)
+    # Not `prod`, whose CUDA kernel is compiled at its first use.
+    shared, area = (xy[..., 0] * xy[..., 1] for xy in (sides.clamp(min=0), high - low))
     beats = (shared > duplicate_iou * (area[:, None] + area[:, :, None] - shared)).triu(1)
     kept = torch.ones_like(area, dtype=torch.bool)
     while True:

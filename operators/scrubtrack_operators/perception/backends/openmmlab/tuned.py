@@ -16,6 +16,8 @@ from scrubtrack_operators.perception.settings import PerceptionSettings
 N = TypeVar("N", bound=Network)
 
 _BATCH_STEP = 8
+# torch stops compiling after 8 shapes, and batches of up to 64 crops already come in 11.
+_MOST_SHAPES = 256
 
 
 def on_device(network: N, settings: PerceptionSettings, device: str) -> N:
@@ -40,6 +42,7 @@ def on_device(network: N, settings: PerceptionSettings, device: str) -> N:
     if not agreement.difference(agreement.answer(tuned), expected) <= agreement.HALF_TOLERANCE:
         tuned = form(module, torch.float32)
     if settings.compile:
+        torch.compiler.config.recompile_limit = _MOST_SHAPES
         cast(_Forward, tuned.forward).module.compile(mode="reduce-overhead", dynamic=False)
     return tuned
 
