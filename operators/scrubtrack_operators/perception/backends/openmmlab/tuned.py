@@ -42,7 +42,7 @@ def on_device(network: N, settings: PerceptionSettings, device: str) -> N:
     if not agreement.difference(agreement.answer(tuned), expected) <= agreement.HALF_TOLERANCE:
         tuned = form(module, torch.float32)
     if settings.compile:
-        torch.compiler.config.recompile_limit = _MOST_SHAPES
+        torch._dynamo.config.cache_size_limit = _MOST_SHAPES
         cast(_Forward, tuned.forward).module.compile(mode="reduce-overhead", dynamic=False)
     return tuned
 
