@@ -20,7 +20,10 @@ if TYPE_CHECKING:
     from scrubtrack.api.train import TrainedModel
 
 _LINE_EVERY_S = 60
-_NETWORKS_ONLY = ("start", "scratch", "batch", "optimiser", "rate", "half", "device", "workers")
+_NETWORKS_ONLY = (
+    *("start", "scratch", "models"),
+    *("batch", "optimiser", "rate", "half", "device", "workers"),
+)
 _PARTS_ONLY = ("descriptors", "joints", "types", "cross_validate", "folds")
 
 

@@ -24,7 +24,7 @@ PARENTS = {"head": ROOT, "stomach": ROOT} | {
     }.items()
     for side in ("left", "right")
 }
-# A usual torso and head are then about 7 cells high, and a template covers a forearm.
+# The longer side of a usual pose. A cell is then about 7 cm, and a template covers a forearm.
 SPAN_CELLS = 10.0
 
 # Foreshortening only ever shrinks a limb, so the longer ones tell a person's size.
