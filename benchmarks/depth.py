@@ -3,8 +3,8 @@
     python benchmarks/depth.py [--seed N] [--parts MODEL.npz] [--keep FOLDER]
 
 Each room goes through the demo's networks once, and its keypoints are then fused with their depth
-and without. `--parts` names a model of depth alone, for the same rooms without their colour. The
-real frame is left out where ../shared is absent. Prints one JSON object.
+and without. `--parts` names a model of depth alone, for the one-camera rooms without their colour.
+The real frame is left out where ../shared is absent. Prints one JSON object.
 """
 
 import argparse
@@ -130,7 +130,7 @@ def rendered(root: Path, seed: int, parts: Path | None, **rooms: float) -> dict[
     if rooms["cameras"] > 1:
         flat = without_depth(results, archive, root / "keypoints")
         figures["without_depth"] = scores(archive, run(flat, root / "without"))
-    if parts and rooms["fps"] > 1:
+    if parts and rooms["cameras"] == 1:
         dark = root / "dark"
         shutil.copytree(archive, dark, ignore=shutil.ignore_patterns("*.mp4"), dirs_exist_ok=True)
         figures["depth_alone"] = scores(archive, run(dark, root / "parts", pose=parts))

@@ -7,6 +7,10 @@ import pytest
 
 from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.model.skeleton import COCO_17
+from scrubtrack_operators.perception.depth import surface_m
+from scrubtrack_operators.simulation.recording import simulate
+from scrubtrack_operators.simulation.room import RoomSettings
+from scrubtrack_operators.simulation.studio import Studio
 from scrubtrack_operators.survey.survey import survey
 from tests.fusion.default.stage import LYING, RIG, SCENE, SITTING, STANDING, film, fuse, path
 
@@ -106,3 +110,33 @@ def test_one_camera_with_depth_shows_the_floor():
     floor = survey(views, Rig(RIG.cameras[:1]), SCENE.skeleton).floor
     assert floor.measured
     assert (*floor.up, floor.level_m) == pytest.approx((0, 0, 1, 0), abs=0.03)
+
+
+def with_rendered_depth(room, width_px):
+    found, scale = room.views.detections, width_px / room.rig.cameras[0].size[0]
+    depth_m = np.full(found.confidence.shape, np.nan, np.float32)
+    for index, camera in enumerate(room.rig.names):
+        for frame, shot in enumerate(Studio(room, width_px).shots(camera)):
+            rows = (found.camera == index) & (found.frame == frame)
+            xy = (found.xy[rows] + 0.5) * scale - 0.5
+            depth_m[rows] = surface_m(shot.depth_m, xy, found.confidence[rows])
+    detections = replace(found, depth_m=depth_m)
+    return replace(room.views, detections=detections, has_depth=room.views.has_picture)
+
+
+def test_rendered_depth_finds_most_of_those_whom_one_of_three_cameras_detects():
+    settings = RoomSettings(cameras=3, lens_deg=60, equipment=True, duration_s=600, fps=0.1)
+    room = simulate(settings)
+    trunk_and_arms = slice(5, 13)
+    alone = room.truth[(room.truth.detection >= 0).sum(axis=1) == 1]
+    alone = alone[alone.views[:, trunk_and_arms].sum(axis=1) >= 3]  # as the benchmark counts
+
+    def recall(views):
+        poses = fuse(views, survey(views, room.rig, room.skeleton))
+        apart_m = np.linalg.norm(alone.xyz[:, None] - poses.xyz, axis=-1)[..., trunk_and_arms]
+        is_near = np.ma.masked_invalid(apart_m).mean(axis=-1).filled(np.inf) < 0.3
+        return (is_near & (alone.frame[:, None] == poses.frame)).any(axis=1).mean()
+
+    assert len(alone) > 25
+    assert recall(room.views) < 0.05
+    assert recall(with_rendered_depth(room, 320)) >= 0.8
