@@ -42,6 +42,12 @@ def test_the_digest_follows_every_file_of_a_model(edited):
     assert locate("net.py,net.pth", "pose", Path()).digest() != before
 
 
+def test_a_config_in_the_newer_form_brings_its_bases(tmp_path):
+    Path("mine").mkdir()
+    Path("mine/new.py").write_text("with read_base():\n    from ..base import *\n")
+    assert tmp_path / "base.py" in locate("mine/new.py,net.pth", "pose", Path()).paths
+
+
 def test_tensors_beside_an_onnx_graph_belong_to_it(tmp_path):
     Path("net.onnx.data").write_text("tensors")
     assert tmp_path / "net.onnx.data" in locate("net.onnx", "pose", Path()).paths

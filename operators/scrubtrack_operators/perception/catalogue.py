@@ -140,6 +140,12 @@ def _bases(config: Path) -> list[str]:
                 case ast.Assign(targets=[ast.Name(id="_base_")], value=value):
                     bases = ast.literal_eval(value)
                     return [bases] if isinstance(bases, str) else [str(base) for base in bases]
+                case ast.With(body=body):  # the newer form, `with read_base(): from .base import *`
+                    return [
+                        "../" * (line.level - 1) + f"{line.module.replace('.', '/')}.py"
+                        for line in body
+                        if isinstance(line, ast.ImportFrom) and line.level and line.module
+                    ]
     except (OSError, SyntaxError, TypeError, ValueError):
         pass
     return []
