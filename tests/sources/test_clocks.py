@@ -55,3 +55,13 @@ def test_lone_pictures_at_different_times_are_not_one_frame():
 def test_cameras_on_different_clocks_are_refused():
     with pytest.raises(UserError, match="Put all cameras on one clock"):
         join_clocks([clock([0, 0.04]), clock([1.7e9, 1.7e9 + 0.04])])
+
+
+def test_sampled_videos_follow_the_camera_that_films_fastest():
+    thirds = np.arange(0, 750, 3)
+    nearest = np.unique(np.rint(thirds / 25 * 15).astype(int))
+
+    timeline = join_videos([clock(nearest / 15, nearest), clock(thirds / 25, thirds)])
+
+    assert timeline.time_s == pytest.approx(thirds / 25)
+    assert timeline.has_picture.all()

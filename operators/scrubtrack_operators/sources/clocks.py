@@ -61,12 +61,15 @@ def _briefest_frame_s(frame: Ints, time_s: Floats) -> float:
 
 def _frames_of_fastest(clocks: Sequence[Clock], origin_s: float | None) -> tuple[Ints, Floats]:
     pictures_s = Clock.concatenate(clocks).time_s
-    periods_s = np.array([_period_s(clock.time_s) for clock in clocks])
+    periods_s = np.array([_period_s(np.diff(clock.time_s)) for clock in clocks])
     if np.isinf(periods_s.min()):  # no camera has two pictures
         time_s = np.unique(pictures_s.round(3))
         return np.arange(len(time_s)), time_s
+    own_s = periods_s
+    if origin_s is not None:  # Under --fps only the fastest video is sampled in even steps.
+        own_s = np.array([_period_s(np.diff(c.time_s) / np.diff(c.frame)) for c in clocks])
     # Beyond the leader's pictures its rate is extrapolated, so of equals the fullest leads.
-    is_fastest = periods_s <= periods_s.min() * (1 + _SAME_RATE)
+    is_fastest = own_s <= own_s.min() * (1 + _SAME_RATE)
     leader = int(np.argmax(is_fastest * np.array([len(clock) for clock in clocks])))
     leader_s, period_s = clocks[leader].time_s, periods_s[leader]
     start_s, end_s = pictures_s.min(), pictures_s.max()
@@ -87,9 +90,9 @@ def _frames_of_fastest(clocks: Sequence[Clock], origin_s: float | None) -> tuple
     return first + slot, time_s.round(9) + 0.0
 
 
-def _period_s(time_s: Floats) -> float:
+def _period_s(steps_s: Floats) -> float:
     """The usual step: a mean, since containers round stamps, but one that leaves out the gaps."""
-    steps_s = np.sort(np.diff(time_s))
+    steps_s = np.sort(steps_s)
     if not len(steps_s):
         return np.inf
     return round(float(steps_s[steps_s < 1.5 * steps_s[(len(steps_s) - 1) // 2]].mean()), 9)
