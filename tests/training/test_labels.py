@@ -91,6 +91,17 @@ def test_a_bad_label_is_named_by_image_and_annotation(read, document, change, ca
         read()
 
 
+def test_a_box_that_only_spans_the_joints_is_widened_to_the_body(read, document):
+    document["annotations"][0] |= {"keypoints": [30, 10, 2, 20, 30, 1, 0, 0, 0]}
+    document["annotations"][0] |= {"bbox": [20, 10, 10, 20]}
+    assert read().pictures[0].people.box[0] == pytest.approx([18.2, 8.2, 31.8, 31.8])
+
+
+def test_a_download_must_be_unpacked():
+    with pytest.raises(UserError, match="Unpack it"):
+        read_labels([Path("job_7.zip")], joints=True)
+
+
 def test_all_faults_are_told_at_once(read, document):
     document["annotations"][1]["image_id"] = 9
     document["images"][0]["width"] = 640

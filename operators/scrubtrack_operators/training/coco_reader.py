@@ -21,6 +21,8 @@ _PATTERNS = ("annotations/person_keypoints*.json", "annotations/*.json", "*.json
 _FAULTS_SHOWN = 10
 _EXIF_ORIENTATION = 0x0112
 _SHAPE_TOLERANCE = 0.02
+# How far a body reaches beyond its joints, as a share of their longer extent.
+_FLESH = 0.09
 
 _Id = int | str
 
@@ -72,6 +74,8 @@ def read_labels(sources: Sequence[Path], *, joints: bool) -> LabelSet:
 
 
 def _label_files(source: Path) -> list[Path]:
+    if source.suffix.lower() == ".zip":
+        raise UserError(f"{source} is an archive. Unpack it, and give that folder.")
     if not source.is_dir():
         return [source]
     for pattern in _PATTERNS:
@@ -235,13 +239,24 @@ def _size_of(file: Path) -> tuple[int, int]:
 
 
 def _box(annotation: _Annotation, size: tuple[int, int]) -> list[float]:
-    x, y, width, height = annotation.bbox
+    x, y, width, height = _whole_body(annotation)
     right, bottom = min(x + width, size[0]), min(y + height, size[1])
     if right <= max(x, 0) or bottom <= max(y, 0):
         raise ValueError(f"its bbox {list(annotation.bbox)} covers none of the picture")
     if max(annotation.bbox) <= 1:
         raise ValueError(f"its bbox {list(annotation.bbox)} is not in pixels")
     return [max(x, 0), max(y, 0), right, bottom]
+
+
+def _whole_body(annotation: _Annotation) -> tuple[float, float, float, float]:
+    """CVAT drops a skeleton's box, and saves the extent of its joints in its place."""
+    x, y, width, height = annotation.bbox
+    numbers = annotation.keypoints or []
+    xy = np.array([mark[:2] for mark in zip(*[iter(numbers)] * 3, strict=False) if mark[2]])
+    if not len(xy) or not np.allclose([*xy.min(0), *np.ptp(xy, 0)], annotation.bbox, atol=0.02):
+        return annotation.bbox
+    margin = max(_FLESH * max(width, height), 1)
+    return x - margin, y - margin, width + 2 * margin, height + 2 * margin
 
 
 def _marks(numbers: list[float], skeleton: Skeleton, size: tuple[int, int]) -> list[list[float]]:
