@@ -91,7 +91,6 @@ class Pool:
         self._class: Any = ray.remote(
             num_cpus=demand.cpus,
             num_gpus=demand.gpus,
-            memory=demand.memory_bytes,
             max_restarts=0,
             max_task_retries=0,
             scheduling_strategy="SPREAD",

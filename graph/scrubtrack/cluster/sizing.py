@@ -3,6 +3,9 @@
 A camera actor asks for a sliver less than its cores, and while cameras work, a fusion actor asks
 for that sliver. So a node takes exactly as many camera actors as it has cores for, yet fusion
 always finds room: on two cores neither stage can starve the other.
+
+No actor asks for memory: an autoscaler starts no node for it unless the node's type declares some,
+and many don't. Where memory is scarce, each actor takes more cores instead.
 """
 
 import math
@@ -31,7 +34,6 @@ class Demand:
 
     cpus: float
     gpus: float = 0
-    memory_bytes: int = 0
 
     def fits(self, nodes: Sequence[Node]) -> int:
         """How many such actors the nodes hold."""
@@ -44,8 +46,6 @@ class Demand:
 
     def _fits(self, node: Node) -> int:
         counts = [node.cpus // self.cpus]
-        if self.memory_bytes:
-            counts.append(node.memory_bytes // self.memory_bytes)
         if self.gpus:
             counts.append(node.gpus * int(1 / self.gpus))
         return int(min(counts))
@@ -59,28 +59,30 @@ def camera_demand(
     if not gpu:
         cores = [node.cpus for node in nodes if node.cpus]
         threads = min(sum(cores) // tasks, _MOST_THREADS, *cores) if cores else 1
-        return Demand(max(1, int(threads)) - _SLIVER, 0, _memory_bytes(nodes))
+        return Demand(max(_fewest_cores(nodes), int(threads)) - _SLIVER)
     hosts = [node for node in nodes if node.gpus and node.cpus]
     gpus = sum(node.gpus for node in hosts)
     sharing = min(settings.actors_per_gpu, math.ceil(tasks / max(gpus, 1)))
     cores = [1.0, *(node.cpus / (node.gpus * sharing) for node in hosts)]
     cpus = _in_rays_units(min(cores) * (1 - _SLIVER))
-    return Demand(cpus, _in_rays_units(1 / sharing), _memory_bytes(nodes))
+    return Demand(cpus, _in_rays_units(1 / sharing))
 
 
 def fusion_demand(nodes: Sequence[Node], *, beside_cameras: bool) -> Demand:
-    return Demand(_SLIVER) if beside_cameras else Demand(1 - _SLIVER, 0, _memory_bytes(nodes))
+    return Demand(_SLIVER if beside_cameras else _fewest_cores(nodes) - _SLIVER)
 
 
 def fusion_room(nodes: Sequence[Node], camera_actors: int) -> int:
     """How many fusion actors may run beside this many camera actors."""
-    idle_cores = Demand(1, 0, _ACTOR_BYTES).fits(nodes) - camera_actors
+    idle_cores = Demand(_fewest_cores(nodes)).fits(nodes) - camera_actors
     return max(1, camera_actors // _CAMERAS_TO_A_FUSER, idle_cores)
 
 
-def _memory_bytes(nodes: Sequence[Node]) -> int:
-    """An actor's usual need, or what the smallest node has, so that every node holds one."""
-    return int(min([_ACTOR_BYTES, *(node.memory_bytes for node in nodes if node.cpus)]))
+def _fewest_cores(nodes: Sequence[Node]) -> int:
+    """The cores that come with an actor's memory on every node, or else all of the smallest."""
+    hosts = [node for node in nodes if node.cpus and node.memory_bytes]
+    needed = (math.ceil(node.cpus * _ACTOR_BYTES / node.memory_bytes) for node in hosts)
+    return max(1, int(min([max(needed, default=1), *(node.cpus for node in nodes if node.cpus)])))
 
 
 def _in_rays_units(amount: float) -> float:
