@@ -21,6 +21,8 @@ def main():
     cv2.setNumThreads(int(threads))
     detect = YOLOX(detector, det_mode="multiclass", score_thr=0.4)
     estimate = ViTPose(pose)  # its class for heatmaps
+    first = cv2.VideoCapture(videos[0]).read()[1]
+    estimate(first, detect(first)[0][:1])  # a warm-up, as the others have
 
     frames, crops, began_s = 0, 0, time.perf_counter()
     for video in videos:
