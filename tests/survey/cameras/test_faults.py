@@ -127,6 +127,22 @@ def test_a_camera_that_no_pose_mends_is_left_out():
     assert surveyed.corrections[1].left_out == (WHOLE,)
 
 
+def test_a_rough_calibration_is_no_reason_to_leave_out_a_poor_stretch():
+    full, rng = record(room(), Mishap(1, (1.5, 0, 0))), np.random.default_rng(0)
+
+    def blurred(found):
+        poor = (found.camera == 1) & (found.frame > 80) & (found.frame < 180)
+        noise_px = poor[:, None, None] * rng.normal(0, 10, found.xy.shape)
+        return replace(found, xy=(found.xy + noise_px).astype(np.float32))
+
+    parts = [blurred(views.detections) for views in full]
+    recording = AlignedRecording(full.timeline, full.skeleton, parts)
+
+    surveyed = survey_of(recording, room().rig, max_lag_s=0)
+
+    assert verdicts(surveyed) == ["good", "corrected", "good", "good"]
+
+
 def test_of_two_cameras_neither_is_blamed_for_a_knock():
     simulated = room(cameras=2, seed=1)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from scrubtrack_operators.model.arrays import Floats
 from scrubtrack_operators.model.timeline import Window
-from scrubtrack_operators.survey.cameras.corrections import Correction
+from scrubtrack_operators.survey.cameras.corrections import Correction, angle_deg
 from scrubtrack_operators.survey.cameras.evidence import best_stretch, date, is_sure
 from scrubtrack_operators.survey.cameras.panel import Panel
 
@@ -18,6 +18,7 @@ MIN_AGREEMENT = 0.08  # cameras that share nobody reach about half of this
 _DIVIDE = 0.65
 _OUTCAST, _OUTCAST_IF_KNOCKED = 0.35, 0.5
 _MIN_PLACES = 8  # for each partner
+_SLIGHT_DEG = 2
 
 
 def leave_out(panel: Panel, cameras: list[int]) -> Panel:
@@ -38,8 +39,7 @@ def _without_failed_turns(panel: Panel, index: int, window: Window) -> Correctio
 
 
 def _when_outcast(panel: Panel, index: int) -> Window | None:
-    """A camera that was given another pose is known to be faulty, and so must prove more."""
-    knocked = panel.corrections[index].is_knocked
+    knocked = _is_known_faulty(panel.corrections[index])
     shortfall = _shortfall(panel, index, _DIVIDE * panel.agreement_without(index).share)
     window = best_stretch(panel.time_s, shortfall)
     moments = window.holds(panel.time_s)
@@ -51,6 +51,12 @@ def _when_outcast(panel: Panel, index: int) -> Window | None:
         and is_sure(shortfall[moments])
     )
     return window if is_outcast else None
+
+
+def _is_known_faulty(own: Correction) -> bool:
+    """Such a camera must prove more. A slight turn throughout is only a rough calibration."""
+    turn_deg = angle_deg(own.camera.rotation, own.calibrated.rotation)
+    return bool(own.turns or turn_deg > _SLIGHT_DEG or not np.allclose(own.shift, 0))
 
 
 def _dated(panel: Panel, index: int, window: Window) -> Window:
