@@ -131,6 +131,54 @@ def test_fewer_images_need_a_rate_and_stale_depth_is_not_used(colour):
     assert "cam2 has no depth from 0.16 s to 0.32 s." in scrubtrack.check(colour)[0].notes
 
 
+def write_numbered(case, numbers):
+    write_depth_images(case / "cam2.depth", numbered(numbers), [f"{n}.png" for n in numbers])
+
+
+def colour_as_images(case, numbers):
+    (case / "cam2.mp4").unlink()
+    write_depth_images(case / "cam2", numbered(numbers), [f"{n}.png" for n in numbers])
+
+
+@pytest.mark.parametrize("beside_images", [False, True])
+@pytest.mark.parametrize("numbers", [range(0, 40, 5), [33 * n + n % 2 for n in range(FRAMES)]])
+def test_as_many_images_go_one_for_one_whatever_their_step(colour, numbers, beside_images):
+    if beside_images:
+        colour_as_images(colour, numbers)
+    write_numbered(colour, numbers)
+    assert depth_numbers(colour) == list(numbers)
+
+
+def test_depth_whose_first_numbers_are_missing_starts_late(colour):
+    write_numbered(colour, range(3, FRAMES))
+    (colour / "scrubtrack.toml").write_text("input.cameras.cam2.depth_fps = 25")
+    assert depth_numbers(colour) == [None, None, None, 3, 4, 5, 6, 7]
+    assert "3.png is taken to go with picture 3" in scrubtrack.check(colour)[0].notes[0]
+
+
+def test_a_damaged_or_blank_picture_keeps_its_place_and_is_no_depth(colour):
+    write_numbered(colour, range(FRAMES))
+    (colour / "cam2.depth" / "0.png").write_bytes(b"not a picture")
+    cv2.imwrite(str(colour / "cam2.depth" / "4.png"), np.zeros((48, 64), np.uint16))
+    assert depth_numbers(colour) == [None, 1, 2, 3, None, 5, 6, 7]
+
+
+@pytest.mark.parametrize("beside_images", [False, True])
+def test_video_of_as_many_pictures_goes_one_for_one_whatever_its_rate(colour, beside_images):
+    if beside_images:
+        colour_as_images(colour, range(FRAMES))
+    write_depth_video(colour / "cam2.depth.mkv", numbered(range(FRAMES)), fps=10)
+    assert depth_numbers(colour) == list(range(FRAMES))
+
+
+def test_video_of_another_count_is_not_laid_on_an_assumed_rate(colour):
+    colour_as_images(colour, range(FRAMES))
+    write_depth_video(colour / "cam2.depth.mkv", numbered(range(5)), fps=10)
+    assert "Set fps in [input]: to 10 " in scrubtrack.check(colour)[0].problem
+    (colour / "scrubtrack.toml").write_text("input.fps = 10")
+    assert depth_numbers(colour) == [0, 1, 2, 3, 4, None, None, None]
+
+
 def test_segments_and_dated_images_meet_on_one_clock(colour):
     (colour / "cam2").mkdir()
     for start in ("08-30-15", "08-30-20"):
@@ -152,6 +200,10 @@ BAD_DEPTH = {
     "not of 16-bit grey": as_images(lambda mm: (mm // 32).astype(np.uint8)),
     "stretched to 16 bits": as_images(lambda mm: mm // 32 * 257),
     "may be in centimetres": as_images(lambda mm: mm // 10),
+    "may be in metres": lambda case: write_depth_images(
+        case / "cam2.depth", [depth_mm(0, scale=0.1) // 1000 * (n != 4) for n in range(FRAMES)]
+    ),
+    "holds no 16-bit PNG": lambda case: (case / "cam2.depth").mkdir(),
     "fractions of a millimetre": as_images(lambda mm: mm * 5),
     "can't be aligned": as_images(lambda mm: mm[:, :40]),
     "yuv444p video, not lossless": lambda case: write_video(

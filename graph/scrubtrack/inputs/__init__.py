@@ -1,7 +1,7 @@
 """What a recording's folder holds, checked against its calibration from the headers alone."""
 
 from scrubtrack.archive import Calibration
-from scrubtrack.discovery import CameraFiles, Contents, camera_named, is_depth
+from scrubtrack.discovery import CameraFiles, Contents, camera_named, is_depth, owner
 from scrubtrack.inputs.cameras import by_camera, require_calibrated, require_two
 from scrubtrack.inputs.keypoints import KeypointInput, openpose_input, table_input
 from scrubtrack.inputs.video import VideoInput, video_input
@@ -27,6 +27,8 @@ def read_input(contents: Contents, calibration: Calibration, settings: InputSett
     cameras, strangers = by_camera(keypoint_files or picture_files, calibration)
     notes += strangers
     if not keypoint_files:
+        if settings.depth:
+            _require_readable_depth(contents, calibration.rig.names)
         depth, strangers = by_camera(depth_files if settings.depth else [], calibration)
         if not depth:
             require_two(cameras, contents.folder, calibration)
@@ -53,3 +55,14 @@ def _by_content(
         pictures = depth if is_depth(files.label, names) else colour
         (keypoints if files.kind == "openpose" else pictures).append(files)
     return keypoints, colour, depth
+
+
+def _require_readable_depth(contents: Contents, names: tuple[str, ...]) -> None:
+    """A folder of `.npy` or `.raw` would else be passed over as documents are."""
+    readable = {files.place.name for files in contents.cameras}
+    for name in contents.listing.folders:
+        if name not in readable and is_depth(name, names) and owner(name, names):
+            raise UserError(
+                f"{contents.folder / name} holds no 16-bit PNG or TIFF images and no video. "
+                "Convert its depth to those, or set depth = false in [input]."
+            )

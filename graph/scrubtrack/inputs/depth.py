@@ -15,7 +15,7 @@ from scrubtrack_operators.sources.reel import Placement, Reel, Span
 from scrubtrack_operators.sources.registered import Overlay, Registered
 from scrubtrack_operators.sources.schedule import span_notes
 from scrubtrack_operators.sources.segments import lay_out
-from scrubtrack_operators.sources.settings import ASSUMED_FPS, CameraInput
+from scrubtrack_operators.sources.settings import ASSUMED_FPS, InputSettings
 from scrubtrack_operators.sources.video import Video
 
 _SAME_COUNT = 1.5
@@ -39,19 +39,12 @@ class DepthTrack:
         camera: str,
         files: CameraFiles,
         colour: tuple[Reel, Reel],
-        settings: CameraInput,
+        settings: InputSettings,
         notes: list[str],
     ) -> "DepthTrack":
         """`colour` is the camera's reel on its own clock, and on the recording's."""
         own, placed = colour
-        if files.kind == "video":
-            reel = lay_out(camera, probe_videos(files, notes), settings.depth_fps or settings.fps)
-        else:
-            reel = _lay_out_images(camera, probe_images(files, notes), own, settings.depth_fps)
-        if reel.clock != own.clock:
-            if reel.is_named or own.is_named:
-                notes.append(f"{files.place.name} is taken to start when its colour does.")
-            reel = reel.shifted(own.start_s - reel.start_s)
+        reel = _lay_out(camera, files, own, settings, notes)
         reel = reel.shifted(placed.start_s - own.start_s)
         if reel.start_s >= placed.end_s or reel.end_s <= placed.start_s:
             raise UserError(
@@ -89,23 +82,94 @@ def as_depth(reel: Reel, files: CameraFiles) -> Reel:
     return replace(reel, clips=clips)
 
 
-def _lay_out_images(camera: str, images: Images, colour: Reel, fps: float | None) -> Reel:
-    """Numbered depth goes picture for picture with as many of colour. Otherwise it needs a rate."""
-    if images.dated:
-        return Reel({"": images}, {"": Placement(images.first_s)}, "date")
-    count = ASSUMED_FPS * float(images.time_s[-1]) + 1
-    surplus = count - (colour.end_s - colour.start_s) * colour.fps
-    if fps is None and abs(surplus) >= _SAME_COUNT:
-        raise UserError(
-            f"{images.folder} spans {count:,.0f} pictures and its colour {count - surplus:,.0f}, "
-            "so nothing tells which go together. Set depth_fps in "
-            f"[input.cameras.{camera}]: to {colour.fps:.6g} if the two have one rate."
+def _lay_out(
+    camera: str, files: CameraFiles, colour: Reel, settings: InputSettings, notes: list[str]
+) -> Reel:
+    """The depth on the colour's own clock."""
+    own, name = settings.of(camera), files.place.name
+    if files.kind == "video":
+        # A wrong rate in a recorder's stamps is in both of its videos.
+        fps = own.depth_fps or (None if colour.clock == "number" else own.fps)
+        reel = lay_out(camera, probe_videos(files, notes), fps)
+    elif (images := probe_images(files, notes)).dated:
+        reel = Reel({"": images}, {"": Placement(images.first_s)}, "date")
+    else:
+        stretch = _stretch_of_numbers(camera, images, colour, own.depth_fps)
+        start_s = _start_of_numbers(name, images, stretch, colour, notes)
+        return Reel({"": images}, {"": Placement(start_s, stretch)}, colour.clock)
+    if reel.clock != colour.clock:
+        if reel.is_named or colour.is_named:
+            notes.append(f"{name} is taken to start when its colour does.")
+        reel = reel.shifted(colour.start_s - reel.start_s)
+    longer_s = reel.length_s - colour.length_s
+    is_timed = own.depth_fps or (reel.is_named and colour.is_named)
+    if is_timed or abs(longer_s) * min(reel.fps, colour.fps) < _SAME_COUNT:
+        return reel
+    doubt = f"If its {reel.fps:.4g} pictures a second are"
+    setting = f"depth_fps in [input.cameras.{camera}]"
+    if abs(reel.length_s * reel.fps - colour.length_s * colour.fps) < _SAME_COUNT:
+        notes.append(
+            f"{name} has as many pictures as its colour, so they go one for one. {doubt} right, "
+            f"set {setting}."
         )
-    stretch = ASSUMED_FPS / (fps or colour.fps)
-    # Tools count from 0 or from 1, so equal counts start together whatever their numbers.
-    by_number = colour.clock == "number" and abs(surplus) > 0.5
-    start_s = images.first_s * stretch if by_number else colour.start_s
-    return Reel({"": images}, {"": Placement(start_s, stretch)}, colour.clock)
+        return reel.stretched(reel.fps / colour.fps)
+    if colour.clock == "number" and not settings.numbered_fps(camera):
+        raise UserError(
+            f"The images of {camera} have no times, and are not as many as the pictures of "
+            f"{files.place}, so nothing tells which go together. Set fps in [input]: to "
+            f"{reel.fps:.6g} if the two have one rate."
+        )
+    if longer_s > 0:
+        notes.append(
+            f"{name} lasts {longer_s:.2f} s longer than its colour. {doubt} wrong, set {setting}."
+        )
+    return reel
+
+
+def _stretch_of_numbers(camera: str, images: Images, colour: Reel, fps: float | None) -> float:
+    """Numbered depth needs a rate, unless its numbers or its files are as many as the colour's."""
+    if fps:
+        return ASSUMED_FPS / fps
+    # Numbered colour may keep every fifth number, or be numbered by a sensor's clock.
+    is_numbered = colour.clock == "number"
+    stretch = colour.placements[""].stretch if is_numbered else ASSUMED_FPS / colour.fps
+    count = colour.length_s * colour.fps
+    if abs(_surplus(images, stretch, colour)) < _SAME_COUNT:
+        return stretch
+    if len(images.names) == round(count) and not (images.gaps_s or colour.gaps_s):
+        return (count - 1) / colour.fps / float(images.time_s[-1])
+    raise UserError(
+        f"{images.folder} spans {count + _surplus(images, stretch, colour):,.0f} pictures and its "
+        f"colour {count:,.0f}, so nothing tells which go together. Set depth_fps in "
+        f"[input.cameras.{camera}]: to {ASSUMED_FPS / stretch:.6g} if the two have one rate."
+    )
+
+
+def _start_of_numbers(
+    name: str, images: Images, stretch: float, colour: Reel, notes: list[str]
+) -> float:
+    """Tools count from 0 or from 1, so equal spans start together whatever their numbers."""
+    surplus, first_s = _surplus(images, stretch, colour), images.first_s * stretch
+    if abs(surplus) <= 0.5:
+        return colour.start_s
+    if colour.clock == "number":
+        return first_s
+    # Beside video, a first number above 1 is a late start if the last then lies within the colour.
+    number_s, spare_s = stretch / ASSUMED_FPS, -surplus / colour.fps
+    is_late = 1.5 * number_s < first_s < spare_s + 1.5 * number_s
+    late_s = min(first_s, spare_s) if is_late else 0
+    if first_s > 0:
+        notes.append(
+            f"{name}/{images.names[0]} is taken to go with picture "
+            f"{late_s * colour.fps:.0f} of its colour, counted from 0. If more are missing before "
+            "it, put blank images in their place."
+        )
+    return colour.start_s + late_s
+
+
+def _surplus(images: Images, stretch: float, colour: Reel) -> float:
+    """By how many of the colour's pictures `images` outlast it."""
+    return (float(images.time_s[-1]) * stretch - colour.length_s) * colour.fps + 1
 
 
 def _gaps_s(depth: Reel, colour: Reel) -> Iterator[Span]:

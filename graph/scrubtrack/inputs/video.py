@@ -87,7 +87,7 @@ def video_input(
             reel = as_depth(reel, files)
         elif camera in depth:
             both = own_reels[camera], reel
-            track = DepthTrack.beside(camera, depth[camera], both, settings.of(camera), notes)
+            track = DepthTrack.beside(camera, depth[camera], both, settings, notes)
             depth_digests |= track.named_digests(folder)
         for name, clip in reel.clips.items():
             own = CameraClip(

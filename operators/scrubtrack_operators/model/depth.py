@@ -23,7 +23,7 @@ class DepthPicture:
     """A `Picture` with depth, and with colour or without.
 
     Attributes:
-        read: gives the depth when it is first asked for; None if it proves damaged.
+        read: gives the depth when it is first asked for; None if it proves damaged or blank.
     """
 
     read: Callable[[], Floats | None]

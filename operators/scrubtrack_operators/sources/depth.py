@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from typing import cast
 
 import av
@@ -22,6 +23,8 @@ _WHOLE_16_BITS = ("gray16le", "gray16be")
 # In a room most things are further than the first, and nearer than the second.
 _NEAR_M, _FAR_M = 0.9, 12.0
 _FEWEST_PIXELS = 100
+# Where in a clip its units are judged, and how many pictures are tried at each place.
+_PLACES, _TRIES = (0.5, 0.75, 0.25, 0), 3
 _FORMS = "Store it in millimetres, as 16-bit PNG or as FFV1 video in gray16le."
 
 
@@ -60,7 +63,7 @@ class DepthClip:
     def unread(
         self, from_s: float, until_s: float | None, threads: int
     ) -> Iterator[tuple[float, DepthPicture]]:
-        """`pictures`, but an image is opened only when it is looked at, and may prove damaged."""
+        """`pictures`, but each is read only when looked at, and may prove damaged or blank."""
         if isinstance(self.stored, Images):
             for time_s, file in self.stored.files(from_s, until_s):
                 yield time_s, DepthPicture(partial(self._read_image, file))
@@ -71,10 +74,12 @@ class DepthClip:
 
     def require_millimetres(self, name: object) -> None:
         """Judge by a picture from the middle, since a sensor's first ones are often blank."""
-        for from_s in (self.duration_s / 2, 0):
-            for _, picture in self.pictures(from_s):
-                return _require_millimetres(cast(Floats, picture.depth_m), name)
-        return None
+        for share in _PLACES:
+            for _, picture in islice(self.unread(share * self.duration_s, None, 1), _TRIES):
+                depth_m = picture.depth_m
+                if depth_m is not None and np.count_nonzero(depth_m) >= _FEWEST_PIXELS:
+                    _require_millimetres(depth_m[depth_m > 0], name)
+                    return
 
     def _read_image(self, file: File) -> Floats | None:
         if (image := load_image(file)) is None:
@@ -87,7 +92,7 @@ class DepthClip:
         require_same_shape(image.size, turned(self.size, self.turns), file)
         return self._upright(np.asarray(image))
 
-    def _read_frame(self, frame: av.VideoFrame, file: File) -> Floats:
+    def _read_frame(self, frame: av.VideoFrame, file: File) -> Floats | None:
         if frame.format.name not in _WHOLE_16_BITS:
             raise UserError(
                 f"{file} is {frame.format.name} video, not lossless 16-bit grey, so its depth is "
@@ -95,20 +100,20 @@ class DepthClip:
             )
         return self._upright(cast(Millimetres, frame.to_ndarray()))
 
-    def _upright(self, depth_mm: Millimetres) -> Floats:
-        return at_size(np.rot90(in_metres(depth_mm), self.turns), self.size)
+    def _upright(self, depth_mm: Millimetres) -> Floats | None:
+        """None if it is all holes, as that shows a blind sensor and not an empty room."""
+        depth_m = in_metres(depth_mm)
+        return at_size(np.rot90(depth_m, self.turns), self.size) if depth_m.any() else None
 
 
-def _require_millimetres(depth_m: Floats, name: object) -> None:
-    measured_m = depth_m[depth_m > 0]
-    if len(measured_m) < _FEWEST_PIXELS:
-        return
+def _require_millimetres(measured_m: Floats, name: object) -> None:
     middle_m, far_m = np.quantile(measured_m, (0.5, 0.9))
     levels = np.unique(np.rint(1000 * measured_m).astype(np.int64))
     if len(levels) > 2 and np.gcd.reduce(levels) in (255, 256, 257):
         raise UserError(f"{name} is an 8-bit picture that was stretched to 16 bits. {_FORMS}")
     if far_m < _NEAR_M or middle_m > _FAR_M:
-        likely = "centimetres" if far_m < _NEAR_M else "fractions of a millimetre"
+        coarser = "metres" if far_m < _NEAR_M / 50 else "centimetres"
+        likely = coarser if far_m < _NEAR_M else "fractions of a millimetre"
         raise UserError(
             f"{name} is not in millimetres: its middle value would be {middle_m:.3g} m, so it may "
             f"be in {likely}. {_FORMS}"

@@ -1,4 +1,4 @@
-"""A folder of images as a clip. Only the first is opened before the camera stage."""
+"""A folder of images as a clip. Only the first sound one is opened before the camera stage."""
 
 import io
 from collections.abc import Iterator, Sequence
@@ -20,6 +20,7 @@ IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".
 # A file's content picks the decoder, and that for PostScript would start another program.
 _FORMATS = ("BMP", "JPEG", "PNG", "TIFF", "WEBP")
 _TURNS_BY_EXIF = {8: 1, 3: 2, 6: 3}
+_MOST_TRIED = 10
 _DAMAGE = (OSError, SyntaxError, ValueError, Image.DecompressionBombError)
 
 
@@ -54,9 +55,12 @@ class Images:
             if numbers is None:
                 numbers = np.arange(len(names))
             first_s, time_s = numbers[0] / ASSUMED_FPS, (numbers - numbers[0]) / ASSUMED_FPS
-        first = load_image(folder / names[0])
+        first = next(filter(None, (load_image(folder / n) for n in names[:_MOST_TRIED])), None)
         if first is None:
-            raise UserError(f"{folder / names[0]} can't be read as an image. Delete it.")
+            raise UserError(
+                f"{folder / names[0]} can't be read as an image, nor can those after it. Copy "
+                "them again."
+            )
         turns = _TURNS_BY_EXIF.get(first.getexif().get(ExifTags.Base.Orientation, 1), 0)
         size = turned(first.size, turns)
         return cls(folder, tuple(names), time_s, float(first_s), dated, size, turns)

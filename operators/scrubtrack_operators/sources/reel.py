@@ -73,6 +73,10 @@ class Reel:
         return max(end_s for _, end_s in self._spans_s)
 
     @property
+    def length_s(self) -> float:
+        return self.end_s - self.start_s
+
+    @property
     def fps(self) -> float:
         name = next(iter(self.clips))
         return self.clips[name].fps / self.placements[name].stretch
@@ -97,6 +101,15 @@ class Reel:
             for name, own in self.placements.items()
         }
         return replace(self, placements=placements, rival=self.rival and self.rival.shifted(by_s))
+
+    def stretched(self, factor: float) -> Self:
+        """`factor` times as long, from the same start."""
+        start_s = self.start_s
+        placements = {
+            name: Placement(start_s + (own.start_s - start_s) * factor, own.stretch * factor)
+            for name, own in self.placements.items()
+        }
+        return replace(self, placements=placements, rival=None)
 
     @property
     def _spans_s(self) -> list[Span]:
