@@ -19,7 +19,7 @@ from scrubtrack.cluster.nodes import live_nodes
 from scrubtrack.output.store import Store
 from scrubtrack.storage import Place
 from tests.graph.cluster.local_cluster import ROOT, LocalCluster, free_port, wait_until
-from tests.graph.command import command, flags
+from tests.graph.command import call, command, flags
 from tests.graph.recordings import film, keypoint_room, tables, walker_error_m
 
 OFTEN = {"checkpoint_frames": 16}
@@ -100,6 +100,11 @@ def test_the_readmes_job_takes_two_rooms_to_parquet(cluster, archive, networks, 
     }
     with pytest.raises(urllib.error.HTTPError, match="401"):
         urllib.request.urlopen(f"{cluster.dashboard}/api/jobs/")
+
+
+def test_the_demo_accepts_the_cluster(cluster, tmp_path):
+    assert call("demo", "--out", tmp_path, "--address", cluster.address) == 0
+    assert (tmp_path / "results/report.html").exists()
 
 
 def test_dead_and_frozen_camera_actors_change_nothing(
