@@ -15,7 +15,7 @@ from scrubtrack_operators.training.coco_writer import (
     Labeller,
     coco_bytes,
 )
-from scrubtrack_operators.training.labels import LabelledPicture, People
+from scrubtrack_operators.training.labels import DEPTH_SUFFIX, LabelledPicture, People
 
 _JPEG = (cv2.IMWRITE_JPEG_QUALITY, 92)
 
@@ -43,7 +43,7 @@ class LabelFolder:
             file.write(cv2.imencode(".jpg", bgr, _JPEG)[1].tobytes())
         depth_name = None
         if depth_m is not None:
-            depth_name = name.with_suffix(".depth.png")
+            depth_name = name.with_suffix(DEPTH_SUFFIX)
             if not (file := self._folder / depth_name.as_posix()).exists():
                 file.write(png_bytes(depth_m))
         size = bgr.shape[1], bgr.shape[0]

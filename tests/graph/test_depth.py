@@ -15,6 +15,7 @@ from scrubtrack_operators.model.camera import Camera, Rig
 from scrubtrack_operators.model.depth import depth_of
 from scrubtrack_operators.parts.finder import Found
 from scrubtrack_operators.sources.calibration import calibration_text
+from scrubtrack_operators.training.coco_reader import read_labels
 from tests.graph.command import call
 from tests.graph.recordings import FPS, front_rig, tables, walker, walker_error_m, write_video
 from tests.graph.rgbd import (
@@ -81,6 +82,16 @@ def test_one_camera_with_depth_is_enough_from_check_to_report(case, run, capsys)
     assert found["keypoints"]["nose_depth_m"][0].as_py() == pytest.approx(nose_m - 0.05, abs=0.03)
     assert call("report", result.parent) == 0
     assert scrubtrack.read_table(result.parent, "timeline")["people"].to_pylist() == [1]
+
+
+def test_exported_labels_keep_their_depth_through_a_tool_that_drops_its_name(run, tmp_path):
+    assert call("export", run(), "--coco", tmp_path / "labels", "--frames", 1) == 0
+    [file] = (tmp_path / "labels").rglob("*.json")
+    document = json.loads(file.read_text())
+    del document["images"][0]["depth_file_name"]
+    file.write_text(json.dumps(document))
+    [picture] = read_labels([tmp_path / "labels"], joints=True).pictures
+    assert (1000 * picture.read_depth()[::2, ::2]).round().tolist() == depth_mm(4).tolist()
 
 
 def test_stored_depth_gives_the_same_poses_again(run, tmp_path):

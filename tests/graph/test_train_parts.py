@@ -114,7 +114,6 @@ def forget_heads(document):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda document: document["images"][2].pop("depth_file_name"), r"2\.png, have no depth"),
         (hide_everybody, "half of the joints visible"),
         (forget_heads, "a label for head"),
     ],
@@ -123,6 +122,14 @@ def test_labels_that_teach_nothing_are_refused(few, tmp_path, change, cause):
     edit(few, change)
 
     with pytest.raises(UserError, match=cause):
+        scrubtrack.train_parts(few, tmp_path / "model.npz")
+
+
+def test_a_picture_without_depth_among_others_is_refused(few, tmp_path):
+    edit(few, lambda document: document["images"][2].pop("depth_file_name"))
+    (few.parent / "2.depth.png").unlink()
+
+    with pytest.raises(UserError, match=r"2\.png, have no depth"):
         scrubtrack.train_parts(few, tmp_path / "model.npz")
 
 

@@ -55,7 +55,8 @@ def write_labels(folder, pictures, recordings=4, *, with_depth=True):
         depth = depth_m(rng, size, xy)
         name, depth_name = Path(f"{number}.png"), Path(f"{number}.depth.png")
         cv2.imwrite(folder / name, (50 * depth).astype(np.uint8))
-        (folder / depth_name).write_bytes(png_bytes(depth))
+        if with_depth:
+            (folder / depth_name).write_bytes(png_bytes(depth))
         box = tight_boxes(xy)
         if number % 10 == 9:
             xy[0, ARMS[0, 2]] = np.nan

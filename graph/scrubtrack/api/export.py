@@ -41,7 +41,7 @@ def export_coco(
                 if labels.skeleton != (skeleton := skeleton or labels.skeleton):
                     raise UserError("Its joints are not the others'. Export it apart, with --only.")
                 for view in labels.sample(frames):
-                    folder.add(name, view.camera, view.frame, view.bgr, view.people)
+                    folder.add(name, view.camera, view.frame, view.bgr, view.people, view.depth_m)
                 outcomes.append(Outcome(name, files=(str(folder.labels),)))
             except (UserError, OSError) as error:
                 outcomes.append(Outcome(name, reason=str(error)))

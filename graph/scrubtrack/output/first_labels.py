@@ -18,7 +18,9 @@ from scrubtrack.output.finished import Finished
 from scrubtrack.output.layout import KEYPOINTS, MATCHES, POSES
 from scrubtrack.storage import Place
 from scrubtrack_operators.model.arrays import Floats, Pixels
+from scrubtrack_operators.model.depth import depth_of
 from scrubtrack_operators.model.errors import UserError
+from scrubtrack_operators.model.pictures import Picture
 from scrubtrack_operators.model.timeline import WHOLE
 from scrubtrack_operators.sources.framing import Framing
 from scrubtrack_operators.sources.keypoints import KeypointTable
@@ -28,12 +30,17 @@ from scrubtrack_operators.training.labels import People
 
 @dataclass(frozen=True, eq=False)
 class LabelledView:
-    """A camera's upright picture of a frame, and the people in its own pixels."""
+    """A camera's upright picture of a frame, and the people in its own pixels.
+
+    Attributes:
+        depth_m: (H, W) of the same view, at any resolution; None where it has none.
+    """
 
     camera: str
     frame: int
     bgr: Pixels
     people: People
+    depth_m: Floats | None
 
 
 class FirstLabels:
@@ -64,13 +71,14 @@ class FirstLabels:
         measured = self._by_joint(poses, "views") > 0
         for camera in self._result.rig:
             if found := self._picture(camera.name, poses["time_s"][0].as_py()):
-                source, bgr = found
+                source, picture = found
                 own = matches.filter(pc.field("camera") == camera.name)
                 detected = np.isin(poses["person"], own["person"])
                 people = People.projected(xyz, measured & detected[:, None], camera)
-                yield LabelledView(camera.name, frame, bgr, _in_picture(people, source.framing))
+                people = _in_picture(people, source.framing)
+                yield LabelledView(camera.name, frame, picture.bgr, people, depth_of(picture))
 
-    def _picture(self, camera: str, time_s: float) -> tuple[CameraClip, Pixels] | None:
+    def _picture(self, camera: str, time_s: float) -> tuple[CameraClip, Picture] | None:
         """None where the camera had no picture, or where the stored calibration did not hold."""
         stamp_s = time_s
         for finding in self._result.manifest.survey.findings:
@@ -85,7 +93,7 @@ class FirstLabels:
             slack_s = 0.5 / source.clip.fps
             if source.camera == camera and -slack_s < own_s < source.clip.duration_s:
                 for _, picture in source.clip.pictures(max(own_s - slack_s, 0), own_s + slack_s):
-                    return source, picture.bgr
+                    return source, picture
         return None
 
     def _by_joint(self, poses: pa.Table, part: str) -> Floats:

@@ -15,7 +15,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.limits import MAX_JOINTS
 from scrubtrack_operators.model.skeleton import Skeleton
-from scrubtrack_operators.training.labels import LabelledPicture, LabelSet, People
+from scrubtrack_operators.training.labels import DEPTH_SUFFIX, LabelledPicture, LabelSet, People
 
 _PATTERNS = ("annotations/person_keypoints*.json", "annotations/*.json", "*.json")
 _FAULTS_SHOWN = 10
@@ -216,9 +216,11 @@ def _relative(file_name: str) -> PurePosixPath:
 
 
 def _depth_file(image: _Image, folder: Path, size: tuple[int, int]) -> Path | None:
-    if image.depth_file_name is None:
+    """Labelling tools drop `depth_file_name`, so a file beside the picture counts too."""
+    if image.depth_file_name is not None:
+        file = folder / _relative(image.depth_file_name)
+    elif not (file := (folder / _relative(image.file_name)).with_suffix(DEPTH_SUFFIX)).is_file():
         return None
-    file = folder / _relative(image.depth_file_name)
     width, height = _size_of(file)
     with Image.open(file) as depth:
         if not depth.mode.startswith("I;16"):

@@ -15,6 +15,8 @@ from scrubtrack_operators.model.depth import at_size, in_metres
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.skeleton import Skeleton
 
+DEPTH_SUFFIX = ".depth.png"
+
 _BOX_MARGIN_M = 0.12
 _SAME_RAY_COSINE = 0.999
 
