@@ -321,7 +321,7 @@ def test_a_picture_that_a_depth_model_cannot_search_is_missing_video(case, run, 
 
 def test_a_model_that_needs_what_a_camera_lacks_is_refused_first(archive, parts, tmp_path, work):
     [status] = scrubtrack.run(archive, tmp_path / "out", pose=parts).recordings
-    assert "cam1, cam2, cam3 has no depth" in status.reason
+    assert "cam1, cam2, cam3 have no depth" in status.reason
     assert work.take() == ([], [])
     parts.write_bytes(b"junk")
     with pytest.raises(UserError, match="is not a parts model"):

@@ -2,9 +2,11 @@ import json
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info
 
 import scrubtrack
 from scrubtrack import UserError
+from scrubtrack.progress import TrainingObserver
 from scrubtrack_operators.model.depth import png_bytes
 from scrubtrack_operators.model.skeleton import UPPER_BODY_9
 from scrubtrack_operators.parts.model import PartsModel
@@ -131,6 +133,30 @@ def test_a_picture_without_depth_among_others_is_refused(few, tmp_path):
 
     with pytest.raises(UserError, match=r"2\.png, have no depth"):
         scrubtrack.train_parts(few, tmp_path / "model.npz")
+
+
+def test_pictures_of_depth_alone_are_not_taken_for_colour(few, tmp_path):
+    def name_the_depth(document):
+        for image in document["images"]:
+            image["file_name"] = image["depth_file_name"]
+
+    edit(few, name_the_depth)
+
+    with pytest.raises(UserError, match="are depth and have no colour"):
+        scrubtrack.train_parts(few, tmp_path / "model.npz", descriptors=["ihog"])
+    assert scrubtrack.train_parts(few, tmp_path / "model.npz", **QUICK).descriptors == ("hdd",)
+
+
+def test_training_keeps_blas_to_one_thread(few, tmp_path):
+    threads = set()
+
+    class Counting(TrainingObserver):
+        def step(self, *_):
+            threads.update(o["num_threads"] for o in threadpool_info() if o["user_api"] == "blas")
+
+    scrubtrack.train_parts(few, tmp_path / "model.npz", observer=Counting(), **QUICK)
+
+    assert threads <= {1}
 
 
 def test_depth_that_is_all_holes_is_refused(few, tmp_path):

@@ -3,9 +3,13 @@
 import os
 from collections import deque
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
+from typing import cast
+
+from threadpoolctl import threadpool_limits
 
 from scrubtrack.progress import TrainingObserver
 from scrubtrack.storage import Place
@@ -78,8 +82,8 @@ def train_parts(
 
     Args:
         data: COCO files, or folders that hold them.
-        descriptors: of "ihog", "dhog", "honv" and "hdd". By default "ihog", and "hdd" too where
-            the pictures have depth.
+        descriptors: of "ihog", "dhog", "honv" and "hdd". By default "ihog" where the pictures
+            have colour, and "hdd" where they have depth.
     """
     observer, file = observer or TrainingObserver(), _new_file(out)
     asked = {"joints": joints, "types": types, "epochs": epochs, "seed": seed}
@@ -94,11 +98,12 @@ def train_parts(
 
     sizes = [f"{len(p.pictures):,} pictures of {len(p.recordings)} recording(s)" for p in parts]
     observer.note(f"Training on {sizes[0]} and validating on {sizes[1]}.")
-    model, losses = _Course(recipe, recipe.epochs * len(taught), observer).take(taught)
-    observer.note("Calibrating the scores, and measuring.")
-    model, detection = calibrate(model, held_out)
-    file.write(model.to_bytes())
-    pck, validated_on = pck_in_boxes(model, held_out), tuple(parts[1].recordings)
+    with _one_thread():
+        model, losses = _Course(recipe, recipe.epochs * len(taught), observer).take(taught)
+        observer.note("Calibrating the scores, and measuring.")
+        model, detection = calibrate(model, held_out)
+        file.write(model.to_bytes())
+        pck, validated_on = pck_in_boxes(model, held_out), tuple(parts[1].recordings)
     return TrainedParts(Path(file.path), recipe.descriptors, pck, detection, losses, validated_on)
 
 
@@ -133,8 +138,9 @@ def cross_validate_parts(
     scored = []
     for number, (group, (taught, held_out)) in enumerate(splits.items(), 1):
         observer.note(f"Fold {number}/{len(splits)} leaves out {', '.join(group)}.")
-        model, _ = course.take(taught)
-        scored.append(Fold(group, pck_in_boxes(model, held_out)))
+        with _one_thread():
+            model, _ = course.take(taught)
+            scored.append(Fold(group, pck_in_boxes(model, held_out)))
     return CrossValidation(recipe.descriptors, Pck.mean([f.pck for f in scored]), tuple(scored))
 
 
@@ -160,6 +166,11 @@ class _Course:
         return trainer.model, tuple(means)
 
 
+def _one_thread() -> AbstractContextManager[object]:
+    """The matrices are small, and on a busy machine BLAS's threads mostly wait for each other."""
+    return cast(AbstractContextManager[object], threadpool_limits(1, user_api="blas"))
+
+
 def _new_file(out: LocalPath) -> Place:
     file = Place.parse(out)
     if not file.is_local:
@@ -180,7 +191,10 @@ def _prepare(
     sources = [data] if isinstance(data, str | os.PathLike) else data
     labels = read_labels([Path(source).expanduser() for source in sources], joints=True)
     flat = [picture.file for picture in labels.pictures if picture.depth_file is None]
-    if descriptors is None:
+    colourless = [each.file for each in labels.pictures if each.file == each.depth_file]
+    if descriptors is None and colourless:
+        descriptors = ("hdd",)
+    elif descriptors is None:
         descriptors = ("ihog",) if len(flat) == len(labels.pictures) else ("ihog", "hdd")
     given = {key: value for key, value in asked.items() if value is not None}
     recipe = validate(PartsRecipe, {"descriptors": descriptors} | given, "The call")
@@ -188,6 +202,11 @@ def _prepare(
         raise UserError(
             f"{len(flat):,} picture(s), such as {flat[0]}, have no depth. Give each image a "
             '"depth_file_name", or train on colour alone with --descriptors ihog.'
+        )
+    if colourless and "ihog" in recipe.descriptors:
+        raise UserError(
+            f"{len(colourless):,} picture(s), such as {colourless[0]}, are depth and have no "
+            "colour, which ihog needs. Train on depth alone with --descriptors hdd."
         )
     if labels.model_labelled:
         observer.note(
