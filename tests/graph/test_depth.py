@@ -182,6 +182,11 @@ def test_video_of_as_many_pictures_goes_one_for_one_whatever_its_rate(colour, be
     assert depth_numbers(colour) == list(range(FRAMES))
 
 
+def test_depth_of_nothing_but_holes_is_noted(colour):
+    write_depth_images(colour / "cam2.depth", [np.zeros((48, 64), np.uint16)] * FRAMES)
+    assert "cam2.depth is blank" in scrubtrack.check(colour)[0].notes[0]
+
+
 def test_video_of_another_count_is_not_laid_on_an_assumed_rate(colour):
     colour_as_images(colour, range(FRAMES))
     write_depth_video(colour / "cam2.depth.mkv", numbered(range(5)), fps=10)

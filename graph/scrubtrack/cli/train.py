@@ -77,8 +77,8 @@ def train(
         str | None,
         typer.Option(
             metavar="A,B",
-            help="Parts: any of ihog (colour), dhog, honv and hdd (depth). Default: ihog, and hdd "
-            "too where the pictures have depth.",
+            help="Parts: any of ihog (colour), dhog, honv and hdd (depth). Default: ihog where "
+            "the pictures have colour, and hdd where they have depth.",
         ),
     ] = None,
     joints: Annotated[

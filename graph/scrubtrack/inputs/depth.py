@@ -9,7 +9,7 @@ from scrubtrack.inputs.probing import clip_digest, clip_name, probe_images, prob
 from scrubtrack.storage import Place
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.sources.clip import Clip
-from scrubtrack_operators.sources.depth import DepthClip
+from scrubtrack_operators.sources.depth import DepthClip, require_millimetres
 from scrubtrack_operators.sources.images import Images
 from scrubtrack_operators.sources.reel import Placement, Reel, Span
 from scrubtrack_operators.sources.registered import Overlay, Registered
@@ -53,7 +53,7 @@ class DepthTrack:
             )
         digests = {name: clip_digest(clip, files, name) for name, clip in reel.clips.items()}
         notes += span_notes(f"{camera} has no depth", list(_gaps_s(reel, placed)))
-        return cls(files, as_depth(reel, files), digests)
+        return cls(files, as_depth(reel, files, notes), digests)
 
     def named_digests(self, recording: Place) -> dict[str, str]:
         return {clip_name(self.files, name, recording): own for name, own in self.digests.items()}
@@ -75,10 +75,13 @@ class DepthTrack:
         return Registered(colour, tuple(overlays)), evidence
 
 
-def as_depth(reel: Reel, files: CameraFiles) -> Reel:
+def as_depth(reel: Reel, files: CameraFiles, notes: list[str]) -> Reel:
     """`reel` with its clips read as depth, once the first has shown that they are."""
     clips = {name: DepthClip(cast(Video | Images, clip)) for name, clip in reel.clips.items()}
-    next(iter(clips.values())).require_millimetres(files.place)
+    if (measured_m := next(iter(clips.values())).sample_m()) is None:
+        notes.append(f"{files.place.name} is blank or damaged wherever it was looked at.")
+    else:
+        require_millimetres(measured_m, files.place)
     return replace(reel, clips=clips)
 
 

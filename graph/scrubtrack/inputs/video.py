@@ -84,7 +84,7 @@ def video_input(
         files, track = cameras[camera], None
         digests = {name: clip_digest(clip, files, name) for name, clip in reel.clips.items()}
         if camera not in colour:
-            reel = as_depth(reel, files)
+            reel = as_depth(reel, files, notes)
         elif camera in depth:
             both = own_reels[camera], reel
             track = DepthTrack.beside(camera, depth[camera], both, settings, notes)

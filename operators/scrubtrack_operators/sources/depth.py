@@ -72,14 +72,17 @@ class DepthClip:
             frame = cast(VideoPicture, picture).frame
             yield time_s, DepthPicture(partial(self._read_frame, frame, self.stored.file))
 
-    def require_millimetres(self, name: object) -> None:
-        """Judge by a picture from the middle, since a sensor's first ones are often blank."""
+    def sample_m(self) -> Floats | None:
+        """The measured values of one picture; None if those that were tried have next to none.
+
+        The middle is tried first, since a sensor's first pictures are often blank.
+        """
         for share in _PLACES:
             for _, picture in islice(self.unread(share * self.duration_s, None, 1), _TRIES):
                 depth_m = picture.depth_m
                 if depth_m is not None and np.count_nonzero(depth_m) >= _FEWEST_PIXELS:
-                    _require_millimetres(depth_m[depth_m > 0], name)
-                    return
+                    return np.asarray(depth_m[depth_m > 0])
+        return None
 
     def _read_image(self, file: File) -> Floats | None:
         if (image := load_image(file)) is None:
@@ -106,7 +109,8 @@ class DepthClip:
         return at_size(np.rot90(depth_m, self.turns), self.size) if depth_m.any() else None
 
 
-def _require_millimetres(measured_m: Floats, name: object) -> None:
+def require_millimetres(measured_m: Floats, name: object) -> None:
+    """Refuse a picture's values, read as millimetres, if no room could give them."""
     middle_m, far_m = np.quantile(measured_m, (0.5, 0.9))
     levels = np.unique(np.rint(1000 * measured_m).astype(np.int64))
     if len(levels) > 2 and np.gcd.reduce(levels) in (255, 256, 257):
