@@ -255,8 +255,10 @@ def test_depth_that_the_other_cameras_contradict_is_left_out(archive, networks, 
     assert set(frames.camera[frames.has_depth]) == {"cam1"}
 
 
-def test_a_lone_camera_whose_depth_makes_giants_shows_no_empty_room(colour, run):
-    pictures = [(1.9 * depth_mm(frame)).astype(np.uint16) for frame in range(FRAMES)]
+@pytest.mark.parametrize("life_size", [0, 2])
+def test_a_lone_camera_whose_depth_makes_giants_shows_no_empty_room(colour, run, life_size):
+    factors = life_size * [1] + (FRAMES - life_size) * [1.9]
+    pictures = [(by * depth_mm(frame)).astype(np.uint16) for frame, by in enumerate(factors)]
     write_depth_images(colour / "cam2.depth", pictures)
     result = run()
     assert "times an adult's size" in (result / "manifest.json").read_text()

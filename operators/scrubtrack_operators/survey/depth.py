@@ -23,6 +23,7 @@ _MIN_PEOPLE = 10
 _MIN_PAIRED_SHARE = 0.4
 _TOLERANCE, _MIN_AGREEING_SHARE = 0.08, 1 / 3
 _HUMAN_SIZES = (0.65, 1.4)
+_MIN_HUMANS, _MAX_GIANTS = 0.15, 2 / 3  # shares of the detections
 _MIN_CONFIDENCE = 0.3
 
 
@@ -65,8 +66,12 @@ def _sizes(found: Detections, camera: Camera, skeleton: Skeleton) -> Floats:
 
 
 def _is_human(sizes: Floats) -> bool:
-    """Of some at least: a picture on a monitor may be seen more often than anybody real."""
-    return bool(np.mean((sizes > _HUMAN_SIZES[0]) & (sizes < _HUMAN_SIZES[1])) > 0.15)
+    """Of some at least: a picture on a monitor may be seen more often than anybody real.
+
+    Pictures and poor poses come out small, so among giants they would pass for the people.
+    """
+    is_small, is_giant = sizes <= _HUMAN_SIZES[0], sizes >= _HUMAN_SIZES[1]
+    return bool(np.mean(~is_small & ~is_giant) > _MIN_HUMANS and is_giant.mean() < _MAX_GIANTS)
 
 
 def _row_medians(values: Floats) -> Floats:
