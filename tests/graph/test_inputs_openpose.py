@@ -22,6 +22,7 @@ _LEGS = "right_hip right_knee right_ankle left_hip left_knee left_ankle"
 _FACE = "right_eye left_eye right_ear left_ear"
 MODELS = {
     "BODY_25": f"nose neck {_ARMS} mid_hip {_LEGS} {_FACE}".split() + ["foot"] * 6,
+    "BODY_25B": [*COCO_17.joints, *["other"] * 8],
     "COCO": f"nose neck {_ARMS} {_LEGS} {_FACE}".split(),
     "Halpe": [*COCO_17.joints, *["other"] * 9],
 }
@@ -34,6 +35,7 @@ def openpose_room(folder, model="BODY_25", frames=range(10), suffix=""):
         (own := folder / f"{camera.name}{suffix}").mkdir()
         for frame in frames:
             pixels = dict(zip(COCO_17.joints, camera.project(walker(frame / 25)), strict=True))
+            pixels["neck"] = (pixels["left_shoulder"] + pixels["right_shoulder"]) / 2
             points = [[*pixels[n], 0.9] if n in pixels else [0, 0, 0] for n in MODELS[model]]
             text = json.dumps({"people": [{"pose_keypoints_2d": np.ravel(points).tolist()}]})
             (own / f"{camera.name}_{frame:012}_keypoints.json").write_text(text)

@@ -1,8 +1,9 @@
 """Folders of JSON files as OpenPose writes them: one for each picture, named by its number."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -29,6 +30,8 @@ _LAYOUTS = {
     26: _COCO_FIRST,  # Halpe
     133: _COCO_FIRST,  # COCO-WholeBody
 }
+_BODY_25B = _LAYOUTS | {25: _COCO_FIRST}
+_SAMPLED_FILES = 64
 _BATCH_FILES = 512
 # Object stores answer slowly but many requests at once.
 _READERS = 16
@@ -89,10 +92,14 @@ class OpenPoseFolder:
         """Batches of the people at the `wanted` frames."""
         rows = np.flatnonzero(np.isin(self.frame, wanted))
         with ThreadPoolExecutor(_READERS) as pool:
+            sample = (self.folder / n for n in self.names[:: 1 + len(self.names) // _SAMPLED_FILES])
+            layouts = _layouts_of(chain.from_iterable(pool.map(_read_people, sample)))
             for start in range(0, len(rows), _BATCH_FILES):
                 batch = rows[start : start + _BATCH_FILES]
                 people = list(pool.map(_read_people, (self.folder / self.names[i] for i in batch)))
-                xy, confidence = usable_joints(np.concatenate(people), self.folder)
+                joints = [each[layouts[len(each)], :] for each in chain.from_iterable(people)]
+                points = np.array(joints, np.float32).reshape(-1, len(COCO_17), 3)
+                xy, confidence = usable_joints(points, self.folder)
                 yield Detections(
                     camera=np.full(len(xy), camera, np.int32),
                     frame=np.repeat(self.frame[batch], list(map(len, people))),
@@ -128,8 +135,19 @@ def align_openpose(
     return AlignedRecording(timeline, COCO_17, detections)
 
 
-def _read_people(file: File) -> Floats:
-    """(N, 17, 3) x, y and score."""
+def _layouts_of(people: Iterable[Floats]) -> Mapping[int, tuple[int, ...]]:
+    """Two models have 25 points. In BODY_25, point 1 is the neck, halfway between points 2 and 5.
+
+    In BODY_25B those are two eyes and a shoulder, and point 1 is near one end.
+    """
+    triples = np.array([each[[1, 2, 5]] for each in people if len(each) == 25]).reshape(-1, 3, 3)
+    neck, right, left = triples[(triples[..., 2] > 0).all(axis=1), :, :2].transpose(1, 0, 2)
+    off, apart = np.linalg.norm([2 * neck - right - left, right - left], axis=2)
+    return _BODY_25B if 2 * np.count_nonzero(off > apart / 2) > len(off) else _LAYOUTS
+
+
+def _read_people(file: File) -> list[Floats]:
+    """Each person's (points, 3) x, y and score."""
     with file.open() as data:
         text = data.read(MAX_TEXT_FILE_BYTES)
     try:
@@ -139,16 +157,15 @@ def _read_people(file: File) -> Floats:
             f"{file} is not as OpenPose writes it ({_cause(error)}). If it is damaged, delete it, "
             "and it will count as a missing picture."
         ) from None
-    joints = []
+    found: list[Floats] = []
     for values in filter(None, (person.pose_keypoints_2d for person in people)):
         if len(values) % 3 or len(values) // 3 not in _LAYOUTS:
             raise UserError(
                 f"{file} has {len(values) / 3:g} points a person, and the known models have "
                 f"{', '.join(map(str, _LAYOUTS))}. Convert it to keypoints.parquet."
             )
-        points = np.array(values, np.float32).reshape(-1, 3)
-        joints.append(points[list(_LAYOUTS[len(points)])])
-    return np.array(joints, np.float32).reshape(-1, len(COCO_17), 3)
+        found.append(np.array(values, np.float32).reshape(-1, 3))
+    return found
 
 
 def _cause(error: ValidationError | UnicodeDecodeError) -> str:
