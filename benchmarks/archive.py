@@ -40,7 +40,6 @@ MODELS = {
     "pose": SHARED / "models/tinypose_256x192.onnx",
 }
 RECORDINGS = 200
-COPIES_OF_THE_VIDEO = 3
 
 
 class Watch(scrubtrack.Observer):
@@ -104,34 +103,42 @@ def bare_camera(path):
     """Decode, detect, track and pose, and neither store nor fuse anything."""
     from scrubtrack_operators.perception.watch import Watch
 
-    settings, frames = PerceptionSettings(), 0
+    settings = PerceptionSettings()
     watch, feed = Watch(settings), Feed(Video.probe(Place.parse(path)))
     for pictures in feed.batches(settings.frames_at_once("cpu"), threads=1):
         perception().step(pictures, watch)
-        frames += len(pictures)
-    return frames
+
+
+def copies(folder, count):
+    for copy in range(count):
+        shutil.copytree(SHARED / "data/balance_pair", folder / str(copy))
+    return folder
+
+
+def bare_s(archive):
+    began = time.monotonic()
+    with multiprocessing.get_context("spawn").Pool(2) as pool:
+        pool.map(bare_camera, sorted(archive.rglob("*.mp4")), chunksize=1)
+    return round(time.monotonic() - began, 1)
+
+
+def graph_s(archive, actors):
+    with tempfile.TemporaryDirectory() as out:
+        settings = {"cluster": {"max_actors": actors}}
+        return round(timed_run(archive, out, settings=settings, **MODELS), 1)
 
 
 def video(folder):
-    archive = folder / "archive"
-    for copy in range(COPIES_OF_THE_VIDEO):
-        shutil.copytree(SHARED / "data/balance_pair", archive / str(copy))
+    """Starting Ray weighs on the short archive. On the long one the two sides take turns."""
     timed_run(SHARED / "data/shelf", folder / "warm")  # compiles the kernels, if they need it
-    began = time.monotonic()
-    with multiprocessing.get_context("spawn").Pool(2) as pool:
-        frames = sum(pool.imap_unordered(bare_camera, sorted(archive.rglob("*.mp4"))))
-    bare_s = time.monotonic() - began
-    one_s, two_s = (
-        timed_run(archive, folder / f"out{n}", settings={"cluster": {"max_actors": n}}, **MODELS)
-        for n in (1, 2)
-    )
+    short, long = copies(folder / "short", 3), copies(folder / "long", 24)
+    bare, graph = zip(*((bare_s(long), graph_s(long, 2)) for _ in range(2)), strict=True)
+    one, two = graph_s(short, 1), graph_s(short, 2)
     return {
-        "frames": frames,
-        "bare_s": round(bare_s, 1),
-        "one_actor_s": round(one_s, 1),
-        "two_actors_s": round(two_s, 1),
-        "two_against_one": round(one_s / two_s, 2),
-        "overhead": round(two_s / bare_s - 1, 3),
+        "short": {"bare_s": bare_s(short), "one_actor_s": one, "two_actors_s": two},
+        "long": {"bare_s": bare, "two_actors_s": graph},
+        "two_against_one": round(one / two, 2),
+        "overhead": round(sum(graph) / sum(bare) - 1, 3),
     }
 
 
