@@ -105,7 +105,8 @@ def _frames(result: Finished, window: Window) -> tuple[Coverage, float]:
     """The frames to show, and the rate at which they play in real time."""
     frames = result.coverage[window.holds(result.coverage.time_s)]
     if not len(frames):
-        raise UserError(f"{result.name} has no frame between --start and --end.")
+        where = " between --start and --end" if len(result.coverage) else ""
+        raise UserError(f"{result.name} has no frame{where}.")
     fps = 1 / float(np.median(frames.span_s))
     stride = math.ceil(fps / _MAX_FPS)
     return frames[::stride], fps / stride
