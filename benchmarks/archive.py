@@ -5,7 +5,7 @@
 many:  200 short video recordings through the tests' tiny networks: the time to plan, the time of a
        rerun with nothing to do, and the driver's memory as recordings finish.
 video: real video through the real networks in ../shared: two actors against one, and against the
-       bare operators in two processes. It wants two idle cores.
+       bare operators in two processes. It wants two idle cores for twenty minutes.
 
 Prints all figures as one JSON object.
 """
@@ -123,23 +123,31 @@ def bare_s(archive):
 
 
 def graph_s(archive, actors):
+    """By the clock, and the CPU time that the camera operators had of it."""
     with tempfile.TemporaryDirectory() as out:
         settings = {"cluster": {"max_actors": actors}}
-        return round(timed_run(archive, out, settings=settings, **MODELS), 1)
+        wall_s = timed_run(archive, out, settings=settings, **MODELS)
+        manifests = (json.loads(file.read_bytes()) for file in Path(out).glob("*/manifest.json"))
+        return round(wall_s, 1), sum(each["cpu_s"]["cameras"] for each in manifests)
+
+
+def against_bare(archive):
+    """A shared machine's speed wanders, so the bare operators run both before and after."""
+    before_s, (wall_s, cameras_s), after_s = bare_s(archive), graph_s(archive, 2), bare_s(archive)
+    return {
+        "bare_s": [before_s, after_s],
+        "two_actors_s": wall_s,
+        "overhead": round(2 * wall_s / (before_s + after_s) - 1, 3),
+        "cores_in_camera_operators": round(cameras_s / (2 * wall_s), 3),
+    }
 
 
 def video(folder):
-    """Starting Ray weighs on the short archive. On the long one the two sides take turns."""
     timed_run(SHARED / "data/shelf", folder / "warm")  # compiles the kernels, if they need it
-    short, long = copies(folder / "short", 3), copies(folder / "long", 24)
-    bare, graph = zip(*((bare_s(long), graph_s(long, 2)) for _ in range(2)), strict=True)
-    one, two = graph_s(short, 1), graph_s(short, 2)
-    return {
-        "short": {"bare_s": bare_s(short), "one_actor_s": one, "two_actors_s": two},
-        "long": {"bare_s": bare, "two_actors_s": graph},
-        "two_against_one": round(one / two, 2),
-        "overhead": round(sum(graph) / sum(bare) - 1, 3),
-    }
+    short, long = copies(folder / "short", 3), copies(folder / "long", 60)
+    figures = {"short": against_bare(short), "long": against_bare(long)}
+    one_s, _ = graph_s(short, 1)
+    return figures | {"two_against_one": round(one_s / figures["short"]["two_actors_s"], 2)}
 
 
 def main():
