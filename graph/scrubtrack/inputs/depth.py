@@ -110,7 +110,7 @@ def _lay_out(
         return reel
     doubt = f"If its {reel.fps:.4g} pictures a second are"
     setting = f"depth_fps in [input.cameras.{camera}]"
-    if abs(reel.length_s * reel.fps - colour.length_s * colour.fps) < _SAME_COUNT:
+    if abs(reel.span_pictures - colour.span_pictures) < _SAME_COUNT:
         notes.append(
             f"{name} has as many pictures as its colour, so they go one for one. {doubt} right, "
             f"set {setting}."
@@ -136,13 +136,13 @@ def _stretch_of_numbers(camera: str, images: Images, colour: Reel, fps: float | 
     # Numbered colour may keep every fifth number, or be numbered by a sensor's clock.
     is_numbered = colour.clock == "number"
     stretch = colour.placements[""].stretch if is_numbered else ASSUMED_FPS / colour.fps
-    count = colour.length_s * colour.fps
-    if abs(_surplus(images, stretch, colour)) < _SAME_COUNT:
+    count, surplus = colour.span_pictures, _surplus(images, stretch, colour)
+    if abs(surplus) < _SAME_COUNT:
         return stretch
     if len(images.names) == round(count) and not (images.gaps_s or colour.gaps_s):
         return (count - 1) / colour.fps / float(images.time_s[-1])
     raise UserError(
-        f"{images.folder} spans {count + _surplus(images, stretch, colour):,.0f} pictures and its "
+        f"{images.folder} spans {count + surplus:,.0f} pictures and its "
         f"colour {count:,.0f}, so nothing tells which go together. Set depth_fps in "
         f"[input.cameras.{camera}]: to {ASSUMED_FPS / stretch:.6g} if the two have one rate."
     )

@@ -77,6 +77,11 @@ class Reel:
         return self.end_s - self.start_s
 
     @property
+    def span_pictures(self) -> float:
+        """How many pictures it would hold if it had no gaps."""
+        return self.length_s * self.fps
+
+    @property
     def fps(self) -> float:
         name = next(iter(self.clips))
         return self.clips[name].fps / self.placements[name].stretch

@@ -68,7 +68,7 @@ def _rate_of_equal_video(camera: str, images: Images, videos: Mapping[str, Reel]
     """Beside video, a wrong guess would put the cameras out of step."""
     count = images.duration_s * ASSUMED_FPS
     for reel in videos.values():
-        if abs((reel.end_s - reel.start_s) * reel.fps - count) < 1.5:
+        if abs(reel.span_pictures - count) < 1.5:
             return reel.fps
     raise UserError(
         f"The images of {camera} have no times, and are not as many as the pictures of any video "
@@ -135,7 +135,7 @@ def _length_notes(camera: str, reels: Mapping[str, Reel], settings: InputSetting
     """A single file that is short may have stopped early, or have fewer pictures than it stamps."""
     ends_s = sorted(reel.end_s for reel in reels.values())
     own, usual_s = reels[camera], ends_s[len(ends_s) // 2]
-    length_s, usual_length_s = own.end_s - own.start_s, usual_s - own.start_s
+    length_s, usual_length_s = own.length_s, usual_s - own.start_s
     if abs(length_s - usual_length_s) <= max(_SAME_LENGTH * usual_length_s, 1.5 / own.fps):
         return
     note = f"{camera} ends at {_clock_time(own.end_s)}, and the others at {_clock_time(usual_s)}."
