@@ -131,7 +131,7 @@ def _is_anchored(panel: Panel) -> bool:
     """
     own = panel.corrections
     untouched = sum(not own[index].pose for index in panel.witnesses)
-    return untouched > 1 or all(np.allclose(each.shift, 0) and not each.left_out for each in own)
+    return untouched > 1 or not any(each.is_shifted or each.left_out for each in own)
 
 
 def _is_in_accord(panel: Panel, checkable: list[int], settings: SurveySettings) -> bool:

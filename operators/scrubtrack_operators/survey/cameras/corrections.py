@@ -62,6 +62,10 @@ class Correction:
         return bool(self.pose or self.turns)
 
     @property
+    def is_shifted(self) -> bool:
+        return not np.allclose(self.shift, 0)
+
+    @property
     def shift(self) -> Floats:
         """(3,) from its calibrated centre to its true one."""
         return self.camera.centre - self.calibrated.centre

@@ -90,7 +90,7 @@ def _fit(panel: Panel, index: int, window: Window) -> Fit:
 def _or_shifted(panel: Panel, index: int, turned: Fit, moments: Bools, start: Camera) -> Fit:
     """A camera mostly turns on its mount, so it is moved only where that explains much more."""
     partners = (panel.corrections[each] for each in panel.partners(index))
-    if sum(np.allclose(each.shift, 0) for each in partners) < 2:  # it takes two to hold the scale
+    if sum(not each.is_shifted for each in partners) < 2:  # it takes two to hold the scale
         return turned
     shifted = adjust(panel, index, start, moments, shift=True)
     gain = (shifted.support - turned.support)[moments]

@@ -56,7 +56,7 @@ def _when_outcast(panel: Panel, index: int) -> Window | None:
 def _is_known_faulty(own: Correction) -> bool:
     """Such a camera must prove more. A slight turn throughout is only a rough calibration."""
     turn_deg = angle_deg(own.camera.rotation, own.calibrated.rotation)
-    return bool(own.turns or turn_deg > _SLIGHT_DEG or not np.allclose(own.shift, 0))
+    return bool(own.turns or turn_deg > _SLIGHT_DEG or own.is_shifted)
 
 
 def _dated(panel: Panel, index: int, window: Window) -> Window:
