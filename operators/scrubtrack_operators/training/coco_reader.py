@@ -253,8 +253,7 @@ def _box(annotation: _Annotation, size: tuple[int, int]) -> list[float]:
 def _whole_body(annotation: _Annotation) -> tuple[float, float, float, float]:
     """CVAT drops a skeleton's box, and saves the extent of its joints in its place."""
     x, y, width, height = annotation.bbox
-    numbers = annotation.keypoints or []
-    xy = np.array([mark[:2] for mark in zip(*[iter(numbers)] * 3, strict=False) if mark[2]])
+    xy = np.array([mark[:2] for mark in _in_threes(annotation.keypoints or []) if mark[2]])
     if not len(xy) or not np.allclose([*xy.min(0), *np.ptp(xy, 0)], annotation.bbox, atol=0.02):
         return annotation.bbox
     margin = max(_FLESH * max(width, height), 1)
@@ -264,13 +263,18 @@ def _whole_body(annotation: _Annotation) -> tuple[float, float, float, float]:
 def _marks(numbers: list[float], skeleton: Skeleton, size: tuple[int, int]) -> list[list[float]]:
     if len(numbers) != 3 * len(skeleton):
         raise ValueError(f"its keypoints are {len(numbers)} numbers, not 3 × {len(skeleton)}")
-    marks = [numbers[start : start + 3] for start in range(0, len(numbers), 3)]
+    marks = _in_threes(numbers)
     for joint, (x, y, flag) in zip(skeleton.joints, marks, strict=True):
         if flag not in (0, 1, 2):
             raise ValueError(f"its {joint} has the visibility {flag:g}, not 0, 1 or 2")
         if flag and not (-size[0] < x < 2 * size[0] and -size[1] < y < 2 * size[1]):
             raise ValueError(f"its {joint}, at ({x:g}, {y:g}), is far outside the picture")
     return marks
+
+
+def _in_threes(numbers: list[float]) -> list[list[float]]:
+    """Each joint's x, y and visibility, without any numbers that are left over."""
+    return [numbers[start : start + 3] for start in range(0, len(numbers) - 2, 3)]
 
 
 def _in_words(error: Exception) -> str:
