@@ -17,7 +17,9 @@ def require_suited(source: Input, settings: Settings, folder: Place) -> None:
     if settings.needs_appearance and isinstance(source, KeypointInput):
         raise UserError(f"Matching by appearance needs video, and {folder} has keypoints.")
     if settings.needs_appearance and (colourless := _colourless(source)):
-        raise UserError(f"Matching by appearance needs colour, and {colourless} only depth.")
+        raise UserError(
+            f"Matching by appearance needs colour, and {_having(colourless)} only depth."
+        )
     if len(source.cameras) < 2 and not settings.fuses_depth:
         raise UserError(
             f"{folder} has one camera, and {settings.method} takes two, as it makes no use of "
@@ -31,7 +33,7 @@ def depth_notes(source: Input, settings: Settings) -> Iterator[str]:
     if not settings.fuses_depth and any(own.has_depth for own in source.summaries):
         yield f"{settings.method} makes no use of depth, which is only stored."
     if settings.pose is None and (colourless := _colourless(source)):
-        yield f"{colourless} depth and no colour, which takes a parts model as --pose."
+        yield f"{_having(colourless)} depth and no colour, which takes a parts model as --pose."
 
 
 def require_legible(source: VideoInput, detector: str, pose: str, folder: Place) -> None:
@@ -40,7 +42,7 @@ def require_legible(source: VideoInput, detector: str, pose: str, folder: Place)
     colourless = _colourless(source)
     if colourless and (needs_colour or not is_parts_model(detector)):
         raise UserError(
-            f"In {folder}, {colourless} depth and no colour, which "
+            f"In {folder}, {_having(colourless)} depth and no colour, which "
             f"{pose if needs_colour else detector} needs. Name a parts model of depth alone with "
             "--pose, and no detector. `scrubtrack train parts` makes one."
         )
@@ -64,10 +66,8 @@ def _needs(file: Path, _modified_ns: int) -> tuple[bool, bool]:
     return model.needs_colour, model.needs_depth
 
 
-def _colourless(source: Input) -> str:
-    """The cameras with depth alone, as `_having` words them; empty if there are none."""
-    cameras = [own.camera for own in source.summaries if own.kind == "depth"]
-    return _having(cameras) if cameras else ""
+def _colourless(source: Input) -> list[str]:
+    return [own.camera for own in source.summaries if own.kind == "depth"]
 
 
 def _having(cameras: list[str]) -> str:
