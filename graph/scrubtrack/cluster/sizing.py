@@ -82,7 +82,8 @@ def _fewest_cores(nodes: Sequence[Node]) -> int:
     """The cores that come with an actor's memory on every node, or else all of the smallest."""
     hosts = [node for node in nodes if node.cpus and node.memory_bytes]
     needed = (math.ceil(node.cpus * _ACTOR_BYTES / node.memory_bytes) for node in hosts)
-    return max(1, int(min([max(needed, default=1), *(node.cpus for node in nodes if node.cpus)])))
+    smallest = min((node.cpus for node in nodes if node.cpus), default=1)
+    return max(1, min(max(needed, default=1), int(smallest)))
 
 
 def _in_rays_units(amount: float) -> float:
