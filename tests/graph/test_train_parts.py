@@ -156,7 +156,7 @@ def test_training_keeps_blas_to_one_thread(few, tmp_path):
 
     scrubtrack.train_parts(few, tmp_path / "model.npz", observer=Counting(), **QUICK)
 
-    assert threads <= {1}
+    assert threads == {1}
 
 
 def test_depth_that_is_all_holes_is_refused(few, tmp_path):
