@@ -20,7 +20,7 @@ from pathlib import Path
 
 import numpy as np
 
-from scrubtrack.models import models_folder
+from scrubtrack.planning.models import models_folder
 from scrubtrack_operators.evaluation.files import LabelFile
 from scrubtrack_operators.evaluation.labels import Labels, Matches
 from scrubtrack_operators.evaluation.matching import identify, score_matching
@@ -33,10 +33,10 @@ from scrubtrack_operators.evaluation.projection import (
 from scrubtrack_operators.evaluation.tracking import TrackingScores
 from scrubtrack_operators.fusion.default.method import DefaultMethod
 from scrubtrack_operators.fusion.default.settings import FusionSettings
-from scrubtrack_operators.fusion.jiang2022.identities import Identities
+from scrubtrack_operators.fusion.jiang2022.identities import CameraIdentities
 from scrubtrack_operators.fusion.jiang2022.method import Jiang2022Method
+from scrubtrack_operators.fusion.jiang2022.rays import DetectionRays
 from scrubtrack_operators.fusion.jiang2022.settings import Jiang2022Settings
-from scrubtrack_operators.fusion.jiang2022.sightings import Sightings
 from scrubtrack_operators.fusion.jiang2022.triangulation import Triangulator
 from scrubtrack_operators.fusion.method import Method
 from scrubtrack_operators.model.arrays import Floats, Ints
@@ -46,15 +46,15 @@ from scrubtrack_operators.model.poses import NO_DETECTION, Poses
 from scrubtrack_operators.model.scene import Scene
 from scrubtrack_operators.model.skeleton import UPPER_BODY_9
 from scrubtrack_operators.perception import appearance
+from scrubtrack_operators.perception.camera_state import CameraState
 from scrubtrack_operators.perception.catalogue import DEMO_MODELS, locate
 from scrubtrack_operators.perception.pipeline import Perception
 from scrubtrack_operators.perception.settings import PerceptionSettings
-from scrubtrack_operators.perception.watch import Watch
 from scrubtrack_operators.simulation.recording import simulate
+from scrubtrack_operators.simulation.renderer import SceneRenderer
 from scrubtrack_operators.simulation.room import RoomSettings
-from scrubtrack_operators.simulation.studio import Studio
-from scrubtrack_operators.sources.folder import read_folder
-from scrubtrack_operators.sources.framing import Framing
+from scrubtrack_operators.sources.keypoints.folder import read_folder
+from scrubtrack_operators.sources.video.framing import Framing
 from scrubtrack_operators.survey.survey import sample_slots, survey
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -109,7 +109,7 @@ class Recording:
     @cached_property
     def views(self) -> Views:
         """With ByteTrack's identities, as the camera stage would give them to either method."""
-        track = Identities(len(self.scene.rig)).of(self.bare_views)
+        track = CameraIdentities(len(self.scene.rig)).of(self.bare_views)
         renumbered = np.where(track == NO_TRACK, NO_TRACK, np.abs(track))
         detections = replace(self.bare_views.detections, track=renumbered)
         return replace(self.bare_views, detections=detections)
@@ -168,7 +168,7 @@ class Mismatching(Jiang2022Method):
         self._share = share
         self._rng = np.random.default_rng(0)
 
-    def _match(self, views: Views, slot: int, seen: Sightings) -> Ints:
+    def _match(self, views: Views, slot: int, seen: DetectionRays) -> Ints:
         members = super()._match(views, slot, seen)
         for view in members.T:
             people = np.flatnonzero(view != NO_DETECTION)
@@ -206,9 +206,9 @@ def rendered(name: str, settings: RoomSettings) -> Iterator[Recording]:
     perception = Perception(*networks, PerceptionSettings(), device="cpu", threads=1)
     timeline, parts, embedded = room.timeline, [], []
     for number, camera in enumerate(room.rig):
-        bgr = tuple(shot.bgr for shot in Studio(room, PICTURE_PX[0]).shots(camera.name))
+        bgr = tuple(shot.bgr for shot in SceneRenderer(room, PICTURE_PX[0]).shots(camera.name))
         pictures = Pictures.at_rate(bgr, settings.fps)
-        found = perception.step(pictures, Watch(PerceptionSettings()))
+        found = perception.step(pictures, CameraState(PerceptionSettings()))
         embedded += [embedder.embed(bgr[f], found.box[found.frame == f]) for f in timeline.frame]
         found = Framing(PICTURE_PX, 0, camera.size[0] / PICTURE_PX[0]).to_calibration(found)
         parts.append(replace(found, camera=np.full_like(found.camera, number)))

@@ -27,11 +27,11 @@ from pathlib import Path
 import psutil
 
 import scrubtrack
-from scrubtrack.storage import Place
+from scrubtrack.store.paths import StoragePath
 from scrubtrack_operators.perception.catalogue import locate
 from scrubtrack_operators.perception.settings import PerceptionSettings
-from scrubtrack_operators.sources.feed import Feed
-from scrubtrack_operators.sources.video import Video
+from scrubtrack_operators.sources.sync.feed import Feed
+from scrubtrack_operators.sources.video.file import Video
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
@@ -42,7 +42,7 @@ MODELS = {
 RECORDINGS = 200
 
 
-class Watch(scrubtrack.Observer):
+class CameraState(scrubtrack.Observer):
     """A run's first note comes once it has planned."""
 
     def __init__(self):
@@ -76,7 +76,7 @@ def many(folder):
     case = film(folder / "case", frames=8)
     for number in range(RECORDINGS):
         shutil.copytree(case, folder / f"archive/lab{number % 4}/case-{number:04}")
-    watch = Watch()
+    watch = CameraState()
     run_s = timed_run(folder / "archive", folder / "out", observer=watch, **models)
     rerun_s = timed_run(folder / "archive", folder / "out")
     memory_mb = {
@@ -101,10 +101,10 @@ def perception():
 
 def bare_camera(path):
     """Decode, detect, track and pose, and neither store nor fuse anything."""
-    from scrubtrack_operators.perception.watch import Watch
+    from scrubtrack_operators.perception.camera_state import CameraState
 
     settings = PerceptionSettings()
-    watch, feed = Watch(settings), Feed(Video.probe(Place.parse(path)))
+    watch, feed = CameraState(settings), Feed(Video.probe(StoragePath.parse(path)))
     for pictures in feed.batches(settings.frames_at_once("cpu"), threads=1):
         perception().step(pictures, watch)
 

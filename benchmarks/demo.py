@@ -16,14 +16,14 @@ import scrubtrack
 from scrubtrack.api.demo import ROOMS
 from scrubtrack.api.run import RunResult
 from scrubtrack.api.simulate import TRUTH_3D
-from scrubtrack.storage import Place
+from scrubtrack.store.paths import StoragePath
 from scrubtrack_operators.perception.catalogue import DEMO_MODELS, locate
 
 MODELS = Path(__file__).resolve().parents[2] / "shared" / "models"
 COCO = {"detector": MODELS / "yolox_nano.onnx", "pose": MODELS / "tinypose_256x192.onnx"}
 
 
-def scored(archive: Place, result: RunResult) -> dict[str, dict[str, float]]:
+def scored(archive: StoragePath, result: RunResult) -> dict[str, dict[str, float]]:
     """Each room's scores, and the CPU seconds that its cameras and its fusion took."""
     rooms = {}
     for room in (each.recording for each in result.recordings):
@@ -51,7 +51,7 @@ def measure(root: Path, more_rooms: int) -> dict[str, object]:
     if MODELS.exists():
         figures["coco"] = scored(demo.archive, scrubtrack.run(demo.archive, root / "coco", **COCO))
     if more_rooms:
-        archive, seed = Place.parse(root / "more"), ROOMS["seed"] + ROOMS["rooms"]
+        archive, seed = StoragePath.parse(root / "more"), ROOMS["seed"] + ROOMS["rooms"]
         scrubtrack.simulate(archive, **ROOMS | {"rooms": more_rooms, "seed": seed})
         figures["more"] = scored(archive, scrubtrack.run(archive, root / "more-out", **DEMO_MODELS))
     return figures

@@ -21,7 +21,7 @@ import scrubtrack
 from scrubtrack.api.simulate import TRUTH_2D, TRUTH_3D
 from scrubtrack_operators.model.camera import Camera, Rig
 from scrubtrack_operators.perception.catalogue import DEMO_MODELS
-from scrubtrack_operators.sources.calibration import calibration_text
+from scrubtrack_operators.sources.calibration.native import calibration_text
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 COCO = {

@@ -30,7 +30,7 @@ from scrubtrack_operators.fusion.jiang2022.method import Jiang2022Method
 from scrubtrack_operators.fusion.jiang2022.settings import Jiang2022Settings
 from scrubtrack_operators.model.poses import Poses
 from scrubtrack_operators.model.tables import poses_table
-from scrubtrack_operators.sources.folder import read_folder
+from scrubtrack_operators.sources.keypoints.folder import read_folder
 from scrubtrack_operators.survey.survey import sample_slots, survey
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"

@@ -27,12 +27,12 @@ from scrubtrack.cli.evaluate import pck_table
 from scrubtrack_operators.evaluation.pck import Pck, score_pck, tight_boxes
 from scrubtrack_operators.model.arrays import Floats
 from scrubtrack_operators.model.skeleton import Skeleton
-from scrubtrack_operators.parts.examples import examples_of
-from scrubtrack_operators.parts.finder import PartsFinder
-from scrubtrack_operators.parts.model import PartsModel
+from scrubtrack_operators.perception.pictorial.finder import PartsFinder
+from scrubtrack_operators.perception.pictorial.model import PartsModel
 from scrubtrack_operators.training.coco_reader import read_labels
 from scrubtrack_operators.training.coco_writer import coco_bytes
-from scrubtrack_operators.training.labels import LabelledPicture, LabelSet, People
+from scrubtrack_operators.training.labels import LabelledPeople, LabelledPicture, LabelSet
+from scrubtrack_operators.training.pictorial.examples import examples_of
 
 CLIPS = Path(__file__).resolve().parents[2] / "shared" / "data" / "depth_clips"
 ROWS = ("ihog", "dhog", "ihog+dhog", "honv", "ihog+honv", "hdd", "ihog+hdd")
@@ -95,7 +95,9 @@ def clip_pictures(root: Path) -> Iterator[LabelledPicture]:
             name, at = Path(f"{clip}_{frame}.png"), xyz[None, ..., frame]
             cv2.imwrite(root / name, depth_mm[..., frame])
             xy = KINECT_CENTRE + KINECT_FOCAL_PX * at[..., :2] * [1, -1] / at[..., 2:]
-            person = People(tight_boxes(xy), xy, np.ones(xy.shape[:2], bool), np.zeros(1, bool))
+            person = LabelledPeople(
+                tight_boxes(xy), xy, np.ones(xy.shape[:2], bool), np.zeros(1, bool)
+            )
             yield LabelledPicture(name, depth_mm.shape[1::-1], clip.split("_")[1], person, name)
 
 

@@ -29,20 +29,20 @@ import numpy as np
 import psutil
 import torch
 
-from scrubtrack.storage import Place
+from scrubtrack.store.paths import StoragePath
 from scrubtrack_operators.perception.backends.openmmlab import configs, workarounds
+from scrubtrack_operators.perception.camera_state import CameraState
 from scrubtrack_operators.perception.catalogue import DEMO_MODELS, ModelFiles, locate
 from scrubtrack_operators.perception.imaging import Boxes
 from scrubtrack_operators.perception.pipeline import Perception
 from scrubtrack_operators.perception.presets import PRESETS, default_models
 from scrubtrack_operators.perception.settings import PerceptionSettings
-from scrubtrack_operators.perception.watch import Watch
 from scrubtrack_operators.simulation.film import write_video
 from scrubtrack_operators.simulation.recording import simulate
+from scrubtrack_operators.simulation.renderer import SceneRenderer
 from scrubtrack_operators.simulation.room import RoomSettings
-from scrubtrack_operators.simulation.studio import Studio
-from scrubtrack_operators.sources.feed import Feed
-from scrubtrack_operators.sources.video import Video
+from scrubtrack_operators.sources.sync.feed import Feed
+from scrubtrack_operators.sources.video.file import Video
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 FIVE_PEOPLE = np.float32([[100 + 350 * n, 250, 380 + 350 * n, 950] for n in range(5)])
@@ -99,7 +99,7 @@ def load(trial):
 
 
 def batches(trial, video):
-    feed = Feed(Video.probe(Place.parse(video)))
+    feed = Feed(Video.probe(StoragePath.parse(video)))
     return feed.batches(trial.settings.frames_at_once(trial.device), trial.threads)
 
 
@@ -108,7 +108,7 @@ def watch_all(perception, trial, videos, stopwatch=None):
     stage = (stopwatch or Stopwatch("cpu")).stage
     frames, crops, began_s = 0, 0, time.perf_counter()
     for video in videos:
-        watch = Watch(trial.settings)
+        watch = CameraState(trial.settings)
         with stage("decoding"):
             for pictures in batches(trial, video):
                 with stage("the rest"):
@@ -206,7 +206,7 @@ def trained(arguments, _folder):
 
 def rendered(file, width_px, duration_s):
     room = simulate(RoomSettings(equipment=True, duration_s=duration_s, turnover=False))
-    write_video(file, (shot.bgr for shot in Studio(room, width_px).shots("cam1")), 25)
+    write_video(file, (shot.bgr for shot in SceneRenderer(room, width_px).shots("cam1")), 25)
     return file
 
 
@@ -276,7 +276,7 @@ def memory(arguments, folder):
     video, settings = rendered(folder / "short.mp4", 640, duration_s=20), PerceptionSettings()
     detector, pose = (locate(name, role, folder) for role, name in DEMO_MODELS.items())
     trial = Trial(detector, pose, [video], arguments.device, arguments.threads, settings)
-    perception, watch, sizes_mb = load(trial), Watch(settings), {}
+    perception, watch, sizes_mb = load(trial), CameraState(settings), {}
     for start_s in range(0, 240, 20):
         for pictures in batches(trial, video):
             perception.step(replace(pictures, time_s=pictures.time_s + start_s), watch)

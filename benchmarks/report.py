@@ -25,11 +25,11 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 import scrubtrack
-from scrubtrack.fingerprint import digest
-from scrubtrack.output.layout import FRAMES, MANIFEST, POSES
-from scrubtrack.output.manifest import Manifest
-from scrubtrack.output.parquet import parquet_writer
-from scrubtrack.storage import Place
+from scrubtrack.store.fingerprint import digest
+from scrubtrack.store.layout import FRAMES, MANIFEST, POSES
+from scrubtrack.store.manifest import Manifest
+from scrubtrack.store.parquet import parquet_writer
+from scrubtrack.store.paths import StoragePath
 from scrubtrack_operators.simulation.recording import simulate
 from scrubtrack_operators.simulation.room import RoomSettings
 
@@ -52,11 +52,11 @@ def long_result(root: Path, minutes: int) -> Path:
         simulate(MINUTE).write(root / "archive" / "case")
         (root / "archive" / "scrubtrack.toml").write_text(STUDY)
         scrubtrack.run(root / "archive", root / "out")
-        repeat(Place.parse(folder), minutes)
+        repeat(StoragePath.parse(folder), minutes)
     return folder
 
 
-def repeat(folder: Place, times: int) -> None:
+def repeat(folder: StoragePath, times: int) -> None:
     manifest = Manifest.load(folder / MANIFEST)
     assert manifest
     steps = {"frame": manifest.summary.frames, "time_s": MINUTE.duration_s}

@@ -29,7 +29,7 @@ from scrubtrack_operators.model.poses import Poses
 from scrubtrack_operators.model.scene import Scene
 from scrubtrack_operators.simulation.recording import simulate
 from scrubtrack_operators.simulation.room import Faults, RoomSettings
-from scrubtrack_operators.sources.folder import read_folder
+from scrubtrack_operators.sources.keypoints.folder import read_folder
 from scrubtrack_operators.survey.survey import sample_slots, survey
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"

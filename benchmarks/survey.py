@@ -22,16 +22,16 @@ import numpy as np
 
 from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.model.timeline import Window
-from scrubtrack_operators.room.masks import Masks
-from scrubtrack_operators.room.settings import RoomLimits
-from scrubtrack_operators.simulation.mishaps import Mishap, record
+from scrubtrack_operators.simulation.camera_faults import CameraFault, record
 from scrubtrack_operators.simulation.recording import SimulatedRecording, simulate
 from scrubtrack_operators.simulation.room import RoomSettings
-from scrubtrack_operators.sources.aligned import AlignedRecording
-from scrubtrack_operators.sources.folder import read_folder
+from scrubtrack_operators.sources.keypoints.aligned import AlignedRecording
+from scrubtrack_operators.sources.keypoints.folder import read_folder
 from scrubtrack_operators.survey.cameras.check import Survey, check_cameras
 from scrubtrack_operators.survey.cameras.corrections import angle_deg
 from scrubtrack_operators.survey.cameras.settings import SurveySettings
+from scrubtrack_operators.survey.room.masks import Masks
+from scrubtrack_operators.survey.room.settings import RoomLimits
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 SHARED = ("shelf", "mvor/day1", "mvor/day2", "tum_or", "cathlab", "cathlab_1hz")
@@ -72,8 +72,8 @@ def random_room(rng: np.random.Generator, *, faulty: bool) -> SimulatedRecording
     return simulate(settings)
 
 
-def random_mishap(rng: np.random.Generator, kind: str, room: RoomSettings) -> Mishap:
-    mishap = Mishap(int(rng.integers(room.cameras)))
+def random_mishap(rng: np.random.Generator, kind: str, room: RoomSettings) -> CameraFault:
+    mishap = CameraFault(int(rng.integers(room.cameras)))
     axis, sign = rng.normal(size=3), rng.choice([-1, 1])
     turn_deg = axis / np.linalg.norm(axis) * np.exp(rng.uniform(np.log(2), np.log(15)))
     if "knock" in kind:
@@ -87,7 +87,7 @@ def random_mishap(rng: np.random.Generator, kind: str, room: RoomSettings) -> Mi
     return replace(mishap, zoom=1.5) if "zoom" in kind else mishap
 
 
-def errors(survey: Survey, room: SimulatedRecording, mishap: Mishap) -> dict[str, float]:
+def errors(survey: Survey, room: SimulatedRecording, mishap: CameraFault) -> dict[str, float]:
     """How far the corrections are from the truth. The other cameras are off by 0.35° or so."""
     own, ends_s = survey.corrections[mishap.camera], room.timeline.time_s[[0, -1]]
     found = {}
@@ -149,7 +149,7 @@ def shared_recordings() -> dict[str, object]:
     return found
 
 
-def show(kind: str, room: SimulatedRecording, mishap: Mishap | None, survey: Survey) -> None:
+def show(kind: str, room: SimulatedRecording, mishap: CameraFault | None, survey: Survey) -> None:
     settings = room.settings.model_dump(exclude_defaults=True)
     print(kind, settings, mishap, [each.message for each in survey.report.findings], flush=True)
 

@@ -2,7 +2,7 @@ import os
 
 from hypothesis import settings
 
-from scrubtrack.cluster.privacy import NO_TELEMETRY
+from scrubtrack.executors.telemetry import NO_TELEMETRY
 
 os.environ.update(NO_TELEMETRY, RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
 # Or Ray's workers would get next to no time while another test computes.

@@ -12,7 +12,7 @@ from dockerfile_parse import DockerfileParser
 from typer.main import get_command
 
 from scrubtrack.cli.main import app
-from scrubtrack.cluster.privacy import NO_TELEMETRY
+from scrubtrack.executors.telemetry import NO_TELEMETRY
 
 ROOT = Path(__file__).resolve().parents[1]
 CLUSTERS = ROOT / "clusters"

@@ -3,8 +3,8 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from scrubtrack.work.task import Bench
-from scrubtrack_operators.model.errors import UserError
+from scrubtrack.api.run import _EXECUTORS
+from scrubtrack.executors.local.executor import LocalExecutor
 from tests.graph.recordings import film
 from tests.perception.tiny_networks import write_detector, write_pose
 
@@ -44,22 +44,21 @@ class Work:
 
 @pytest.fixture
 def work(monkeypatch):
-    """Run the real tasks in this process, for the many tests that are about OUT and not Ray."""
-    done, bench = Work(), Bench("cpu", 1)
+    """Make every run use the local executor, for the many tests that are about OUT and not Ray."""
+    done = Work()
 
-    def execute(jobs, *, on_end, **_):
-        for job in jobs:
-            try:
-                for task in job.cameras:
-                    list(task.steps(bench))
-                    done.cameras.append(job.name)
-                list(job.fusion.steps(bench))
-                done.fused.append(job.name)
-            except UserError as error:
-                on_end(job, str(error))
-            else:
-                on_end(job, None)
+    class Counting(LocalExecutor):
+        def uses_gpus(self, device):
+            return False
 
-    monkeypatch.setattr("scrubtrack.api.run._execute", execute)
-    monkeypatch.setattr("scrubtrack.api.run.Connection.uses_gpus", lambda *_: False)
+        def execute(self, jobs, settings, *, on_end, **how):
+            def count(job, reason):
+                whole = [task for task in job.cameras if task.parts.chain()[-1:]]
+                done.cameras += [job.name for task in whole if task.parts.chain()[-1].last]
+                done.fused += [] if reason else [job.name]
+                on_end(job, reason)
+
+            super().execute(jobs, settings, on_end=count, **how)
+
+    monkeypatch.setitem(_EXECUTORS, "ray", Counting)
     return done

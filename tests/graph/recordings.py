@@ -11,7 +11,7 @@ from scrubtrack_operators.model.camera import Camera, Rig
 from scrubtrack_operators.model.skeleton import COCO_17
 from scrubtrack_operators.simulation.recording import simulate
 from scrubtrack_operators.simulation.room import RoomSettings
-from scrubtrack_operators.sources.calibration import calibration_text
+from scrubtrack_operators.sources.calibration.native import calibration_text
 from tests.perception.tiny_networks import draw
 
 FPS = 25

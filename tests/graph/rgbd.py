@@ -6,9 +6,9 @@ import numpy as np
 
 from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.model.skeleton import COCO_17
-from scrubtrack_operators.parts.cells import LENGTHS
-from scrubtrack_operators.parts.model import Components, Mixture, Odds, PartsModel
-from scrubtrack_operators.sources.calibration import calibration_text
+from scrubtrack_operators.perception.pictorial.cells import LENGTHS
+from scrubtrack_operators.perception.pictorial.model import Components, Mixture, Odds, PartsModel
+from scrubtrack_operators.sources.calibration.native import calibration_text
 from tests.graph.recordings import FPS, film_camera, front_rig, walker
 
 CAMERA = front_rig()["cam2"]

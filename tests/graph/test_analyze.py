@@ -8,8 +8,8 @@ import pytest
 
 import scrubtrack
 from scrubtrack import UserError
-from scrubtrack.output.layout import ANALYSIS_TABLES
-from scrubtrack.output.parquet import VERSION_KEY
+from scrubtrack.store.layout import ANALYSIS_TABLES
+from scrubtrack.store.parquet import VERSION_KEY
 from tests.graph.command import call
 from tests.graph.recordings import keypoint_room, snapshot
 from tests.graph.studies import CASE, STUDY, finish, give_role
@@ -144,9 +144,9 @@ def test_an_analysis_is_taken_back_if_a_run_overtakes_it(out, tmp_path, monkeypa
         scrubtrack.run(tmp_path / "archive", out, settings={"fusion": {"smoothing_s": 0.3}})
         return analysis_tables(workflow, phases)
 
-    from scrubtrack.output.analysis import analysis_tables
+    from scrubtrack.results.analysis import analysis_tables
 
-    monkeypatch.setattr("scrubtrack.output.analysis.analysis_tables", overtaken)
+    monkeypatch.setattr("scrubtrack.results.analysis.analysis_tables", overtaken)
     assert "A run replaced the result" in scrubtrack.analyze(out)[0].reason
     assert not (out / CASE / "people.parquet").exists()
 

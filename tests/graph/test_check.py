@@ -8,10 +8,10 @@ from dataclasses import replace
 import pytest
 
 import scrubtrack
-from scrubtrack.storage import Place
+from scrubtrack.store.paths import StoragePath
 from scrubtrack_operators.model.camera import Rig
-from scrubtrack_operators.sources.calibration import calibration_text
-from scrubtrack_operators.sources.folder import read_folder
+from scrubtrack_operators.sources.calibration.native import calibration_text
+from scrubtrack_operators.sources.keypoints.folder import read_folder
 from tests.graph.command import call
 from tests.graph.recordings import front_rig, keypoint_room, snapshot
 from tests.sources.stamped import cut_short, write, write_images
@@ -115,8 +115,8 @@ def test_the_files_of_a_sequence_are_not_opened_one_by_one(tmp_path, monkeypatch
         for number in range(50):
             shutil.copy(image, lab / f"images/{camera}/{number}.png")
             (lab / f"json/{camera}/{number}_keypoints.json").write_text('{"people": []}')
-    opened, real_open = [], Place.open
-    monkeypatch.setattr(Place, "open", lambda file: opened.append(file) or real_open(file))
+    opened, real_open = [], StoragePath.open
+    monkeypatch.setattr(StoragePath, "open", lambda file: opened.append(file) or real_open(file))
 
     checks = scrubtrack.check(lab)
 

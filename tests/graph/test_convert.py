@@ -10,9 +10,9 @@ from typer.testing import CliRunner
 from scrubtrack.api.convert import convert_calibration
 from scrubtrack.cli import calibration
 from scrubtrack_operators.model.errors import UserError
-from scrubtrack_operators.sources.calibration import read_calibration
+from scrubtrack_operators.sources.calibration.native import read_calibration
 from tests.shared import shared
-from tests.sources.calibrations.samples import CENTRES, SAMPLES, TRANSLATIONS
+from tests.sources.calibration.samples import CENTRES, SAMPLES, TRANSLATIONS
 
 
 def saved(folder, files):

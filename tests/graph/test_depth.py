@@ -8,13 +8,13 @@ import pytest
 
 import scrubtrack
 from scrubtrack import UserError
-from scrubtrack.archive import Archive
-from scrubtrack.selection import select
-from scrubtrack.storage import Place
+from scrubtrack.archive.selection import select
+from scrubtrack.archive.tree import Archive
+from scrubtrack.store.paths import StoragePath
 from scrubtrack_operators.model.camera import Camera, Rig
 from scrubtrack_operators.model.depth import depth_of
-from scrubtrack_operators.parts.finder import Found
-from scrubtrack_operators.sources.calibration import calibration_text
+from scrubtrack_operators.perception.pictorial.finder import Found
+from scrubtrack_operators.sources.calibration.native import calibration_text
 from scrubtrack_operators.training.coco_reader import read_labels
 from tests.graph.command import call
 from tests.graph.recordings import FPS, front_rig, tables, walker, walker_error_m, write_video
@@ -65,7 +65,7 @@ def numbered(numbers, size=(64, 48)):
 
 def depth_numbers(case, from_s=0):
     """The number of the depth that each colour picture gets."""
-    [recording] = select(Archive(Place.parse(case)), (), (), {})
+    [recording] = select(Archive(StoragePath.parse(case)), (), (), {})
     pictures = (each for own in recording.source.clips for _, each in own.clip.pictures(from_s))
     return [None if m is None else round(1000 * m[0, 0]) - 2000 for m in map(depth_of, pictures)]
 
@@ -290,7 +290,9 @@ class KnowingFinder:
 
 @pytest.fixture
 def parts(tmp_path, monkeypatch):
-    monkeypatch.setattr("scrubtrack_operators.perception.by_parts.PartsFinder", KnowingFinder)
+    monkeypatch.setattr(
+        "scrubtrack_operators.perception.pictorial.stage.PartsFinder", KnowingFinder
+    )
     return write_parts_model(tmp_path / "hdd.npz", "hdd")
 
 

@@ -11,14 +11,14 @@ import pytest
 from PIL import ExifTags, Image
 
 import scrubtrack
-from scrubtrack.work.appearance import VideoAppearance
-from scrubtrack.work.camera import CameraTask
-from scrubtrack.work.footage import CameraResults
-from scrubtrack.work.task import Bench
+from scrubtrack.results.camera_results import CameraResults
+from scrubtrack.stages.appearance import VideoAppearance
+from scrubtrack.stages.camera import CameraTask
+from scrubtrack.stages.task import WorkerContext
 from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.model.detections import Detections
 from scrubtrack_operators.model.skeleton import Skeleton
-from scrubtrack_operators.sources.calibration import calibration_text
+from scrubtrack_operators.sources.calibration.native import calibration_text
 from tests.graph.recordings import front_rig
 from tests.sources.stamped import SIZE, cut_short, number_in, picture, write, write_images
 
@@ -107,7 +107,7 @@ def read(case, tmp_path, networks, monkeypatch):
         def execute(jobs, *, on_end, **_):
             [job] = jobs
             for task in job.cameras:
-                list(task.steps(Bench("cpu", 1)))
+                list(task.steps(WorkerContext("cpu", 1)))
             fusion = job.fusion
             seen.results = CameraResults.read(fusion.source, fusion.parts, fusion.rig.names)
             seen.notes, seen.clips_run = " ".join(job.notes), len(job.cameras)
@@ -170,8 +170,8 @@ def test_appearance_is_taken_from_the_picture_of_each_frame(case, read, monkeypa
     segments(case / "cam3", {at(0): range(50), at(3): range(75, 150), at(5): range(125, 200)})
     seen = read()
     embedder = SimpleNamespace(embed=lambda bgr, _boxes: number_in(bgr))
-    monkeypatch.setattr(Bench, "hold", lambda *_: embedder)
-    appearance = VideoAppearance(seen.results, case, Bench("cpu", 1))
+    monkeypatch.setattr(WorkerContext, "hold", lambda *_: embedder)
+    appearance = VideoAppearance(seen.results, case, WorkerContext("cpu", 1))
 
     embeddings = np.concatenate([appearance(seen.views[:60]), appearance(seen.views[60:])])
 

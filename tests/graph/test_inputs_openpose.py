@@ -7,13 +7,13 @@ import pyarrow.parquet as pq
 import pytest
 
 import scrubtrack
-from scrubtrack.archive import Archive
-from scrubtrack.selection import select
-from scrubtrack.storage import Place
+from scrubtrack.archive.selection import select
+from scrubtrack.archive.tree import Archive
+from scrubtrack.store.paths import StoragePath
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.skeleton import COCO_17
 from scrubtrack_operators.model.timeline import WHOLE, Window
-from scrubtrack_operators.sources.calibration import calibration_text
+from scrubtrack_operators.sources.calibration.native import calibration_text
 from tests.graph.recordings import front_rig, tables, walker, walker_error_m
 from tests.shared import shared
 
@@ -43,7 +43,7 @@ def openpose_room(folder, model="BODY_25", frames=range(10), suffix=""):
 
 
 def read(folder, window=WHOLE):
-    [found] = select(Archive(Place.parse(folder)), (), (), {})
+    [found] = select(Archive(StoragePath.parse(folder)), (), (), {})
     [views] = found.source.read(found.calibration.rig.names, window)
     return views
 

@@ -6,9 +6,9 @@ import pyarrow as pa
 import pytest
 
 import scrubtrack
+from scrubtrack_operators.analysis.export.spreadsheet import write_csv
+from scrubtrack_operators.analysis.export.trc import write_trc
 from scrubtrack_operators.analysis.tracks import BODY, Tracks
-from scrubtrack_operators.export.spreadsheet import write_csv
-from scrubtrack_operators.export.trc import write_trc
 from tests.analysis.scenes import Scene
 from tests.graph.command import call
 from tests.graph.studies import CASE, finish, give_role

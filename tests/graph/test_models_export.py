@@ -7,13 +7,13 @@ import scrubtrack
 from scrubtrack import UserError
 from scrubtrack_operators.model.pictures import Pictures
 from scrubtrack_operators.perception import conversion
+from scrubtrack_operators.perception.camera_state import CameraState
 from scrubtrack_operators.perception.catalogue import locate
 from scrubtrack_operators.perception.pipeline import Perception
 from scrubtrack_operators.perception.settings import PerceptionSettings
-from scrubtrack_operators.perception.watch import Watch
 from scrubtrack_operators.simulation.recording import simulate
+from scrubtrack_operators.simulation.renderer import SceneRenderer
 from scrubtrack_operators.simulation.room import RoomSettings
-from scrubtrack_operators.simulation.studio import Studio
 from tests.graph.command import call
 from tests.graph.demo_models import three_classes
 
@@ -22,7 +22,7 @@ def people_in(bgr, detector, pose):
     settings = PerceptionSettings(detector_size_px=384, precision="full")  # not the exported size
     files = locate(str(detector), "detector", Path()), locate(str(pose), "pose", Path())
     perception = Perception(*files, settings, device="cpu:0", threads=1)
-    return perception.step(Pictures.at_rate([bgr], 25), Watch(settings))
+    return perception.step(Pictures.at_rate([bgr], 25), CameraState(settings))
 
 
 def test_exported_models_find_the_people_that_torch_finds(tmp_path, capsys):
@@ -31,7 +31,7 @@ def test_exported_models_find_the_people_that_torch_finds(tmp_path, capsys):
     assert "agrees with torch" in capsys.readouterr().out
     assert scrubtrack.export_model("pose", "demo-hrnet", pose) < 1e-4
 
-    bgr = next(Studio(simulate(RoomSettings(equipment=True)), 640).shots("cam1")).bgr
+    bgr = next(SceneRenderer(simulate(RoomSettings(equipment=True)), 640).shots("cam1")).bgr
     ours, exported = people_in(bgr, "demo-yolox", "demo-hrnet"), people_in(bgr, detector, pose)
     assert len(ours) >= 3
     np.testing.assert_allclose(exported.box, ours.box, atol=0.3)

@@ -8,20 +8,20 @@ import pytest
 
 import scrubtrack
 from scrubtrack import UserError
-from scrubtrack.output.finished import Finished, finished_folders
-from scrubtrack.output.manifest import Manifest
-from scrubtrack.output.replay import Footage
-from scrubtrack.storage import Place
-from scrubtrack_operators.analysis.drawing import colour
+from scrubtrack.results.replay import ResultPictures
+from scrubtrack.results.result import Result, finished_folders
+from scrubtrack.store.manifest import Manifest
+from scrubtrack.store.paths import StoragePath
 from scrubtrack_operators.analysis.tracks import Tracks
 from scrubtrack_operators.model.detections import Detections
 from scrubtrack_operators.model.skeleton import COCO_17
 from scrubtrack_operators.model.timeline import Window
-from scrubtrack_operators.rendering.moment import Moment
-from scrubtrack_operators.rendering.view import View
-from scrubtrack_operators.sources.framing import Framing
+from scrubtrack_operators.sources.video.framing import Framing
 from scrubtrack_operators.survey.cameras.corrections import Correction, placed
-from scrubtrack_operators.survey.cameras.findings import CameraCheck, Finding, Report
+from scrubtrack_operators.survey.cameras.findings import CameraCheck, Finding, SurveyReport
+from scrubtrack_operators.visualization.drawing import colour
+from scrubtrack_operators.visualization.rendering.moment import Moment
+from scrubtrack_operators.visualization.rendering.view import View
 from tests.analysis.scenes import STANDING, Scene
 from tests.graph.command import call
 from tests.graph.recordings import SIZE, front_rig, walker
@@ -99,23 +99,25 @@ def test_the_pictures_are_those_that_the_run_saw_also_after_a_late_start_and_an_
     scrubtrack.run(archive, tmp_path / "out", **networks, settings=settings, start_s=0.2)
     frames = scrubtrack.read_table(tmp_path / "out", "frames").to_pandas()
     [number] = frames.query("camera == 'cam2' and frame == 10").camera_frame
-    monkeypatch.setattr("scrubtrack.plan._CAMERA_STAGE_REVISION", -1)
-    footage = Footage(Finished.open(finished_folders(Place.parse(tmp_path / "out"))[CASE]))
+    monkeypatch.setattr("scrubtrack.planning.planner._CAMERA_STAGE_REVISION", -1)
+    footage = ResultPictures(
+        Result.open(finished_folders(StoragePath.parse(tmp_path / "out"))[CASE])
+    )
     np.testing.assert_array_equal(
         footage.picture(1, number), pictures(archive / CASE / "cam2.mp4")[8]
     )
 
 
 def surveyed(out, **report):
-    file = Place.parse(out / CASE / "manifest.json")
-    Manifest.load(file).model_copy(update={"survey": Report(**report)}).save(file)
+    file = StoragePath.parse(out / CASE / "manifest.json")
+    Manifest.load(file).model_copy(update={"survey": SurveyReport(**report)}).save(file)
 
 
 def test_poses_and_blurred_heads_follow_a_camera_that_was_knocked_midway(out):
     knocked = placed(CAMERA, cv2.Rodrigues(np.array([0, 0.15, 0]))[0] @ CAMERA.rotation)
     knock = Finding("knock", ("cam2",), "", Window(0.04), rotation=knocked.rotation.tolist())
     surveyed(out, corrected=True, findings=(knock,))
-    with patch("scrubtrack_operators.rendering.view.blur_heads") as blur:
+    with patch("scrubtrack_operators.visualization.rendering.view.blur_heads") as blur:
         scrubtrack.render(out, pixels="faces-blurred", end_s=0.06)
     # By frame, camera, and whether the head was detected or tracked.
     heads = np.reshape([each.args[1][0, :2] for each in blur.call_args_list], (2, 3, 2, 2))
@@ -125,7 +127,9 @@ def test_poses_and_blurred_heads_follow_a_camera_that_was_knocked_midway(out):
 
 def test_a_camera_whose_calibration_is_wrong_is_blurred_whole(out):
     surveyed(out, cameras=(CameraCheck("cam1", "faulty", 0, 0),))
-    with patch("scrubtrack_operators.rendering.view.blurred", side_effect=np.copy) as whole:
+    with patch(
+        "scrubtrack_operators.visualization.rendering.view.blurred", side_effect=np.copy
+    ) as whole:
         made = scrubtrack.render(out, pixels="faces-blurred", end_s=0.01)
     assert (whole.call_count, made.frames) == (1, 1)
     assert made.notes[-1].startswith("cam1 is blurred whole")

@@ -7,8 +7,8 @@ import pytest
 from selenium.webdriver import ActionChains, Keys
 
 import scrubtrack
-from scrubtrack_operators.analysis.drawing import colour
-from scrubtrack_operators.report.pages import recording_page
+from scrubtrack_operators.visualization.drawing import colour
+from scrubtrack_operators.visualization.report.pages import recording_page
 from tests.analysis.scenes import RIG, Scene
 from tests.graph.browser import BROWSER, DRIVER, chromium, open_page, wait_for
 from tests.graph.command import call

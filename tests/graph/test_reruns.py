@@ -10,9 +10,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import scrubtrack
-from scrubtrack.output.result import ResultFolder
-from scrubtrack.storage import Place
-from scrubtrack.work.camera import CameraTask
+from scrubtrack.stages.camera import CameraTask
+from scrubtrack.store.folder import ResultFolder
+from scrubtrack.store.paths import StoragePath
 from tests.graph.recordings import film, film_camera, front_rig, keypoint_room, snapshot, tables
 from tests.perception.tiny_networks import write_detector
 
@@ -260,7 +260,7 @@ def test_a_result_stays_whole_until_its_replacement_is(tmp_path, work, monkeypat
 
 @pytest.mark.parametrize("method", ["default", "jiang2022"])
 def test_a_swap_that_was_cut_short_shows_and_is_mended(tmp_path, work, method):
-    room, out, move = keypoint_room(tmp_path / "room"), tmp_path / "out", Place.move
+    room, out, move = keypoint_room(tmp_path / "room"), tmp_path / "out", StoragePath.move
     scrubtrack.run(room, tmp_path / "clean", method=method)
     scrubtrack.run(room, out)
 
@@ -269,7 +269,7 @@ def test_a_swap_that_was_cut_short_shows_and_is_mended(tmp_path, work, method):
             raise KeyboardInterrupt
         move(staged, target)
 
-    with patch.object(Place, "move", die), suppress(KeyboardInterrupt):
+    with patch.object(StoragePath, "move", die), suppress(KeyboardInterrupt):
         scrubtrack.run(room, out, method="jiang2022")
 
     assert states(out) == {"room": "unfinished"}
@@ -279,15 +279,15 @@ def test_a_swap_that_was_cut_short_shows_and_is_mended(tmp_path, work, method):
 
 def test_a_job_that_another_cuts_across_notices_the_mixture(tmp_path, work, monkeypatch):
     room, out = keypoint_room(tmp_path / "room"), tmp_path / "out"
-    move = Place.move
+    move = StoragePath.move
 
     def interleave(staged, target):
         if target.name == "poses3d.parquet":
-            monkeypatch.setattr(Place, "move", move)
+            monkeypatch.setattr(StoragePath, "move", move)
             scrubtrack.run(room, out, method="jiang2022")
         move(staged, target)
 
-    monkeypatch.setattr(Place, "move", interleave)
+    monkeypatch.setattr(StoragePath, "move", interleave)
 
     with pytest.raises(OSError, match="Another job"):  # which the scheduler tries again
         scrubtrack.run(room, out)

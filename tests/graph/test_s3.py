@@ -11,9 +11,9 @@ import pytest
 from pyarrow import fs
 
 import scrubtrack
-from scrubtrack.storage import Place
-from tests.graph.cluster.local_cluster import free_port, wait_until
+from scrubtrack.store.paths import StoragePath
 from tests.graph.command import flags, spawn
+from tests.graph.executors.ray.local_cluster import free_port, wait_until
 from tests.graph.recordings import keypoint_room, snapshot, tables
 
 SECRET = secrets.token_hex(20)
@@ -64,7 +64,7 @@ def s3(tmp_path_factory):
 def test_a_run_from_s3_to_s3_equals_a_local_one(s3, archive, networks, tmp_path, work):
     keypoint_room(archive / "salle 2/café")
     for file, data in snapshot(archive).items():
-        Place.parse(f"s3://clinic/archive/{file.relative_to(archive)}").write(data)
+        StoragePath.parse(f"s3://clinic/archive/{file.relative_to(archive)}").write(data)
     scrubtrack.run(archive, tmp_path / "local", **networks)
 
     ended = spawn("run", "s3://clinic/archive", "--out", "s3://clinic/out", *flags(networks))
@@ -74,7 +74,7 @@ def test_a_run_from_s3_to_s3_equals_a_local_one(s3, archive, networks, tmp_path,
     for entry in s3.get_file_info(fs.FileSelector("clinic/out", recursive=True)):
         if entry.is_file:
             key = entry.path.removeprefix("clinic/out/")
-            Place.parse(copy / key).write(s3.open_input_stream(entry.path).read())
+            StoragePath.parse(copy / key).write(s3.open_input_stream(entry.path).read())
     for name in ("lab1/case-1", "salle 2/café"):
         assert tables(copy / name) == tables(tmp_path / "local" / name)
     said = [ended.stdout.encode(), ended.stderr.encode(), *snapshot(copy).values()]
@@ -85,7 +85,7 @@ def test_a_run_from_s3_to_s3_equals_a_local_one(s3, archive, networks, tmp_path,
 
 
 def test_a_write_that_fails_midway_leaves_the_old_object(s3):
-    file = Place.parse("s3://clinic/atomic/file")
+    file = StoragePath.parse("s3://clinic/atomic/file")
     file.write(b"old")
 
     with pytest.raises(TypeError):

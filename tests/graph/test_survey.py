@@ -13,9 +13,9 @@ import scrubtrack
 from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.model.tables import frames_table, keypoints_table
 from scrubtrack_operators.model.timeline import Window
-from scrubtrack_operators.simulation.mishaps import Mishap, record
-from scrubtrack_operators.sources.calibration import calibration_text
-from scrubtrack_operators.sources.folder import read_folder
+from scrubtrack_operators.simulation.camera_faults import CameraFault, record
+from scrubtrack_operators.sources.calibration.native import calibration_text
+from scrubtrack_operators.sources.keypoints.folder import read_folder
 from tests.graph.command import call, flags
 from tests.graph.recordings import keypoint_room, snapshot, tables
 from tests.shared import reference_score, shared
@@ -23,7 +23,7 @@ from tests.survey.cameras.rooms import FPS, room
 
 pytestmark = pytest.mark.usefixtures("work")
 
-LATE_KNOCK = Mishap(0, (3, 2, 0), window=Window(14.0))
+LATE_KNOCK = CameraFault(0, (3, 2, 0), window=Window(14.0))
 WHOLE_PICTURE = [[0, 0], [1280, 0], [1280, 720], [0, 720]]
 
 
@@ -57,7 +57,7 @@ def test_the_knocked_cath_lab_is_tracked_with_no_settings(tmp_path):
 
 
 def test_a_corrected_result_agrees_with_itself_and_is_not_corrected_twice(tmp_path, capsys):
-    case = write(tmp_path / "case", LATE_KNOCK, Mishap(2, lag_s=0.5))
+    case = write(tmp_path / "case", LATE_KNOCK, CameraFault(2, lag_s=0.5))
     given = snapshot(case)
 
     assert call("run", case, "--out", tmp_path / "first") == 0
@@ -80,7 +80,7 @@ def test_a_corrected_result_agrees_with_itself_and_is_not_corrected_twice(tmp_pa
 
 
 def test_a_camera_that_is_left_out_has_no_picture_but_keeps_its_keypoints(tmp_path):
-    case = write(tmp_path / "case", Mishap(1, (0, 0, 70), window=Window(14.0)))
+    case = write(tmp_path / "case", CameraFault(1, (0, 0, 70), window=Window(14.0)))
 
     result = scrubtrack.run(case, tmp_path / "out", settings={"survey": {"max_lag_s": 0}})
 
@@ -167,7 +167,7 @@ def test_refine_writes_the_rig_as_it_stood_at_the_end_and_overwrites_nothing(tmp
 
 
 def test_check_says_the_same_of_a_recording_and_of_its_result(tmp_path, capsys):
-    case = write(tmp_path / "case", Mishap(1, (3, 0, 0)))
+    case = write(tmp_path / "case", CameraFault(1, (3, 0, 0)))
     (case / "scrubtrack.toml").write_text("survey.max_lag_s = 0")
     scrubtrack.run(case, tmp_path / "out")
 

@@ -6,12 +6,12 @@ from threadpoolctl import threadpool_info
 
 import scrubtrack
 from scrubtrack import UserError
-from scrubtrack.progress import TrainingObserver
+from scrubtrack.stages.progress import TrainingObserver
 from scrubtrack_operators.model.depth import png_bytes
 from scrubtrack_operators.model.skeleton import UPPER_BODY_9
-from scrubtrack_operators.parts.model import PartsModel
+from scrubtrack_operators.perception.pictorial.model import PartsModel
 from tests.graph.command import call
-from tests.parts.figures import write_labels
+from tests.perception.pictorial.figures import write_labels
 
 QUICK = {"types": 2, "epochs": 1}
 

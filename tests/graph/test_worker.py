@@ -2,8 +2,8 @@ from itertools import count
 
 import pytest
 
-from scrubtrack.progress import Progress, Speedometer
-from scrubtrack.work.task import Bench, OutOfSequenceError, Worker
+from scrubtrack.stages.progress import Progress, RateMeter
+from scrubtrack.stages.task import OutOfSequenceError, Worker, WorkerContext
 
 
 @pytest.fixture(autouse=True)
@@ -23,7 +23,7 @@ class Counting:
 
 
 def test_a_worker_steps_through_a_task():
-    worker = Worker(Bench("cpu", 1))
+    worker = Worker(WorkerContext("cpu", 1))
 
     reports = [worker.begin(Counting()), *map(worker.advance, (1, 2, 3))]
 
@@ -33,7 +33,7 @@ def test_a_worker_steps_through_a_task():
 
 @pytest.mark.parametrize("call", [0, 2])
 def test_a_repeated_or_skipped_call_is_refused(call):
-    worker = Worker(Bench("cpu", 1))
+    worker = Worker(WorkerContext("cpu", 1))
     worker.begin(Counting())
 
     with pytest.raises(OutOfSequenceError):
@@ -42,7 +42,7 @@ def test_a_repeated_or_skipped_call_is_refused(call):
 
 @pytest.mark.parametrize("call", [1, 2])
 def test_after_a_fault_a_task_cannot_pass_for_finished(call):
-    worker = Worker(Bench("cpu", 1))
+    worker = Worker(WorkerContext("cpu", 1))
     worker.begin(Counting(fails_at=2))
     with pytest.raises(OSError):  # noqa: PT011
         worker.advance(1)
@@ -52,13 +52,13 @@ def test_after_a_fault_a_task_cannot_pass_for_finished(call):
 
 
 def test_networks_load_once_until_others_are_wanted():
-    bench, loads = Bench("cpu", 1), count()
+    bench, loads = WorkerContext("cpu", 1), count()
 
     assert [bench.hold(key, loads.__next__) for key in "aaba"] == [0, 0, 1, 2]
 
 
 def test_speed_leaves_out_the_wait_for_the_first_frame_and_after_the_last():
-    speedometer = Speedometer()
+    speedometer = RateMeter()
 
     speeds = [speedometer.read(done, done == 20) for done in (0, 0, 0, 10, 20, 20)]
 

@@ -11,8 +11,8 @@ from scrubtrack_operators.model.detections import NO_TRACK, Detections
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.pictures import Bitmap, Pictures
 from scrubtrack_operators.model.skeleton import COCO_17, UPPER_BODY_9
+from scrubtrack_operators.perception.camera_state import CameraState
 from scrubtrack_operators.perception.settings import PerceptionSettings
-from scrubtrack_operators.perception.watch import Watch
 from tests.perception.tiny_networks import (
     assert_identical,
     draw,
@@ -35,7 +35,7 @@ WALK = film([draw((640, 360), *people) for people in zip(JOINTS, BOXES, strict=T
 
 
 def watch(perception, pictures=WALK):
-    return perception.step(pictures, Watch(PerceptionSettings(detect_every_s=0)))
+    return perception.step(pictures, CameraState(PerceptionSettings(detect_every_s=0)))
 
 
 def left_to_right(found):
@@ -79,7 +79,7 @@ def test_a_hidden_joint_is_missing(load):
 
 def test_poor_boxes_without_a_track_and_boxes_beyond_the_limit_are_dropped(load):
     settings = PerceptionSettings(person_score=0.95)
-    assert len(load(person_score=0.95).step(WALK, Watch(settings))) == 0
+    assert len(load(person_score=0.95).step(WALK, CameraState(settings))) == 0
     assert len(watch(load(max_people=1))) == FRAMES
 
 

@@ -11,12 +11,12 @@ import torch
 from scrubtrack_operators.model.pictures import Bitmap, Pictures
 from scrubtrack_operators.perception.backends import openmmlab
 from scrubtrack_operators.perception.backends.openmmlab.workarounds import scope
+from scrubtrack_operators.perception.camera_state import CameraState
 from scrubtrack_operators.perception.catalogue import locate
 from scrubtrack_operators.perception.detector import Detector
 from scrubtrack_operators.perception.pipeline import Perception
 from scrubtrack_operators.perception.pose import PoseEstimator
 from scrubtrack_operators.perception.settings import PerceptionSettings
-from scrubtrack_operators.perception.watch import Watch
 from tests.shared import shared
 
 pytestmark = pytest.mark.filterwarnings("ignore:::mm", "ignore:::torch", "ignore::FutureWarning")
@@ -31,7 +31,7 @@ def watch(detector, pose, bgr, device="cpu", **settings):
     settings = PerceptionSettings(**settings)
     perception = Perception(detector, pose, settings, device=device, threads=1)
     pictures = Pictures.at_rate(bgr, 60)
-    return perception.step(pictures, Watch(settings))
+    return perception.step(pictures, CameraState(settings))
 
 
 def frames(camera, count):

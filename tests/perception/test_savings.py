@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from scrubtrack_operators.model.detections import Detections
 from scrubtrack_operators.model.pictures import Pictures
+from scrubtrack_operators.perception.camera_state import CameraState
 from scrubtrack_operators.perception.settings import PerceptionSettings
-from scrubtrack_operators.perception.watch import Watch
 from tests.perception.tiny_networks import assert_identical, draw, stand_in
 
 DEFAULTS = PerceptionSettings()
@@ -43,7 +43,7 @@ def test_boxes_follow_the_poses_between_five_looks_a_second(load):
     perception = load()
     shapes = spy_on(perception)
 
-    found = perception.step(film(25, range(25)), Watch(DEFAULTS))
+    found = perception.step(film(25, range(25)), CameraState(DEFAULTS))
 
     assert shapes == [(1, 3, 192, 320)] * 5
     boxes = [box_at(frame) for frame in range(25)]
@@ -56,14 +56,14 @@ def test_boxes_follow_the_poses_between_five_looks_a_second(load):
 def test_who_enters_a_still_room_is_found_within_a_look_and_who_leaves_is_gone(load, fps):
     present = range(fps + 1, fps + 1 + max(fps // 2, 2))
 
-    found = load().step(film(present.stop + 4, present, fps), Watch(DEFAULTS))
+    found = load().step(film(present.stop + 4, present, fps), CameraState(DEFAULTS))
 
     assert 0 <= found.frame[0] - present.start <= 0.2 * fps
     assert found.frame.tolist() == list(range(found.frame[0], present.stop))
 
 
 def test_a_detector_that_takes_batches_rests_too(load):
-    perception, watch, pictures = load(), Watch(DEFAULTS), film(25, range(0), fps=5)
+    perception, watch, pictures = load(), CameraState(DEFAULTS), film(25, range(0), fps=5)
     perception.step(pictures[:1], watch)
     perception.detect.batcher.size, shapes = 16, spy_on(perception)
     perception.step(pictures[1:], watch)
@@ -75,18 +75,18 @@ def test_the_detector_rests_in_a_still_empty_room_whatever_its_noise(load):
     perception = load()
     shapes = spy_on(perception)
 
-    assert not len(perception.step(Pictures.at_rate(noise, 5), Watch(DEFAULTS)))
+    assert not len(perception.step(Pictures.at_rate(noise, 5), CameraState(DEFAULTS)))
     assert len(shapes) == 3  # at 0, 2 and 4 s
 
 
 def test_somebody_motionless_is_never_skipped(load):
     pictures = film(1, range(1)).picture * 10
-    found = load().step(Pictures(np.arange(10), np.arange(10) / 5, pictures), Watch(DEFAULTS))
+    found = load().step(Pictures(np.arange(10), np.arange(10) / 5, pictures), CameraState(DEFAULTS))
     assert found.frame.tolist() == list(range(10))
 
 
 def test_a_checkpoint_holds_no_pixels(load):
-    watch = Watch(DEFAULTS)
+    watch = CameraState(DEFAULTS)
     load().step(film(3, range(0)), watch)
     saved = np.load(io.BytesIO(watch.to_bytes()))
     assert max(saved[name].size for name in saved) < 200
@@ -94,15 +94,15 @@ def test_a_checkpoint_holds_no_pixels(load):
 
 def test_neither_batches_nor_checkpoints_change_anything(load):
     perception, pictures = load(), film(16, range(3, 13))
-    expected = perception.step(pictures, Watch(DEFAULTS))
+    expected = perception.step(pictures, CameraState(DEFAULTS))
 
     @settings(max_examples=8)
     @given(st.lists(st.integers(0, 16), min_size=1, max_size=5))
     def check(cuts):
-        edges, watch, parts = [0, *sorted(cuts), 16], Watch(DEFAULTS), []
+        edges, watch, parts = [0, *sorted(cuts), 16], CameraState(DEFAULTS), []
         for rows in map(slice, edges, edges[1:]):
             parts.append(perception.step(pictures[rows], watch))
-            watch = Watch.from_bytes(watch.to_bytes(), DEFAULTS)
+            watch = CameraState.from_bytes(watch.to_bytes(), DEFAULTS)
         assert_identical(Detections.concatenate(parts), expected)
 
     check()

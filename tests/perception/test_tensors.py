@@ -15,18 +15,18 @@ from hypothesis import strategies as st
 from scrubtrack_operators.model.pictures import Bitmap, Pictures
 from scrubtrack_operators.perception.backends.openmmlab.runner import Runner
 from scrubtrack_operators.perception.backends.openmmlab.tuned import on_device
+from scrubtrack_operators.perception.camera_state import CameraState
 from scrubtrack_operators.perception.catalogue import DEMO_MODELS, locate
-from scrubtrack_operators.perception.imaging import Colours, Sieve
+from scrubtrack_operators.perception.imaging import Colours, DecodeParams
 from scrubtrack_operators.perception.imaging.host import HOST
 from scrubtrack_operators.perception.imaging.tensors import TensorImaging
 from scrubtrack_operators.perception.network import Network
 from scrubtrack_operators.perception.pipeline import Perception
 from scrubtrack_operators.perception.settings import PerceptionSettings
-from scrubtrack_operators.perception.watch import Watch
 from scrubtrack_operators.simulation.recording import simulate
+from scrubtrack_operators.simulation.renderer import SceneRenderer
 from scrubtrack_operators.simulation.room import RoomSettings
-from scrubtrack_operators.simulation.studio import Studio
-from scrubtrack_operators.sources.video_picture import VideoPicture
+from scrubtrack_operators.sources.video.picture import VideoPicture
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu:0"
 TENSORS = TensorImaging(DEVICE)
@@ -88,7 +88,7 @@ def test_suppression_and_summits_are_the_hosts(seed, least_score):
     outputs[..., 2:4] *= 2
     outputs[0, :5, 0], outputs[1, 7, 4] = np.nan, np.nan
     anchors = np.float32(np.c_[random.integers(0, 12, (200, 2)), random.choice([8, 16], 200)])
-    sieve = Sieve(anchors, 1, least_score, 0.45)
+    sieve = DecodeParams(anchors, 1, least_score, 0.45)
     ours = TENSORS.boxes(torch.tensor(outputs, device=DEVICE), sieve)
     for own, expected in zip(ours, HOST.boxes(outputs, sieve), strict=True):
         np.testing.assert_array_equal(own.score, expected.score)
@@ -102,7 +102,9 @@ def test_suppression_and_summits_are_the_hosts(seed, least_score):
 
 @pytest.fixture(scope="module")
 def pictures():
-    shots = Studio(simulate(RoomSettings(equipment=True, staff=3, fps=10)), 640).shots("cam1")
+    shots = SceneRenderer(simulate(RoomSettings(equipment=True, staff=3, fps=10)), 640).shots(
+        "cam1"
+    )
     return Pictures.at_rate((shot.bgr for shot in islice(shots, 5)), 10)
 
 
@@ -112,7 +114,7 @@ def load(device, **settings):
 
 
 def step(perception, pictures):
-    return perception.step(pictures, Watch(PerceptionSettings()))
+    return perception.step(pictures, CameraState(PerceptionSettings()))
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 
 from scrubtrack_operators.model.detections import NO_TRACK
 from scrubtrack_operators.perception.settings import PerceptionSettings
-from scrubtrack_operators.perception.tracker import Tracker
+from scrubtrack_operators.perception.tracker import BoxTracker
 
 SETTINGS = PerceptionSettings()
 LEFT, RIGHT = np.array([100.0, 50, 200, 350]), np.array([400.0, 60, 500, 340])
@@ -17,7 +17,7 @@ def see(tracker, time_s, *boxes, score=0.9):
 
 
 def following_left(fps=25):
-    tracker = Tracker(SETTINGS)
+    tracker = BoxTracker(SETTINGS)
     for frame in range(-4, 1):
         see(tracker, frame / fps, LEFT)
     return tracker
@@ -36,7 +36,7 @@ def crowd(seed, frames=120):
 
 
 def test_identities_come_from_the_second_picture_in_the_order_of_the_boxes():
-    tracker = Tracker(SETTINGS)
+    tracker = BoxTracker(SETTINGS)
     assert see(tracker, 0.0, LEFT, RIGHT) == [NO_TRACK, NO_TRACK]
     assert see(tracker, 0.1, LEFT, RIGHT) == [0, 1]
     assert see(tracker, 0.2, RIGHT, LEFT) == [1, 0]
@@ -59,7 +59,7 @@ def test_a_lost_track_waits_a_second_at_any_frame_rate(fps, hidden_s, identity):
 
 @pytest.mark.parametrize("interval_s", [1, 5])
 def test_a_slow_camera_keeps_its_tracks(interval_s):
-    tracker = Tracker(SETTINGS)
+    tracker = BoxTracker(SETTINGS)
     shifts = [0, 30, 55, 50, 50, 20, 25]
     seen = [see(tracker, n * interval_s, LEFT + np.tile([x, 0], 2)) for n, x in enumerate(shifts)]
     assert seen == [[NO_TRACK]] + [[0]] * 6
@@ -71,7 +71,7 @@ def test_no_identity_crosses_a_hole_in_the_video():
 
 
 def test_unknown_boxes_get_no_track_and_unknown_scores_count_as_good():
-    tracker = Tracker(SETTINGS)
+    tracker = BoxTracker(SETTINGS)
     seen = [see(tracker, time_s, np.full(4, np.nan), LEFT, score=np.nan) for time_s in (0, 0.1)]
     assert seen[1] == [NO_TRACK, 0]
 
@@ -83,12 +83,12 @@ def test_time_must_not_run_backwards(time_s):
 
 
 def test_a_tracker_resumed_at_every_picture_goes_on_identically_beside_other_cameras():
-    steady, other = Tracker(SETTINGS), Tracker(SETTINGS)
+    steady, other = BoxTracker(SETTINGS), BoxTracker(SETTINGS)
     saved, identities = steady.to_bytes(), set()
     for picture, elsewhere in zip(crowd(1), crowd(2), strict=True):
         expected = steady.update(*picture).tolist()
         other.update(*elsewhere)
-        resumed = Tracker.from_bytes(saved, SETTINGS)
+        resumed = BoxTracker.from_bytes(saved, SETTINGS)
         assert resumed.update(*picture).tolist() == expected
         saved = resumed.to_bytes()
         identities.update(expected)
@@ -108,4 +108,4 @@ def test_a_tracker_resumed_at_every_picture_goes_on_identically_beside_other_cam
 )
 def test_unreadable_state_is_a_value_error(spoil):
     with pytest.raises(ValueError, match=r"validation error|saved by trackers 9\.0"):
-        Tracker.from_bytes(spoil(following_left().to_bytes()), SETTINGS)
+        BoxTracker.from_bytes(spoil(following_left().to_bytes()), SETTINGS)

@@ -7,7 +7,7 @@ from scrubtrack_operators.simulation import recording as module
 from scrubtrack_operators.simulation.recording import simulate
 from scrubtrack_operators.simulation.room import Faults, RoomSettings
 from scrubtrack_operators.simulation.shapes import Box
-from scrubtrack_operators.sources.folder import read_folder
+from scrubtrack_operators.sources.keypoints.folder import read_folder
 
 
 def room(faults=None, **settings):

@@ -6,13 +6,13 @@ import pytest
 
 from scrubtrack_operators.model.camera import Camera
 from scrubtrack_operators.simulation.body import BODY
-from scrubtrack_operators.simulation.cast import PATIENT
 from scrubtrack_operators.simulation.equipment import EQUIPMENT
+from scrubtrack_operators.simulation.occupants import PATIENT
 from scrubtrack_operators.simulation.raycast import SCENERY, Canvas, Lens, Solids
 from scrubtrack_operators.simulation.recording import simulate
+from scrubtrack_operators.simulation.renderer import SceneRenderer
 from scrubtrack_operators.simulation.room import RoomSettings
 from scrubtrack_operators.simulation.shapes import Box, Tube
-from scrubtrack_operators.simulation.studio import Studio
 
 # At the origin, looking along z.
 PINHOLE = Camera(
@@ -91,7 +91,7 @@ def test_the_picture_and_the_keypoint_simulator_agree_on_what_equipment_hides():
     recording = simulate(ROOM)
     hidden, shown = [], []
     for camera in recording.true_rig:
-        for shot in Studio(recording, 320).shots(camera.name):
+        for shot in SceneRenderer(recording, 320).shots(camera.name):
             staff = shot.xyz[PATIENT + 1 :]
             hidden.append(np.any([part.hides(staff, camera.centre) for part in EQUIPMENT], axis=0))
             shown.append(shot.shows()[PATIENT + 1 :])
@@ -115,7 +115,7 @@ def test_staff_keep_clear_of_the_equipment():
 
 def test_equal_settings_give_equal_pictures_and_another_seed_other_ones():
     def picture(settings):
-        return next(islice(Studio(simulate(settings), 160).shots("cam2"), 2, None)).bgr
+        return next(islice(SceneRenderer(simulate(settings), 160).shots("cam2"), 2, None)).bgr
 
     assert (picture(ROOM) == picture(ROOM)).all()
     assert (picture(ROOM) != picture(ROOM.model_copy(update={"seed": 4}))).mean() > 0.5

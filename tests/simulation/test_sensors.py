@@ -4,8 +4,8 @@ import pytest
 from scrubtrack_operators.simulation.depth_sensor import sense
 from scrubtrack_operators.simulation.lighting import light_levels
 from scrubtrack_operators.simulation.recording import simulate
+from scrubtrack_operators.simulation.renderer import SceneRenderer
 from scrubtrack_operators.simulation.room import RoomSettings
-from scrubtrack_operators.simulation.studio import Studio
 
 FOCAL_PX = 300
 
@@ -48,8 +48,10 @@ def test_the_lights_are_down_for_about_half_of_the_time():
 
 def test_the_light_changes_the_colour_of_every_camera_alike_and_no_depth():
     recording = simulate(RoomSettings(cameras=2, duration_s=60, fps=0.1))
-    steady, first = (list(Studio(recording, 160, dims).shots("cam1")) for dims in (False, True))
-    second = Studio(recording, 160, changing_light=True).shots("cam2")
+    steady, first = (
+        list(SceneRenderer(recording, 160, dims).shots("cam1")) for dims in (False, True)
+    )
+    second = SceneRenderer(recording, 160, changing_light=True).shots("cam2")
     assert [shot.light for shot in first] == [shot.light for shot in second]
     assert min(shot.light for shot in first) < 0.3
     for lit, dimmed in zip(steady, first, strict=True):

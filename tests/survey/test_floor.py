@@ -11,7 +11,7 @@ from scrubtrack_operators.model.skeleton import COCO_17
 from scrubtrack_operators.model.timeline import NO_PICTURE, Timeline
 from scrubtrack_operators.simulation.recording import simulate
 from scrubtrack_operators.simulation.room import RoomSettings
-from scrubtrack_operators.sources.folder import read_folder
+from scrubtrack_operators.sources.keypoints.folder import read_folder
 from scrubtrack_operators.survey.survey import SAMPLE_FRAMES, sample_slots, survey
 from tests.fusion.default.stage import LYING, RIG, STANDING, carried, film, path
 from tests.shared import shared

@@ -9,7 +9,7 @@ import pytest
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.skeleton import Skeleton
 from scrubtrack_operators.training.coco_reader import read_labels
-from scrubtrack_operators.training.labels import LabelledPicture, LabelSet, People
+from scrubtrack_operators.training.labels import LabelledPeople, LabelledPicture, LabelSet
 from scrubtrack_operators.training.precision import average_precision
 from tests.simulation.test_rendering import PINHOLE
 
@@ -127,7 +127,7 @@ def test_a_file_that_is_not_coco_is_refused(tmp_path, text):
 
 
 def someone(box=(0, 0, 100, 100), xy=(50, 50)):
-    return People(
+    return LabelledPeople(
         np.array([box], float), np.array([[xy]], float), np.array([[True]]), np.array([False])
     )
 
@@ -163,6 +163,6 @@ def test_only_what_is_truly_in_view_is_projected():
     camera = replace(PINHOLE, distortions=np.array([-0.1, 0, 0, 0, 0]))
     assert 0 < camera.project(np.array([folded], float))[0, 0] < 160
     xyz = np.array([[inside, beside], [behind, folded]], float)
-    people = People.projected(xyz, np.ones((2, 2), bool), camera)
+    people = LabelledPeople.projected(xyz, np.ones((2, 2), bool), camera)
     np.testing.assert_allclose(people.xy, [[[89.99, 60], [np.nan, np.nan]]])
     assert people.box[0] == pytest.approx([87, 57, 161, 63], abs=0.05)

@@ -7,10 +7,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from scrubtrack.api.outcomes import Listener, Outcome, for_each_analysed
-from scrubtrack.output.analysis import Analysis, Analyst
-from scrubtrack.output.finished import Finished, finished_folders
-from scrubtrack.output.layout import ANALYSIS_TABLES, TableName
-from scrubtrack.storage import Address, Place
+from scrubtrack.results.analysis import Analysis, Analyzer
+from scrubtrack.results.result import Result, finished_folders
+from scrubtrack.store.layout import ANALYSIS_TABLES, TableName
+from scrubtrack.store.paths import Address, StoragePath
 from scrubtrack_operators.model.errors import UserError
 
 
@@ -37,11 +37,16 @@ def analyze(
         UserError: where the call as a whole is wrong.
     """
 
-    def tables(analyst: Analyst, notes: Sequence[str]) -> list[Place]:
-        return [analyst.result.place / f"{name}.parquet" for name in ANALYSIS_TABLES]
+    def tables(analyzer: Analyzer, notes: Sequence[str]) -> list[StoragePath]:
+        return [analyzer.result.location / f"{name}.parquet" for name in ANALYSIS_TABLES]
 
     return for_each_analysed(
-        Place.parse(out), tables, only=only, config=config, phases=phases, on_outcome=on_outcome
+        StoragePath.parse(out),
+        tables,
+        only=only,
+        config=config,
+        phases=phases,
+        on_outcome=on_outcome,
     )
 
 
@@ -58,7 +63,7 @@ def read_table(
     """
     if name not in get_args(TableName):
         raise UserError(f"There is no table {name!r}. Choose from {get_args(TableName)}.")
-    results = map(Finished.open, finished_folders(Place.parse(out), only).values())
+    results = map(Result.open, finished_folders(StoragePath.parse(out), only).values())
     tables = [_read(result, name, columns) for result in results]
     table = pa.concat_tables(tables, promote_options="default")
     if missing := set(columns) - set(table.column_names):
@@ -66,10 +71,12 @@ def read_table(
     return table
 
 
-def _read(result: Finished, name: str, columns: Sequence[str]) -> pa.Table:
+def _read(result: Result, name: str, columns: Sequence[str]) -> pa.Table:
     if name in ANALYSIS_TABLES and Analysis.standing(result) is None:
-        raise UserError(f"{result.place} has no analysis of its result. Run `scrubtrack analyze`.")
-    with (result.place / f"{name}.parquet").open() as file:
+        raise UserError(
+            f"{result.location} has no analysis of its result. Run `scrubtrack analyze`."
+        )
+    with (result.location / f"{name}.parquet").open() as file:
         parquet = pq.ParquetFile(file)
         stored = parquet.schema_arrow.names
         wanted = [each for each in columns or stored if each in stored and each != "recording"]

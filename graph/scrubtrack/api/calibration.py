@@ -9,22 +9,22 @@ import numpy as np
 
 from scrubtrack.api.convert import free_file
 from scrubtrack.api.run import run
-from scrubtrack.archive import Archive
-from scrubtrack.inputs import KeypointInput
-from scrubtrack.output.layout import MANIFEST, WORK
-from scrubtrack.output.manifest import Manifest
-from scrubtrack.progress import Observer
-from scrubtrack.selection import Recording, Unfit, select
-from scrubtrack.settings import Layer
-from scrubtrack.storage import Address, Place
+from scrubtrack.archive.inputs import KeypointInput
+from scrubtrack.archive.selection import InvalidRecording, Recording, select
+from scrubtrack.archive.settings import Layer
+from scrubtrack.archive.tree import Archive
+from scrubtrack.stages.progress import Observer
+from scrubtrack.store.layout import MANIFEST, WORK
+from scrubtrack.store.manifest import Manifest
+from scrubtrack.store.paths import Address, StoragePath
 from scrubtrack_operators.model.camera import Camera, Rig
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.timeline import WHOLE
-from scrubtrack_operators.room.masks import Masks
-from scrubtrack_operators.sources.calibration import calibration_text
+from scrubtrack_operators.sources.calibration.native import calibration_text
 from scrubtrack_operators.survey.cameras.check import check_cameras
 from scrubtrack_operators.survey.cameras.corrections import placed
-from scrubtrack_operators.survey.cameras.findings import CameraCheck, Finding, Report
+from scrubtrack_operators.survey.cameras.findings import CameraCheck, Finding, SurveyReport
+from scrubtrack_operators.survey.room.masks import Masks
 
 _CORRECTING = {"survey": {"correct": True}}
 
@@ -87,7 +87,7 @@ def refine_calibration(
     only: Sequence[str] = (),
     config: Address | None = None,
     video: VideoOptions | None = None,
-) -> tuple[Place, CalibrationCheck]:
+) -> tuple[StoragePath, CalibrationCheck]:
     """Write the cameras as they stood at the end of one recording. No file is overwritten.
 
     Args:
@@ -96,7 +96,7 @@ def refine_calibration(
     Raises:
         UserError: unless `path` and `only` come to one recording, whose cameras could be checked.
     """
-    file = free_file(Place.parse(out))
+    file = free_file(StoragePath.parse(out))
     recording, *others = _recordings(path, only, config)
     if others:
         raise UserError(f"{path} holds several recordings. Choose one: --only {recording.name}")
@@ -112,16 +112,16 @@ def refine_calibration(
 
 def _recordings(
     path: Address, only: Sequence[str], config: Address | None
-) -> list[Recording | Unfit]:
-    overrides = [Layer.read(Place.parse(config), trusted=True)] if config else []
-    archive = Archive(Place.parse(path), [*overrides, Layer(_CORRECTING, "The call")])
+) -> list[Recording | InvalidRecording]:
+    overrides = [Layer.read(StoragePath.parse(config), trusted=True)] if config else []
+    archive = Archive(StoragePath.parse(path), [*overrides, Layer(_CORRECTING, "The call")])
     return select(archive, [only] if isinstance(only, str) else only, (), {})
 
 
 def _check(
-    found: Recording | Unfit, config: Address | None, video: VideoOptions
+    found: Recording | InvalidRecording, config: Address | None, video: VideoOptions
 ) -> CalibrationCheck:
-    if isinstance(found, Unfit):
+    if isinstance(found, InvalidRecording):
         return CalibrationCheck(found.name, found.reason)
     try:
         report, rig = _survey(found, config, video)
@@ -131,7 +131,9 @@ def _check(
     return CalibrationCheck(found.name, None, report.cameras, report.findings, at_end)
 
 
-def _survey(found: Recording, config: Address | None, video: VideoOptions) -> tuple[Report, Rig]:
+def _survey(
+    found: Recording, config: Address | None, video: VideoOptions
+) -> tuple[SurveyReport, Rig]:
     """The findings, and the rig as a run would use it."""
     rig, settings = found.calibration.rig, found.settings
     if not isinstance(found.source, KeypointInput):
@@ -153,12 +155,12 @@ def _run_networks(
     if reason := run_.recordings[0].reason:
         raise UserError(reason)
     result = _recordings(out, (), None)[0]
-    if isinstance(result, Unfit):
+    if isinstance(result, InvalidRecording):
         raise UserError(result.reason)
     return result
 
 
-def _at_end(rig: Rig, report: Report) -> Iterator[Camera]:
+def _at_end(rig: Rig, report: SurveyReport) -> Iterator[Camera]:
     for camera in rig:
         for finding in report.findings:
             if finding.rotation and camera.name in finding.cameras and finding.window.end_s is None:

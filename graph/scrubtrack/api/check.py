@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from scrubtrack.archive import Archive
-from scrubtrack.inputs.cameras import CameraSummary
-from scrubtrack.selection import Recording, Unfit, select
-from scrubtrack.settings import Layer
-from scrubtrack.storage import Address, Place
+from scrubtrack.archive.inputs.cameras import CameraSummary
+from scrubtrack.archive.selection import InvalidRecording, Recording, select
+from scrubtrack.archive.settings import Layer
+from scrubtrack.archive.tree import Archive
+from scrubtrack.store.paths import Address, StoragePath
 
 
 @dataclass(frozen=True)
@@ -38,13 +38,15 @@ def check(
     Raises:
         UserError: where the call as a whole is wrong.
     """
-    overrides = [Layer.read(Place.parse(config), trusted=True)] if config else []
+    overrides = [Layer.read(StoragePath.parse(config), trusted=True)] if config else []
     patterns = [only] if isinstance(only, str) else only
-    return list(map(_describe, select(Archive(Place.parse(archive), overrides), patterns, (), {})))
+    return list(
+        map(_describe, select(Archive(StoragePath.parse(archive), overrides), patterns, (), {}))
+    )
 
 
-def _describe(found: Recording | Unfit) -> RecordingCheck:
-    if isinstance(found, Unfit):
+def _describe(found: Recording | InvalidRecording) -> RecordingCheck:
+    if isinstance(found, InvalidRecording):
         return RecordingCheck(found.name, found.reason)
     cameras = found.source.summaries
     start_s = min((camera.start_s for camera in cameras), default=0)

@@ -3,15 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from scrubtrack.archive import CALIBRATION_FILE
-from scrubtrack.storage import Address, Place, walk
+from scrubtrack.archive.tree import CALIBRATION_FILE
+from scrubtrack.store.paths import Address, StoragePath, walk
 from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.limits import MAX_CAMERAS
-from scrubtrack_operators.sources.calibration import calibration_text
-from scrubtrack_operators.sources.calibrations.assembly import Choices, assemble
-from scrubtrack_operators.sources.calibrations.documents import SUFFIXES, read_document
-from scrubtrack_operators.sources.calibrations.node import Node
+from scrubtrack_operators.sources.calibration.assembly import Choices, assemble
+from scrubtrack_operators.sources.calibration.documents import SUFFIXES, read_document
+from scrubtrack_operators.sources.calibration.native import calibration_text
+from scrubtrack_operators.sources.calibration.node import Node
 
 # Two files a camera, and as many again that are something else.
 _MAX_FILES = 4 * MAX_CAMERAS
@@ -26,7 +26,7 @@ class Conversion:
         notes: what was left out, and what to check.
     """
 
-    file: Place
+    file: StoragePath
     format: str
     rig: Rig
     notes: tuple[str, ...]
@@ -53,7 +53,7 @@ def convert_calibration(
         undistorted: whether the videos are undistorted already. Files that describe both kinds
             of picture need it.
     """
-    source, file = Place.parse(source), free_file(Place.parse(out))
+    source, file = StoragePath.parse(source), free_file(StoragePath.parse(out))
     if not source.exists():
         raise UserError(f"{source} does not exist. Name a calibration's file or folder.")
     documents, unread = _read_folder(source) if source.is_folder() else ([_read(source)], [])
@@ -66,7 +66,7 @@ def convert_calibration(
     return Conversion(file, reading.format, reading.rig, (*reading.notes, *unread))
 
 
-def free_file(out: Place) -> Place:
+def free_file(out: StoragePath) -> StoragePath:
     is_file = out.path.suffix.lower() == ".toml" or out.exists()
     file = out if is_file and not out.is_folder() else out / CALIBRATION_FILE
     if file.exists():
@@ -74,7 +74,7 @@ def free_file(out: Place) -> Place:
     return file
 
 
-def _read_folder(folder: Place) -> tuple[list[Node], list[str]]:
+def _read_folder(folder: StoragePath) -> tuple[list[Node], list[str]]:
     """The files that parse, and a sentence on each that doesn't: it may or may not be needed."""
     documents, unread = [], []
     for file in _candidates(folder):
@@ -85,9 +85,9 @@ def _read_folder(folder: Place) -> tuple[list[Node], list[str]]:
     return documents, unread
 
 
-def _candidates(folder: Place) -> list[Place]:
+def _candidates(folder: StoragePath) -> list[StoragePath]:
     """The files that may be calibrations, in `folder` and the folders directly in it."""
-    files: list[Place] = []
+    files: list[StoragePath] = []
     for listing, below in walk(folder):
         if listing.folder != folder:
             below.clear()
@@ -101,6 +101,6 @@ def _candidates(folder: Place) -> list[Place]:
     return files
 
 
-def _read(file: Place) -> Node:
+def _read(file: StoragePath) -> Node:
     with file.open() as data:
         return read_document(data, str(file))

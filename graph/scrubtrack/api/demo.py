@@ -9,9 +9,9 @@ from scrubtrack.api.evaluate import evaluate
 from scrubtrack.api.report import report
 from scrubtrack.api.run import RunResult, run
 from scrubtrack.api.simulate import TRUTH_3D, simulate
-from scrubtrack.progress import Observer
-from scrubtrack.settings import SETTINGS_FILE
-from scrubtrack.storage import Address, Place
+from scrubtrack.archive.settings import SETTINGS_FILE
+from scrubtrack.stages.progress import Observer
+from scrubtrack.store.paths import Address, StoragePath
 from scrubtrack_operators.perception.catalogue import DEMO_MODELS
 from scrubtrack_operators.simulation.hospital import Hospital
 from scrubtrack_operators.simulation.room import Room
@@ -41,7 +41,7 @@ class RoomScore:
     error_mm: float | None
 
     @classmethod
-    def of(cls, recording: str, archive: Place, results: Place) -> "RoomScore":
+    def of(cls, recording: str, archive: StoragePath, results: StoragePath) -> "RoomScore":
         truth = archive / recording / TRUTH_3D
         poses = evaluate(results, truth, recording=recording, complete=True).poses
         assert poses is not None
@@ -58,10 +58,10 @@ class RoomScore:
 class DemoResult:
     """`scores` has the rooms whose run finished, and `report` is the page that lists them."""
 
-    archive: Place
+    archive: StoragePath
     run: RunResult
     scores: tuple[RoomScore, ...]
-    report: Place | None
+    report: StoragePath | None
 
     @property
     def ok(self) -> bool:
@@ -80,7 +80,7 @@ def demo(
     Args:
         address: a Ray cluster's head. All of its nodes must see `out`.
     """
-    observer, root = observer or Observer(), Place.parse(out)
+    observer, root = observer or Observer(), StoragePath.parse(out)
     archive, results = root / "archive", root / "results"
     observer.note(f"Rendering {ROOMS['rooms']} simulated cath labs into {archive}.")
     rooms = simulate(archive, observer=observer, **ROOMS)

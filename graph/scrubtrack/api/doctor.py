@@ -4,15 +4,16 @@ import os
 import platform
 import socket
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Literal
 
-from scrubtrack.cluster.connection import Connection
-from scrubtrack.models import models_folder
-from scrubtrack.storage import Address, Place, staging
+from scrubtrack.executors.ray.connection import Connection
+from scrubtrack.planning.models import models_folder
+from scrubtrack.store.paths import Address, StoragePath, staging
 from scrubtrack.version import VERSION
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.perception.presets import PRESETS, default_models, verify
@@ -21,7 +22,7 @@ _LIBRARIES = ("ray", "torch", "mmdet", "onnxruntime", "av", "numba", "pyarrow")
 
 
 @dataclass(frozen=True)
-class Finding:
+class NodeFinding:
     """One check on one node. A warning matters only to some runs, and a fault to all."""
 
     node: str
@@ -36,14 +37,17 @@ def doctor(
     *,
     models: str | os.PathLike[str] | None = None,
     address: str | None = None,
-) -> list[Finding]:
+) -> list[NodeFinding]:
     """Check each node's versions, GPU and weights, and that it reads `archive` and writes `out`."""
-    readable, writable = (Place.parse(each) if each else None for each in (archive, out))
-    with Connection(address) as connection, staging(writable or Place.parse(".")) as sign:
+    readable, writable = (StoragePath.parse(each) if each else None for each in (archive, out))
+    with (
+        closing(Connection(address)) as connection,
+        staging(writable or StoragePath.parse(".")) as sign,
+    ):
         if writable:
             _leave_sign(sign)
         connection.open()
-        from scrubtrack.cluster.nodes import live_nodes, on_nodes
+        from scrubtrack.executors.ray.nodes import live_nodes, on_nodes
 
         findings = []
         examine = partial(
@@ -53,12 +57,12 @@ def doctor(
         calls = {node_id: partial(examine, node.gpus) for node_id, node in nodes.items()}
         for node_id, answer in on_nodes(calls).items():
             if isinstance(answer, Exception):
-                answer = [Finding(node_id[:8], "scrubtrack", "fault", str(answer))]
+                answer = [NodeFinding(node_id[:8], "scrubtrack", "fault", str(answer))]
             findings += answer
         return findings
 
 
-def _leave_sign(sign: Place) -> None:
+def _leave_sign(sign: StoragePath) -> None:
     """A file by which a node can tell the shared OUT from a folder of its own."""
     try:
         sign.write(b"")
@@ -67,8 +71,8 @@ def _leave_sign(sign: Place) -> None:
 
 
 def _examine(
-    drivers: str, models: Path, archive: Place | None, sign: Place | None, gpus: float
-) -> list[Finding]:
+    drivers: str, models: Path, archive: StoragePath | None, sign: StoragePath | None, gpus: float
+) -> list[NodeFinding]:
     checks: dict[str, Callable[[], str]] = {
         "versions": partial(_same_versions, drivers),
         "GPU": partial(_gpus, gpus),
@@ -81,14 +85,14 @@ def _examine(
     return list(_findings(checks))
 
 
-def _findings(checks: dict[str, Callable[[], str]]) -> Iterator[Finding]:
+def _findings(checks: dict[str, Callable[[], str]]) -> Iterator[NodeFinding]:
     node = socket.gethostname()
     for name, check in checks.items():
         try:
-            yield Finding(node, name, "ok", check())
+            yield NodeFinding(node, name, "ok", check())
         except (UserError, OSError, ImportError, RuntimeError) as error:
             # A run that names its own models needs no presets.
-            yield Finding(node, name, "warning" if name == "weights" else "fault", str(error))
+            yield NodeFinding(node, name, "warning" if name == "weights" else "fault", str(error))
 
 
 def _versions() -> str:
@@ -123,14 +127,14 @@ def _weights(folder: Path, names: Sequence[str]) -> str:
     return f"{' and '.join(names)} are in {folder}"
 
 
-def _readable(archive: Place) -> str:
+def _readable(archive: StoragePath) -> str:
     if not archive.is_folder():
         raise UserError(f"{archive} is not there. Mount it at the same path on every node.")
     listing = archive.listing()
     return f"{archive} has {len(listing.folders)} folder(s) and {len(listing.files)} file(s)"
 
 
-def _shared(sign: Place) -> str:
+def _shared(sign: StoragePath) -> str:
     out = sign.parents[0]
     if not sign.exists():
         raise UserError(f"{out} is not the driver's. Mount it at the same path on every node.")

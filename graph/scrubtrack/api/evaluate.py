@@ -9,9 +9,9 @@ from typing import BinaryIO
 
 import numpy as np
 
-from scrubtrack.output.layout import CALIBRATION, FRAMES, KEYPOINTS, MATCHES, POSES
-from scrubtrack.output.store import find_result
-from scrubtrack.storage import Place
+from scrubtrack.store.layout import CALIBRATION, FRAMES, KEYPOINTS, MATCHES, POSES
+from scrubtrack.store.out import find_result
+from scrubtrack.store.paths import StoragePath
 from scrubtrack_operators.evaluation.completeness import reason_to_doubt, repeated_person
 from scrubtrack_operators.evaluation.files import Kind, LabelFile
 from scrubtrack_operators.evaluation.keypoints import KeypointScores, score_keypoints
@@ -28,10 +28,10 @@ from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.model.detections import Detections, Views
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.skeleton import Skeleton
-from scrubtrack_operators.sources.calibration import read_calibration
-from scrubtrack_operators.sources.keypoints import KeypointTable
+from scrubtrack_operators.sources.calibration.native import read_calibration
+from scrubtrack_operators.sources.keypoints.table import KeypointTable
 
-Location = str | PathLike[str] | Place
+Location = str | PathLike[str] | StoragePath
 
 # Errors against the detections are taken at this many evenly spaced frames at most.
 SAMPLE_FRAMES = 2000
@@ -78,7 +78,7 @@ def evaluate(
     Raises:
         UserError: if a file is missing or does not fit the result.
     """
-    result = _Result(find_result(Place.parse(out), recording))
+    result = _Result(find_result(StoragePath.parse(out), recording))
     notes: list[str] = []
     poses = keypoints = matching = None
     with _truth_files(truth) as files:
@@ -111,7 +111,7 @@ def evaluate(
 class _Result:
     """A recording's files, each read when it is first needed."""
 
-    folder: Place
+    folder: StoragePath
 
     @cached_property
     def rig(self) -> Rig:
@@ -212,24 +212,24 @@ def _overlap(frame: Ints, file: LabelFile, result: _Result, notes: list[str]) ->
 
 @contextmanager
 def _truth_files(truth: Location | Sequence[Location] | None) -> Iterator[dict[Kind, LabelFile]]:
-    locations = [truth] if isinstance(truth, str | PathLike | Place) else truth or []
+    locations = [truth] if isinstance(truth, str | PathLike | StoragePath) else truth or []
     files: dict[Kind, LabelFile] = {}
     with ExitStack() as stack:
         for location in locations:
-            file = LabelFile(*stack.enter_context(_open(Place.parse(location))))
+            file = LabelFile(*stack.enter_context(_open(StoragePath.parse(location))))
             if (other := files.setdefault(file.kind, file)) is not file:
                 raise UserError(f"{other.name} and {file.name} both hold {file.kind}. Give one.")
         yield files
 
 
 @contextmanager
-def _open(place: Place) -> Iterator[tuple[BinaryIO, str]]:
+def _open(location: StoragePath) -> Iterator[tuple[BinaryIO, str]]:
     """The file, and its name for messages."""
     try:
-        if not place.info().is_file:
-            raise UserError(f"{place} is not a file. Check the path.")
-        file = place.open()
+        if not location.info().is_file:
+            raise UserError(f"{location} is not a file. Check the path.")
+        file = location.open()
     except PermissionError:
-        raise UserError(f"{place} can't be read. Give this user permission to.") from None
+        raise UserError(f"{location} can't be read. Give this user permission to.") from None
     with file:
-        yield file, str(place)
+        yield file, str(location)

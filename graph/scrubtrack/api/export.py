@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from scrubtrack.api.outcomes import Listener, Outcome
-from scrubtrack.claims import require_empty
-from scrubtrack.labelling import LabelFolder
-from scrubtrack.output.finished import Finished, finished_folders
-from scrubtrack.output.first_labels import FirstLabels
-from scrubtrack.storage import Address, Place
+from scrubtrack.results.first_labels import FirstLabels
+from scrubtrack.results.result import Result, finished_folders
+from scrubtrack.store.labels import LabelFolder
+from scrubtrack.store.paths import Address, StoragePath
+from scrubtrack.store.reserving import require_empty
 from scrubtrack_operators.model.errors import UserError
 
 
@@ -31,13 +31,13 @@ def export_coco(
     """
     if frames < 1:
         raise UserError("--frames must be 1 or more.")
-    results, root = finished_folders(Place.parse(out), only), Place.parse(to)
+    results, root = finished_folders(StoragePath.parse(out), only), StoragePath.parse(to)
     require_empty(root)
     folder, skeleton, outcomes = LabelFolder(root), None, []
     try:
         for name, result in results.items():
             try:
-                labels = FirstLabels(Finished.open(result))
+                labels = FirstLabels(Result.open(result))
                 if labels.skeleton != (skeleton := skeleton or labels.skeleton):
                     raise UserError("Its joints are not the others'. Export it apart, with --only.")
                 for view in labels.sample(frames):

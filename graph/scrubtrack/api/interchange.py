@@ -7,14 +7,14 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from scrubtrack.api.outcomes import Listener, Outcome, for_each_analysed
-from scrubtrack.output.analysis import Analyst
-from scrubtrack.output.finished import Finished
-from scrubtrack.output.layout import ANALYSIS_TABLES, EXPORTS, TableName
-from scrubtrack.output.receipts import Derived
-from scrubtrack.storage import Address, Place
+from scrubtrack.results.analysis import Analyzer
+from scrubtrack.results.result import Result
+from scrubtrack.store.layout import ANALYSIS_TABLES, EXPORTS, TableName
+from scrubtrack.store.paths import Address, StoragePath
+from scrubtrack.store.receipts import Derived
+from scrubtrack_operators.analysis.export.spreadsheet import write_csv
+from scrubtrack_operators.analysis.export.trc import write_trc
 from scrubtrack_operators.analysis.tracks import Tracks
-from scrubtrack_operators.export.spreadsheet import write_csv
-from scrubtrack_operators.export.trc import write_trc
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.skeleton import Skeleton
 from scrubtrack_operators.model.spool import Spool
@@ -38,12 +38,12 @@ def export_csv(
             f"There is no table {min(unknown)!r}. Choose from {', '.join(get_args(TableName))}."
         )
 
-    def make(analyst: Analyst, notes: Sequence[str]) -> list[Place]:
-        with analyst.result.deriving() as derived:
+    def make(analyzer: Analyzer, notes: Sequence[str]) -> list[StoragePath]:
+        with analyzer.result.deriving() as derived:
             names = tables or (*ANALYSIS_TABLES, "poses3d")
-            return [_copy_to_csv(analyst.result, name, derived) for name in names]
+            return [_copy_to_csv(analyzer.result, name, derived) for name in names]
 
-    return for_each_analysed(Place.parse(out), make, only=only, on_outcome=on_outcome)
+    return for_each_analysed(StoragePath.parse(out), make, only=only, on_outcome=on_outcome)
 
 
 def export_trc(
@@ -59,27 +59,27 @@ def export_trc(
         filled: whether to include joints that were filled in. TRC can't tell them from the rest.
     """
 
-    def make(analyst: Analyst, notes: Sequence[str]) -> list[Place]:
-        with analyst.result.deriving() as derived:
-            return _write_trcs(analyst, derived, filled)
+    def make(analyzer: Analyzer, notes: Sequence[str]) -> list[StoragePath]:
+        with analyzer.result.deriving() as derived:
+            return _write_trcs(analyzer, derived, filled)
 
-    return for_each_analysed(Place.parse(out), make, only=only, on_outcome=on_outcome)
+    return for_each_analysed(StoragePath.parse(out), make, only=only, on_outcome=on_outcome)
 
 
-def _copy_to_csv(result: Finished, table: str, derived: Derived) -> Place:
+def _copy_to_csv(result: Result, table: str, derived: Derived) -> StoragePath:
     name = f"{EXPORTS}/{table}.csv"
     with (
-        (result.place / f"{table}.parquet").open() as source,
+        (result.location / f"{table}.parquet").open() as source,
         derived.stage(name) as staged,
         staged.create() as file,
     ):
         parquet = pq.ParquetFile(source, buffer_size=2**18, pre_buffer=False)
         write_csv(file, parquet.schema_arrow, parquet.iter_batches(_BATCH_ROWS))
-    return result.place / name
+    return result.location / name
 
 
-def _write_trcs(analyst: Analyst, derived: Derived, filled: bool) -> list[Place]:
-    result, identities = analyst.result, analyst.workflow.cast.identities
+def _write_trcs(analyzer: Analyzer, derived: Derived, filled: bool) -> list[StoragePath]:
+    result, identities = analyzer.result, analyzer.workflow.cast.identities
     skeleton = Skeleton(result.manifest.joints)
     spool, people = Spool(Tracks.empty(len(skeleton))), set()
     for batch in result.tracks(result.coverage, skeleton):
@@ -90,12 +90,12 @@ def _write_trcs(analyst: Analyst, derived: Derived, filled: bool) -> list[Place]
     names = {person: f"{EXPORTS}/person-{person}.trc" for person in sorted(people)}
     derived.require_replaceable(*names.values())
     # Since the last export, corrections may have merged somebody away.
-    earlier = (result.place / EXPORTS).listing().files
+    earlier = (result.location / EXPORTS).listing().files
     derived.withdraw(f"{EXPORTS}/{name}" for name in earlier if name.endswith(".trc"))
     for person, name in names.items():
         own = spool.get(person)
         own = own[np.unique(own.slot, return_index=True)[1]]
         with derived.stage(name) as staged, staged.create() as file:
-            title = (result.place / name).name
+            title = (result.location / name).name
             write_trc(file, title, own, result.coverage, skeleton.joints, filled=filled)
-    return [result.place / name for name in names.values()]
+    return [result.location / name for name in names.values()]

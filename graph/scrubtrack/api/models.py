@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from scrubtrack.models import models_folder
-from scrubtrack.storage import Address, Place
+from scrubtrack.planning.models import models_folder
+from scrubtrack.store.paths import Address, StoragePath
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.perception import appearance
 from scrubtrack_operators.perception.catalogue import DEMO_MODELS, locate
@@ -76,7 +76,7 @@ def export_model(
     Returns:
         the largest difference from torch's output, as a share of the largest output.
     """
-    file, files = Place.parse(to), locate(model, role, models_folder(folder))
+    file, files = StoragePath.parse(to), locate(model, role, models_folder(folder))
     if files.backend == "onnx":
         raise UserError(f"{model} is ONNX already. Give a preset or CONFIG.py,CHECKPOINT.pth.")
     if file.exists() or file.path.suffix.lower() != ".onnx":

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from scrubtrack.output.analysis import Analyst
-from scrubtrack.output.brief import Briefing
-from scrubtrack.output.finished import Finished, finished_folders
-from scrubtrack.storage import Address, Place
+from scrubtrack.results.analysis import Analyzer
+from scrubtrack.results.analysis_inputs import AnalysisInputReader
+from scrubtrack.results.result import Result, finished_folders
+from scrubtrack.store.paths import Address, StoragePath
 from scrubtrack_operators.model.errors import UserError
 
 
@@ -31,11 +31,11 @@ class Outcome:
 
 
 Listener = Callable[[Outcome], object]
-Maker = Callable[[Analyst, Sequence[str]], Sequence[Place]]
+Maker = Callable[[Analyzer, Sequence[str]], Sequence[StoragePath]]
 
 
 def for_each_analysed(
-    out: Place,
+    out: StoragePath,
     make: Maker,
     *,
     only: Sequence[str] = (),
@@ -45,11 +45,13 @@ def for_each_analysed(
 ) -> list[Outcome]:
     """Bring each analysis up to date, then `make` files from it and from its notes."""
     folders = finished_folders(out, only)
-    briefing = Briefing(*(Place.parse(file) if file else None for file in (config, phases)))
+    reader = AnalysisInputReader(
+        *(StoragePath.parse(file) if file else None for file in (config, phases))
+    )
     outcomes = []
     for name, folder in folders.items():
         try:
-            outcome = _outcome(name, Finished.open(folder), briefing, make)
+            outcome = _outcome(name, Result.open(folder), reader, make)
         except (UserError, OSError) as error:
             outcome = Outcome(name, reason=str(error))
         outcomes.append(outcome)
@@ -58,10 +60,10 @@ def for_each_analysed(
     return outcomes
 
 
-def _outcome(name: str, result: Finished, briefing: Briefing, make: Maker) -> Outcome:
-    brief, notes = briefing.gather(result)
-    analyst = Analyst(result, brief)
-    analysis = analyst.update()
+def _outcome(name: str, result: Result, reader: AnalysisInputReader, make: Maker) -> Outcome:
+    inputs, notes = reader.gather(result)
+    analyzer = Analyzer(result, inputs)
+    analysis = analyzer.update()
     notes = [*result.caveats, *notes, *analysis.notes]
     return Outcome(
         name,
@@ -69,6 +71,6 @@ def _outcome(name: str, result: Finished, briefing: Briefing, make: Maker) -> Ou
         analysis.staff,
         analysis.watched_s,
         analysis.walked_m,
-        files=tuple(map(str, make(analyst, notes))),
+        files=tuple(map(str, make(analyzer, notes))),
         notes=tuple(notes),
     )

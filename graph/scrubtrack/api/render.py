@@ -9,23 +9,23 @@ from typing import get_args
 
 import numpy as np
 
-from scrubtrack.output.analysis import Analyst
-from scrubtrack.output.brief import Briefing
-from scrubtrack.output.finished import Finished, finished_folders
-from scrubtrack.output.layout import VIDEO_SUFFIX
-from scrubtrack.output.replay import Footage, Replay
-from scrubtrack.storage import Address, Place
+from scrubtrack.results.analysis import Analyzer
+from scrubtrack.results.analysis_inputs import AnalysisInputReader
+from scrubtrack.results.replay import Replay, ResultPictures
+from scrubtrack.results.result import Result, finished_folders
+from scrubtrack.store.layout import VIDEO_SUFFIX
+from scrubtrack.store.paths import Address, StoragePath
 from scrubtrack_operators.analysis.coverage import Coverage
 from scrubtrack_operators.analysis.workflow import Workflow
 from scrubtrack_operators.model.camera import Camera
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.timeline import WHOLE, Window
-from scrubtrack_operators.rendering.mosaic import Mosaic, write_video
-from scrubtrack_operators.rendering.obscuring import Exposure
-from scrubtrack_operators.rendering.panel import Panel
-from scrubtrack_operators.rendering.view import View
-from scrubtrack_operators.sources.framing import Framing
+from scrubtrack_operators.sources.video.framing import Framing
 from scrubtrack_operators.survey.cameras.corrections import Correction, Turn
+from scrubtrack_operators.visualization.rendering.mosaic import Mosaic, write_video
+from scrubtrack_operators.visualization.rendering.obscuring import Exposure
+from scrubtrack_operators.visualization.rendering.room_tile import RoomTile
+from scrubtrack_operators.visualization.rendering.view import View
 
 _MAX_FPS = 31
 
@@ -34,7 +34,7 @@ _MAX_FPS = 31
 class Rendering:
     """`notes` say what was assumed or passed over."""
 
-    file: Place
+    file: StoragePath
     frames: int
     notes: tuple[str, ...]
 
@@ -60,13 +60,13 @@ def render(
     """
     if pixels not in get_args(Exposure):
         raise UserError(f"--pixels must be one of {', '.join(get_args(Exposure))}.")
-    result = _find(Place.parse(out), recording)
+    result = _find(StoragePath.parse(out), recording)
     window = Window(start_s, end_s)
     frames, fps = _frames(result, window)
-    brief, notes = Briefing().gather(result)
+    inputs, notes = AnalysisInputReader().gather(result)
     footage = None
     try:
-        footage = None if pixels == "none" else Footage(result)
+        footage = None if pixels == "none" else ResultPictures(result)
     except UserError as error:
         if pixels != "blurred":
             raise
@@ -79,7 +79,7 @@ def render(
             exposures[check.camera] = "blurred"
             notes.append(f"{check.camera} is blurred whole, since its calibration seems wrong.")
 
-    workflow = Analyst(result, brief).workflow
+    workflow = Analyzer(result, inputs).workflow
     replay = Replay(result, frames, workflow.cast.identities, footage)
     name = _file_name(pixels, window)
     # An MP4 file's start is written last, which S3 does not allow.
@@ -88,20 +88,20 @@ def render(
         video.seek(0)
         with staged.create() as file:
             shutil.copyfileobj(video, file)
-    return Rendering(result.place / name, len(frames), (*notes, *workflow.cast.notes))
+    return Rendering(result.location / name, len(frames), (*notes, *workflow.cast.notes))
 
 
-def _find(out: Place, recording: str | None) -> Finished:
+def _find(out: StoragePath, recording: str | None) -> Result:
     folders = finished_folders(out, [recording] if recording else [])
     if recording in folders:
-        return Finished.open(folders[recording])
+        return Result.open(folders[recording])
     if len(folders) > 1:
         names = ", ".join(list(folders)[:10]) + (", ..." if len(folders) > 10 else "")
         raise UserError(f"Name one of the recordings in {out}: {names}")
-    return Finished.open(*folders.values())
+    return Result.open(*folders.values())
 
 
-def _frames(result: Finished, window: Window) -> tuple[Coverage, float]:
+def _frames(result: Result, window: Window) -> tuple[Coverage, float]:
     """The frames to show, and the rate at which they play in real time."""
     frames = result.coverage[window.holds(result.coverage.time_s)]
     if not len(frames):
@@ -118,7 +118,7 @@ def _file_name(pixels: Exposure, window: Window) -> str:
     return f"render-{pixels}{''.join(times)}{VIDEO_SUFFIX}"
 
 
-def _with_turns(camera: Camera, result: Finished) -> Correction:
+def _with_turns(camera: Camera, result: Result) -> Correction:
     """The stored camera, and the turns that were taken out of its stored keypoints."""
     survey = result.manifest.survey
     knocks = (each for each in survey.findings if each.kind == "knock" and survey.corrected)
@@ -148,4 +148,4 @@ def _mosaic(replay: Replay, workflow: Workflow, exposures: Mapping[str, Exposure
         for index, name in enumerate(rig.names)
     ]
     extent = workflow.extent(floor.to_floor(rig.centres))
-    return Mosaic(views, Panel(extent, workflow.study, labels))
+    return Mosaic(views, RoomTile(extent, workflow.study, labels))

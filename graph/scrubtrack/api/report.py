@@ -6,22 +6,22 @@ from urllib.parse import quote
 
 from scrubtrack.api.outcomes import Listener, Outcome, for_each_analysed
 from scrubtrack.api.status import status
-from scrubtrack.output.analysis import Analyst
-from scrubtrack.output.finished import finished_in
-from scrubtrack.output.index import RecordingStatus, write_index
-from scrubtrack.output.layout import HIDDEN, REPORT
-from scrubtrack.output.receipts import Derived, Receipts
-from scrubtrack.output.store import Store
-from scrubtrack.storage import Address, Place
-from scrubtrack_operators.report.figures import CameraScore
-from scrubtrack_operators.report.pages import Entry, index_page, recording_page
+from scrubtrack.results.analysis import Analyzer
+from scrubtrack.results.index import RecordingStatus, write_index
+from scrubtrack.results.result import finished_in
+from scrubtrack.store.layout import HIDDEN, REPORT
+from scrubtrack.store.out import Store
+from scrubtrack.store.paths import Address, StoragePath
+from scrubtrack.store.receipts import Derived, Receipts
+from scrubtrack_operators.visualization.report.figures import CameraScore
+from scrubtrack_operators.visualization.report.pages import Entry, index_page, recording_page
 
 
 @dataclass(frozen=True)
 class Report:
     """`index` is None where one recording's folder was named instead of OUT."""
 
-    index: Place | None
+    index: StoragePath | None
     recordings: tuple[Outcome, ...]
 
 
@@ -34,7 +34,7 @@ def report(
     on_outcome: Listener | None = None,
 ) -> Report:
     """Do what `analyze` does, then write `report.html` in each recording's folder and in `out`."""
-    store = Store(Place.parse(out))
+    store = Store(StoragePath.parse(out))
     if store.exists() and not only and not finished_in(store):
         return Report(_write_index(store, ()), ())  # the last may have just been deleted
     outcomes = for_each_analysed(
@@ -43,8 +43,8 @@ def report(
     return Report(_write_index(store, outcomes) if store.exists() else None, tuple(outcomes))
 
 
-def _write_page(analyst: Analyst, notes: Sequence[str]) -> list[Place]:
-    result = analyst.result
+def _write_page(analyzer: Analyzer, notes: Sequence[str]) -> list[StoragePath]:
+    result = analyzer.result
     # A new analysis withdraws the page, so one that is still there is up to date.
     if not result.folder.derived.holds(REPORT):
         with result.deriving() as derived:
@@ -52,22 +52,22 @@ def _write_page(analyst: Analyst, notes: Sequence[str]) -> list[Place]:
             findings = (each.message for each in result.manifest.survey.findings)
             page = recording_page(
                 result.name,
-                analyst.workflow,
+                analyzer.workflow,
                 result.rig,
                 result.floor,
                 scores=[
                     CameraScore(own.camera, own.coverage, own.error_px, own.error_m)
                     for own in result.manifest.summary.cameras
                 ],
-                phases=analyst.brief.phases,
+                phases=analyzer.inputs.phases,
                 notes=list(dict.fromkeys([*result.manifest.notes, *findings, *notes])),
                 index_link="../" * (result.name.count("/") + 1) + REPORT,
             )
             derived.write(REPORT, page.encode())
-    return [result.place / REPORT]
+    return [result.location / REPORT]
 
 
-def _write_index(store: Store, outcomes: Sequence[Outcome]) -> Place:
+def _write_index(store: Store, outcomes: Sequence[Outcome]) -> StoragePath:
     write_index(store)  # so that neither list names a recording whose folder was deleted
     reasons = {outcome.recording: outcome.reason for outcome in outcomes}
     entries = [_entry(store, each, reasons.get(each.recording)) for each in status(store.root)]

@@ -3,26 +3,36 @@
 import math
 import os
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Any
+from typing import Any, Literal
 
-from scrubtrack.archive import Archive
-from scrubtrack.cluster.connection import Connection, in_ray_job
-from scrubtrack.ledger import Ledger
-from scrubtrack.models import ModelChooser, models_folder
-from scrubtrack.output.index import RecordingStatus
-from scrubtrack.output.manifest import Manifest
-from scrubtrack.output.store import Store
-from scrubtrack.plan import Job, Planner
-from scrubtrack.progress import Observer
-from scrubtrack.safeguards import require_free
-from scrubtrack.selection import Recording, Unfit, select
-from scrubtrack.settings import ClusterSettings, Device, Layer, MethodName
-from scrubtrack.storage import Address, Place
+from scrubtrack.archive.selection import InvalidRecording, Recording, select
+from scrubtrack.archive.settings import Device, Layer, MethodName
+from scrubtrack.archive.tree import Archive
+from scrubtrack.executors.executor import Executor
+from scrubtrack.executors.local.executor import LocalExecutor
+from scrubtrack.executors.ray.connection import in_ray_job
+from scrubtrack.executors.ray.executor import RayExecutor
+from scrubtrack.planning.models import ModelChooser, models_folder
+from scrubtrack.planning.planner import Job, Planner
+from scrubtrack.planning.run_log import RunLog
+from scrubtrack.planning.safeguards import require_free
+from scrubtrack.results.index import RecordingStatus
+from scrubtrack.stages.progress import Observer
+from scrubtrack.store.manifest import Manifest
+from scrubtrack.store.out import Store
+from scrubtrack.store.paths import Address, StoragePath
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.timeline import Window
 from scrubtrack_operators.perception.catalogue import DEMO_MODELS
+
+ExecutorName = Literal["ray", "local"]
+_EXECUTORS: dict[ExecutorName, Callable[[str | None], Executor]] = {
+    "ray": RayExecutor,
+    "local": LocalExecutor,
+}
 
 
 @dataclass(frozen=True)
@@ -33,7 +43,7 @@ class RunResult:
         skipped: the names of those that needed no work.
     """
 
-    out: Place
+    out: StoragePath
     recordings: tuple[RecordingStatus, ...]
     skipped: tuple[str, ...]
 
@@ -60,6 +70,7 @@ def run(
     start_s: float | None = None,
     end_s: float | None = None,
     models: str | os.PathLike[str] | None = None,
+    executor: ExecutorName = "ray",
     address: str | None = None,
     observer: Observer | None = None,
 ) -> RunResult:
@@ -76,6 +87,7 @@ def run(
         only: patterns of the names of the recordings to run.
         start_s, end_s: the part of each recording to run.
         models: the folder in which presets are kept.
+        executor: "local" does all the work in this process, without Ray.
         address: a Ray cluster's head. Without it, a Ray job uses its own cluster, and anything
             else starts a private Ray on this machine.
 
@@ -91,24 +103,26 @@ def run(
         "perception": None if fps is None else {"fps": fps},
     }
     overrides = [
-        *([Layer.read(Place.parse(config), trusted=True)] if config else []),
+        *([Layer.read(StoragePath.parse(config), trusted=True)] if config else []),
         Layer(settings or {}, "settings"),
         Layer({key: value for key, value in flags.items() if value is not None}, "The call"),
     ]
-    source, connection = Archive(Place.parse(archive), overrides), Connection(address)
-    general, ledger = source.settings(source.root), Ledger(Place.parse(out))
+    if executor not in _EXECUTORS:
+        raise UserError(f"--executor must be one of {', '.join(_EXECUTORS)}.")
+    source, runner = Archive(StoragePath.parse(archive), overrides), _EXECUTORS[executor](address)
+    general, log = source.settings(source.root), RunLog(StoragePath.parse(out))
     patterns = [only] if isinstance(only, str) else only
-    found = select(source, patterns, ledger.memory.roots, ledger.claims)
-    _require_apart(source.root, ledger.store.root, found)
+    found = select(source, patterns, log.memory.roots, log.run_states)
+    _require_apart(source.root, log.store.root, found)
 
-    with connection:
-        gpu = cache(lambda: connection.uses_gpus(general.cluster.device))
+    with closing(runner):
+        gpu = cache(lambda: runner.uses_gpus(general.cluster.device))
         chooser = ModelChooser(models_folder(models), gpu)
         chooser.require(general)
-        planner = Planner(ledger.store, ledger.claims, ledger.memory.models, chooser, window)
+        planner = Planner(log.store, log.run_states, log.memory.models, chooser, window)
         for each in found:
-            require_free(ledger.store.folder(each.name), ledger.claims.get(each.name), each)
-        ledger.open(source.root if any(each.folder != source.root for each in found) else None)
+            require_free(log.store.folder(each.name), log.run_states.get(each.name), each)
+        log.open(source.root if any(each.folder != source.root for each in found) else None)
         jobs = [planner.plan(each) for each in found]
         pending = [job for job in jobs if job.fusion]
         for job in jobs:
@@ -117,25 +131,20 @@ def run(
         on_gpu = _can_use_gpu(pending, general.cluster.device) and gpu()
         _fetch_models(pending, chooser, observer)
         try:
-            ledger.claim(jobs)
+            log.run_state(jobs)
             if pending:
-                _execute(
-                    pending,
-                    connection=connection,
-                    store=ledger.store,
-                    settings=general.cluster,
-                    gpu=on_gpu,
-                    observer=observer,
-                    on_end=partial(ledger.end, general=general),
+                on_end = partial(log.end, general=general)
+                runner.execute(
+                    pending, general.cluster, gpu=on_gpu, observer=observer, on_end=on_end
                 )
         finally:
-            statuses = ledger.close()
+            statuses = log.close()
 
     names = {job.name for job in jobs}
     return RunResult(
-        ledger.store.root,
+        log.store.root,
         tuple(status for status in statuses if status.recording in names),
-        tuple(job.name for job in jobs if not job.fusion and not job.claim.reason),
+        tuple(job.name for job in jobs if not job.fusion and not job.run_state.reason),
     )
 
 
@@ -145,7 +154,9 @@ def _window(start_s: float | None, end_s: float | None) -> Window:
     return Window(float(start_s) if start_s else None, None if end_s in (None, math.inf) else end_s)
 
 
-def _require_apart(archive: Place, out: Place, found: Sequence[Recording | Unfit]) -> None:
+def _require_apart(
+    archive: StoragePath, out: StoragePath, found: Sequence[Recording | InvalidRecording]
+) -> None:
     if archive.contains(out) and any(out.contains(each.folder) for each in found):
         raise UserError(f"--out {out} holds recordings of the archive. Name a folder of its own.")
     if in_ray_job() and out.is_local and "runtime_resources" in out.path.parts:
@@ -182,27 +193,3 @@ def _fetch_models(jobs: Sequence[Job], chooser: ModelChooser, observer: Observer
         from scrubtrack_operators.perception.appearance import fetch_weights
 
         fetch_weights(chooser.folder)
-
-
-def _execute(
-    jobs: Sequence[Job],
-    *,
-    connection: Connection,
-    store: Store,
-    settings: ClusterSettings,
-    gpu: bool,
-    observer: Observer,
-    on_end: Callable[[Job, str | None], None],
-) -> None:
-    connection.open()
-    from scrubtrack.cluster.nodes import require_cpus
-    from scrubtrack.cluster.scheduler import Scheduler
-    from scrubtrack.cluster.sight import Sight
-
-    sight, elastic = Sight.of(store, jobs), not connection.embedded
-    if elastic:
-        require_cpus()
-        sight.check_everywhere()
-    Scheduler(
-        jobs, settings, sight, gpu=gpu, elastic=elastic, observer=observer, on_end=on_end
-    ).run()

@@ -8,12 +8,12 @@ from typing import Literal
 
 import pyarrow.parquet as pq
 
-from scrubtrack.claims import claim
-from scrubtrack.labelling import LabelFolder
-from scrubtrack.output.layout import CALIBRATION, FRAMES, KEYPOINTS
-from scrubtrack.progress import Observer, Progress, Speedometer
-from scrubtrack.settings import SETTINGS_FILE
-from scrubtrack.storage import Address, Place
+from scrubtrack.archive.settings import SETTINGS_FILE
+from scrubtrack.stages.progress import Observer, Progress, RateMeter
+from scrubtrack.store.labels import LabelFolder
+from scrubtrack.store.layout import CALIBRATION, FRAMES, KEYPOINTS
+from scrubtrack.store.paths import Address, StoragePath
+from scrubtrack.store.reserving import reserve
 from scrubtrack.version import VERSION
 from scrubtrack_operators.model.depth import png_bytes
 from scrubtrack_operators.simulation import recording as simulator
@@ -22,11 +22,11 @@ from scrubtrack_operators.simulation.errands import NOBODY
 from scrubtrack_operators.simulation.film import write_video
 from scrubtrack_operators.simulation.hospital import USUAL_FPS, Form, Hospital
 from scrubtrack_operators.simulation.recording import SimulatedRecording
+from scrubtrack_operators.simulation.renderer import SceneRenderer, Shot
 from scrubtrack_operators.simulation.room import RoomSettings
-from scrubtrack_operators.simulation.studio import Shot, Studio
 from scrubtrack_operators.simulation.truth2d import truth2d_tables
 from scrubtrack_operators.sources.text import validate
-from scrubtrack_operators.training.labels import People
+from scrubtrack_operators.training.labels import LabelledPeople
 
 TRUTH_3D, TRUTH_2D, TRUTH_MATCHES = "truth3d.parquet", "truth2d.parquet", "truth_matches.parquet"
 
@@ -69,9 +69,9 @@ def simulate(
     asked = {"form": form, "seed": seed, "duration_s": duration_s, "fps": fps, "skeleton": skeleton}
     pictures = {"lens_deg": lens_deg, "depth": depth, "changing_light": changing_light}
     hospital = validate(Hospital, asked | sizes | pictures, "The call")
-    plans, root = hospital.room_settings(), Place.parse(out)
-    claim(root / "simulation.toml", {"scrubtrack": VERSION, **hospital.model_dump()})
-    crew = _Crew(hospital, observer or Observer())
+    plans, root = hospital.room_settings(), StoragePath.parse(out)
+    reserve(root / "simulation.toml", {"scrubtrack": VERSION, **hospital.model_dump()})
+    crew = _Recorder(hospital, observer or Observer())
     if form == "coco":
         _write_labels(plans, LabelFolder(root), crew)
     else:
@@ -80,17 +80,17 @@ def simulate(
     return tuple(plans)
 
 
-class _Crew:
+class _Recorder:
     """Takes the pictures, and says how far it has got."""
 
     def __init__(self, hospital: Hospital, observer: Observer) -> None:
         self._hospital, self._observer = hospital, observer
         self.takes_depth = hospital.depth
-        self._taken, self._speedometer = 0, Speedometer()
+        self._taken, self._speedometer = 0, RateMeter()
 
     def shots(self, recording: SimulatedRecording, camera: str) -> Iterator[Shot]:
         rooms, a_room = self._hospital.rooms, len(recording.timeline) * len(recording.rig)
-        studio = Studio(recording, self._hospital.width_px, self._hospital.changing_light)
+        studio = SceneRenderer(recording, self._hospital.width_px, self._hospital.changing_light)
         for shot in studio.shots(camera):
             yield shot
             self._taken += 1
@@ -99,7 +99,9 @@ class _Crew:
             self._observer.progress(done)
 
 
-def _write_recording(recording: SimulatedRecording, folder: Place, form: Form, crew: _Crew) -> None:
+def _write_recording(
+    recording: SimulatedRecording, folder: StoragePath, form: Form, crew: _Recorder
+) -> None:
     videos = {f"{camera}.mp4": camera for camera in recording.rig.names if form == "video"}
     inputs = list(videos) or [TRUTH_MATCHES, FRAMES, KEYPOINTS]
     present = set(folder.listing().files)
@@ -128,17 +130,17 @@ def _write_recording(recording: SimulatedRecording, folder: Place, form: Form, c
                 (folder / name).write(Path(scratch, name).read_bytes())
 
 
-def _state_rate(settings: Place, fps: float) -> None:
+def _state_rate(settings: StoragePath, fps: float) -> None:
     """Numbered depth pictures have no times, which matters if they are run without the video."""
     if not settings.exists():
         settings.write(f"[input]\nfps = {fps}\n".encode())
 
 
-def _depth_folder(recording: Place, camera: str) -> Place:
+def _depth_folder(recording: StoragePath, camera: str) -> StoragePath:
     return recording / f"{camera}.depth"
 
 
-def _storing_depth(shots: Iterator[Shot], folder: Place) -> Iterator[Shot]:
+def _storing_depth(shots: Iterator[Shot], folder: StoragePath) -> Iterator[Shot]:
     present = set(folder.listing().files)
     for frame, shot in enumerate(shots):
         if (name := f"{frame:06}.png") not in present:
@@ -154,7 +156,7 @@ def _write_truth2d(recording: SimulatedRecording, file: Path) -> None:
             writer.write_table(table)
 
 
-def _write_labels(plans: Mapping[str, RoomSettings], folder: LabelFolder, crew: _Crew) -> None:
+def _write_labels(plans: Mapping[str, RoomSettings], folder: LabelFolder, crew: _Recorder) -> None:
     if folder.labels.exists():
         return
     for name, plan in plans.items():
@@ -164,7 +166,7 @@ def _write_labels(plans: Mapping[str, RoomSettings], folder: LabelFolder, crew: 
             for frame, shot in enumerate(crew.shots(recording, camera)):
                 shows = shot.shows()
                 found = (shot.person != NOBODY) & (shows.sum(axis=1) >= _FEWEST_VISIBLE_JOINTS)
-                people = People.projected(shot.xyz[found], shows[found], shot.camera)
+                people = LabelledPeople.projected(shot.xyz[found], shows[found], shot.camera)
                 depth_m = shot.depth_m if crew.takes_depth else None
                 folder.add(name, camera, frame, shot.bgr, people.with_joints(joints), depth_m)
     folder.finish(recording.skeleton, "simulator")

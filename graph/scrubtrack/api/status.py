@@ -2,15 +2,15 @@
 
 from typing import get_args
 
-from scrubtrack.output.index import RecordingStatus, State, read_statuses
-from scrubtrack.output.store import Store
-from scrubtrack.storage import Address, Place
+from scrubtrack.results.index import RecordingStatus, State, read_statuses
+from scrubtrack.store.out import Store
+from scrubtrack.store.paths import Address, StoragePath
 from scrubtrack_operators.model.errors import UserError
 
 
 def status(out: Address) -> list[RecordingStatus]:
     """Every recording in `out`, worst first: by state, then by its worst camera's error."""
-    store = Store(Place.parse(out))
+    store = Store(StoragePath.parse(out))
     if not store.exists():
         raise UserError(f"{store.root} is not the --out of a run.")
     return sorted(

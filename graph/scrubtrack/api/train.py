@@ -11,10 +11,10 @@ from typing import Literal
 import cv2
 import torch
 
-from scrubtrack.claims import claim
-from scrubtrack.models import models_folder
-from scrubtrack.progress import TrainingObserver
-from scrubtrack.storage import Place
+from scrubtrack.planning.models import models_folder
+from scrubtrack.stages.progress import TrainingObserver
+from scrubtrack.store.paths import StoragePath
+from scrubtrack.store.reserving import reserve
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.perception.backends.openmmlab import configs, workarounds
 from scrubtrack_operators.perception.backends.openmmlab.checkpoint import Checkpoint
@@ -24,21 +24,21 @@ from scrubtrack_operators.sources.text import validate
 from scrubtrack_operators.training import saving
 from scrubtrack_operators.training.coco_reader import read_labels
 from scrubtrack_operators.training.curves import plot_curves
-from scrubtrack_operators.training.detector import DetectorSubject
+from scrubtrack_operators.training.detector import DetectorTask
 from scrubtrack_operators.training.history import Epoch, History
 from scrubtrack_operators.training.labels import LabelSet
-from scrubtrack_operators.training.pose import PoseSubject
+from scrubtrack_operators.training.pose import PoseTask
 from scrubtrack_operators.training.precision import Precision
 from scrubtrack_operators.training.recipe import Recipe, default_recipe
-from scrubtrack_operators.training.subject import Subject
+from scrubtrack_operators.training.task import TrainingTask
 from scrubtrack_operators.training.trainer import Hardware, Trainer
 
 LocalPath = str | os.PathLike[str]
 
 _CONFIG, _WEIGHTS, _CURVES, _PROGRESS = "config.py", "weights.pth", "curves.png", "progress.pth"
-_SUBJECTS: dict[Role, Callable[[configs.Config, ModelFiles, LabelSet], Subject]] = {
-    "detector": DetectorSubject,
-    "pose": PoseSubject,
+_SUBJECTS: dict[Role, Callable[[configs.Config, ModelFiles, LabelSet], TrainingTask]] = {
+    "detector": DetectorTask,
+    "pose": PoseTask,
 }
 _GPU_WORKERS = 8
 
@@ -97,7 +97,7 @@ def train(
     asked |= {"validation_share": validation_share, "half": half, "seed": seed}
     given = {key: value for key, value in asked.items() if value is not None}
     recipe = validate(Recipe, default_recipe(role, scratch=scratch) | given, "The call")
-    hardware, folder = _hardware(device, workers), Place.parse(out)
+    hardware, folder = _hardware(device, workers), StoragePath.parse(out)
     if not folder.is_local:
         raise UserError(f"A model is loaded from local files, so --out can't be {folder}.")
     files = _starting_point(start, role, scratch, models_folder(models))
@@ -116,10 +116,10 @@ def train(
         trainer.inherit(Checkpoint.read(files))
     origin = saving.digest(subject) if scratch else files.digest()
     purpose = {"role": role, "start": origin, "labels": labels.digest()}
-    claim(folder / "training.toml", purpose | recipe.model_dump(exclude={"epochs"}))
+    reserve(folder / "training.toml", purpose | recipe.model_dump(exclude={"epochs"}))
 
     _introduce(taught, held_out, hardware, observer)
-    history = _Course(subject, trainer, held_out, recipe, hardware, folder).take(observer)
+    history = _Training(subject, trainer, held_out, recipe, hardware, folder).take(observer)
     return TrainedModel(
         model=f"{folder / _CONFIG},{folder / _WEIGHTS}",
         before=history.before,
@@ -132,15 +132,15 @@ def train(
 
 
 @dataclass(frozen=True)
-class _Course:
+class _Training:
     """The epochs, after each of which `folder` holds the best model yet and a way to resume."""
 
-    subject: Subject
+    subject: TrainingTask
     trainer: Trainer
     held_out: LabelSet
     recipe: Recipe
     hardware: Hardware
-    folder: Place
+    folder: StoragePath
 
     def take(self, observer: TrainingObserver) -> History:
         history = self._resume(observer)
@@ -217,7 +217,7 @@ def _hardware(device: str, workers: int | None) -> Hardware:
     return Hardware("cuda" if gpu else "cpu", threads, usual if workers is None else workers)
 
 
-def _require_people(subject: Subject, *parts: LabelSet) -> None:
+def _require_people(subject: TrainingTask, *parts: LabelSet) -> None:
     for part in parts:
         if all(picture.people[rows].crowd.all() for picture, rows in subject.examples(part)):
             raise UserError(

@@ -11,19 +11,19 @@ from typing import cast
 
 from threadpoolctl import threadpool_limits
 
-from scrubtrack.progress import TrainingObserver
-from scrubtrack.storage import Place
+from scrubtrack.stages.progress import TrainingObserver
+from scrubtrack.store.paths import StoragePath
 from scrubtrack_operators.evaluation.pck import Pck
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.skeleton import Skeleton
-from scrubtrack_operators.parts.examples import Example, examples_of, require_people
-from scrubtrack_operators.parts.model import PartsModel
-from scrubtrack_operators.parts.recipe import PartsRecipe
-from scrubtrack_operators.parts.training import PartsTrainer
-from scrubtrack_operators.parts.validation import Detection, calibrate, pck_in_boxes
+from scrubtrack_operators.perception.pictorial.model import PartsModel
 from scrubtrack_operators.sources.text import validate
 from scrubtrack_operators.training.coco_reader import read_labels
 from scrubtrack_operators.training.labels import LabelSet
+from scrubtrack_operators.training.pictorial.examples import Example, examples_of, require_people
+from scrubtrack_operators.training.pictorial.recipe import PartsRecipe
+from scrubtrack_operators.training.pictorial.training import PartsTrainer
+from scrubtrack_operators.training.pictorial.validation import Detection, calibrate, pck_in_boxes
 
 LocalPath = str | os.PathLike[str]
 
@@ -99,7 +99,7 @@ def train_parts(
     sizes = [f"{len(p.pictures):,} pictures of {len(p.recordings)} recording(s)" for p in parts]
     observer.note(f"Training on {sizes[0]} and validating on {sizes[1]}.")
     with _one_thread():
-        model, losses = _Course(recipe, recipe.epochs * len(taught), observer).take(taught)
+        model, losses = _PartsTraining(recipe, recipe.epochs * len(taught), observer).take(taught)
         observer.note("Calibrating the scores, and measuring.")
         model, detection = calibrate(model, held_out)
         file.write(model.to_bytes())
@@ -134,7 +134,7 @@ def cross_validate_parts(
         require_people(held_out)
         splits[group] = taught, held_out
 
-    course = _Course(recipe, recipe.epochs * len(examples) * (len(splits) - 1), observer)
+    course = _PartsTraining(recipe, recipe.epochs * len(examples) * (len(splits) - 1), observer)
     scored = []
     for number, (group, (taught, held_out)) in enumerate(splits.items(), 1):
         observer.note(f"Fold {number}/{len(splits)} leaves out {', '.join(group)}.")
@@ -144,7 +144,7 @@ def cross_validate_parts(
     return CrossValidation(recipe.descriptors, Pck.mean([f.pck for f in scored]), tuple(scored))
 
 
-class _Course:
+class _PartsTraining:
     """One training or several, of `steps` pictures in all."""
 
     def __init__(self, recipe: PartsRecipe, steps: int, observer: TrainingObserver) -> None:
@@ -171,8 +171,8 @@ def _one_thread() -> AbstractContextManager[object]:
     return cast(AbstractContextManager[object], threadpool_limits(1, user_api="blas"))
 
 
-def _new_file(out: LocalPath) -> Place:
-    file = Place.parse(out)
+def _new_file(out: LocalPath) -> StoragePath:
+    file = StoragePath.parse(out)
     if not file.is_local:
         raise UserError(f"A model is loaded from a local file, so --out can't be {file}.")
     if not file.name.endswith(".npz"):

@@ -11,7 +11,7 @@ from scrubtrack.cli.options import Json
 
 if TYPE_CHECKING:
     from scrubtrack.api.check import RecordingCheck
-    from scrubtrack.inputs.cameras import CameraSummary
+    from scrubtrack.archive.inputs.cameras import CameraSummary
 
 _HEADS = ("Recording", "State", "Cameras", "Input", "Size", "Rate (fps)", "Length", "Gaps")
 

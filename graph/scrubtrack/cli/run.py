@@ -16,7 +16,9 @@ _MODEL = "A preset, an .onnx file or CONFIG.py,CHECKPOINT.pth. Default: OUT's, e
 def _seconds(text: str) -> float:
     if not re.fullmatch(r"(\d+:){0,2}\d+(\.\d+)?", text):
         raise typer.BadParameter("Give seconds, MM:SS or HH:MM:SS.")
-    return sum(float(part) * 60**place for place, part in enumerate(reversed(text.split(":"))))
+    return sum(
+        float(part) * 60**location for location, part in enumerate(reversed(text.split(":")))
+    )
 
 
 def run(
@@ -51,6 +53,9 @@ def run(
         Literal["auto", "gpu", "cpu"] | None, typer.Option(help="Where the networks run.")
     ] = None,
     models: ModelsFolder = None,
+    executor: Annotated[
+        Literal["ray", "local"], typer.Option(help="`local` works in this process, without Ray.")
+    ] = "ray",
     address: RayAddress = None,
     as_json: Json = False,
 ) -> None:
@@ -71,6 +76,7 @@ def run(
             start_s=start,
             end_s=end,
             models=models,
+            executor=executor,
             address=address,
             observer=observer,
         )

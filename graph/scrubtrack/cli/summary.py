@@ -8,8 +8,8 @@ from scrubtrack.cli.display import console, duration, number, say, table
 
 if TYPE_CHECKING:
     from scrubtrack.api.run import RunResult
-    from scrubtrack.output.index import RecordingStatus
-    from scrubtrack.output.manifest import Manifest
+    from scrubtrack.results.index import RecordingStatus
+    from scrubtrack.store.manifest import Manifest
 
 # A run of more recordings gets a row for each, in place of a table.
 _IN_DETAIL = 4

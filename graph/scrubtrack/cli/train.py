@@ -13,7 +13,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 from scrubtrack.cli.display import console, number, print_json, say, table
 from scrubtrack.cli.options import Json, ModelsFolder
 from scrubtrack.cli.train_parts import show_folds, show_trained
-from scrubtrack.progress import TrainingObserver
+from scrubtrack.stages.progress import TrainingObserver
 from scrubtrack_operators.model.errors import UserError
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from rich.progress import BarColumn, SpinnerColumn, TextColumn
 from rich.progress import Progress as Bar
 
 from scrubtrack.cli.display import console, duration
-from scrubtrack.progress import Observer, Progress
+from scrubtrack.stages.progress import Observer, Progress
 
 _LINE_EVERY_S = 10
 

@@ -20,7 +20,7 @@ _CLEARLY_NEARER_M = 0.1
 _HANDOVER_S = 2.0
 
 
-class Sighting(Section):
+class PersonAt(Section):
     """The person whose hips were above `at` at that time."""
 
     time_s: Annotated[float, Field(strict=True)]
@@ -30,12 +30,12 @@ class Sighting(Section):
         return f"[{self.at[0]:g}, {self.at[1]:g}] at {self.time_s:g} s"
 
 
-class Role(Sighting):
+class Role(PersonAt):
     role: Name
 
 
 class Merge(Section):
-    people: tuple[Sighting, ...] = Field(min_length=2)
+    people: tuple[PersonAt, ...] = Field(min_length=2)
 
 
 class Corrections(Section):
@@ -47,9 +47,9 @@ class Corrections(Section):
         drop: this is nobody.
     """
 
-    split: tuple[Sighting, ...] = ()
+    split: tuple[PersonAt, ...] = ()
     merge: tuple[Merge, ...] = ()
-    drop: tuple[Sighting, ...] = ()
+    drop: tuple[PersonAt, ...] = ()
     role: tuple[Role, ...] = ()
 
 
@@ -86,7 +86,7 @@ class Identities(Rows):
 
 
 @dataclass(frozen=True)
-class Cast:
+class CorrectedPeople:
     """The outcome of the corrections. `notes` name those that could not be applied."""
 
     identities: Identities
@@ -94,7 +94,7 @@ class Cast:
     notes: tuple[str, ...]
 
 
-def correct(tracks: Tracks, corrections: Corrections) -> Cast:
+def correct(tracks: Tracks, corrections: Corrections) -> CorrectedPeople:
     """Work out who is who in `tracks`.
 
     A correction that no longer fits is passed over rather than refused, since mending it takes
@@ -109,7 +109,7 @@ def correct(tracks: Tracks, corrections: Corrections) -> Cast:
         editor.drop(sighting)
     for role in corrections.role:
         editor.name(role)
-    return Cast(editor.pieces, editor.roles, tuple(editor.notes))
+    return CorrectedPeople(editor.pieces, editor.roles, tuple(editor.notes))
 
 
 class _Editor:
@@ -121,7 +121,7 @@ class _Editor:
         self.roles: dict[int, str] = {}
         self.notes: list[str] = []
 
-    def split(self, sighting: Sighting) -> None:
+    def split(self, sighting: PersonAt) -> None:
         if (piece := self._find(sighting, "split")) is not None:
             rest = self.pieces[np.array([piece])]
             rest.start_s[0], rest.person[0] = sighting.time_s, self.pieces.person.max() + 1
@@ -142,7 +142,7 @@ class _Editor:
         elif len(people):
             self.pieces.person[np.isin(self.pieces.person, people)] = people.min()
 
-    def drop(self, sighting: Sighting) -> None:
+    def drop(self, sighting: PersonAt) -> None:
         if (piece := self._find(sighting, "drop")) is not None:
             self.pieces.person[self.pieces.person == self.pieces.person[piece]] = DROPPED
 
@@ -158,7 +158,7 @@ class _Editor:
                 "are two people, split them."
             )
 
-    def _find(self, sighting: Sighting, kind: str) -> int | None:
+    def _find(self, sighting: PersonAt, kind: str) -> int | None:
         """The piece that `sighting` names, or None and a note."""
         tracks = self._tracks
         off_s = np.abs(tracks.time_s - sighting.time_s)

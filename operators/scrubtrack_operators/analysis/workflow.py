@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scrubtrack_operators.analysis.corrections import Cast, Corrections, correct
+from scrubtrack_operators.analysis.corrections import CorrectedPeople, Corrections, correct
 from scrubtrack_operators.analysis.coverage import Coverage
 from scrubtrack_operators.analysis.person import Person, Plan, follow
 from scrubtrack_operators.analysis.settings import Study
@@ -30,7 +30,7 @@ class Workflow:
     plan: Plan
     coverage: Coverage
     watched: Coverage
-    cast: Cast
+    cast: CorrectedPeople
     people: tuple[Person, ...]
 
     @classmethod

@@ -1,1 +1,1 @@
-"""Pictorial structures on colour and depth (Kadkhodamohammadi et al., MICCAI 2015)."""
+"""The public names for using a parts model from Python."""

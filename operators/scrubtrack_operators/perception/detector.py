@@ -11,7 +11,7 @@ from scrubtrack_operators.model.arrays import Floats
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.pictures import Picture
 from scrubtrack_operators.perception.batching import Batcher
-from scrubtrack_operators.perception.imaging import Boxes, Sieve, Size
+from scrubtrack_operators.perception.imaging import Boxes, DecodeParams, Size
 from scrubtrack_operators.perception.network import DetectorNetwork
 from scrubtrack_operators.perception.settings import PerceptionSettings
 
@@ -38,7 +38,9 @@ class Detector:
         canvas = self._canvas(width, height)
         outputs = network(imaging.letterbox(pictures, (width, height), canvas))
         anchors = _anchors(canvas, network.strides)
-        sieve = Sieve(anchors, network.person, settings.tracked_score, settings.duplicate_iou)
+        sieve = DecodeParams(
+            anchors, network.person, settings.tracked_score, settings.duplicate_iou
+        )
         scale = np.tile(fitted / size, 2).astype(np.float32)
         return [
             Boxes(boxes.xyxy / scale, boxes.score)[: settings.max_people]
@@ -55,7 +57,7 @@ class Detector:
 
 @lru_cache(8)
 def _anchors(canvas: Size, strides: tuple[int, ...]) -> Floats:
-    """See `Sieve.anchors`."""
+    """See `DecodeParams.anchors`."""
     width, height = canvas
     cells = [
         (column, row, stride)

@@ -12,7 +12,7 @@ _FADING = 0.5
 
 
 @dataclass(frozen=True, eq=False)
-class People(Rows):
+class PicturePeople(Rows):
     """As in `Detections`, best first."""
 
     score: Floats
@@ -21,7 +21,7 @@ class People(Rows):
     xy: Floats
     confidence: Floats
 
-    def carried(self, joints: Keypoints) -> "People":
+    def carried(self, joints: Keypoints) -> "PicturePeople":
         """These people with the `joints` found in their boxes a picture later.
 
         A box keeps the detector's size and moves as the surer half of its joints did. A box drawn

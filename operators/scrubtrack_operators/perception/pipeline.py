@@ -9,19 +9,19 @@ from scrubtrack_operators.model.arrays import Floats, Ints
 from scrubtrack_operators.model.detections import NO_TRACK, Detections
 from scrubtrack_operators.model.pictures import Pictures
 from scrubtrack_operators.perception import loading
+from scrubtrack_operators.perception.camera_state import CameraState
 from scrubtrack_operators.perception.catalogue import ModelFiles
 from scrubtrack_operators.perception.detector import Detector
 from scrubtrack_operators.perception.imaging import Boxes
-from scrubtrack_operators.perception.people import People
+from scrubtrack_operators.perception.people import PicturePeople
 from scrubtrack_operators.perception.pose import Keypoints, PoseEstimator
 from scrubtrack_operators.perception.settings import PerceptionSettings
-from scrubtrack_operators.perception.watch import Watch
 
 _NOBODY = Boxes(np.empty((0, 4), np.float32), np.empty(0, np.float32))
 
 
 class Perception:
-    """Both networks, loaded once for any number of cameras. A camera's state is its `Watch`.
+    """Both networks, loaded once for any number of cameras. A camera's state is its `CameraState`.
 
     Args:
         device: see `loading`.
@@ -50,7 +50,7 @@ class Perception:
             f"detector on {self.detect.network.device}, pose on {self.estimate.network.device}"
         )
 
-    def step(self, pictures: Pictures, watch: Watch) -> Detections:
+    def step(self, pictures: Pictures, watch: CameraState) -> Detections:
         """The people in a camera's next `pictures`, by frame and then best first.
 
         A batch that runs out of memory is halved and tried again, and `watch` still sees each
@@ -66,10 +66,12 @@ class Perception:
         in_order = [people[slot] for slot in range(len(pictures))]
         watch.latest = in_order[-1]
         frame = np.repeat(pictures.frame, [len(own) for own in in_order]).astype(np.int64)
-        rows = People.concatenate(in_order)
+        rows = PicturePeople.concatenate(in_order)
         return Detections(camera=np.zeros(len(rows), np.int32), frame=frame, **vars(rows))
 
-    def _sought(self, pictures: Pictures, looks: list[int], watch: Watch) -> dict[int, People]:
+    def _sought(
+        self, pictures: Pictures, looks: list[int], watch: CameraState
+    ) -> dict[int, PicturePeople]:
         """The people of each look, by its position in `pictures`."""
         boxes: dict[int, Boxes] = {}
         tracks: dict[int, Ints] = {}
@@ -80,11 +82,13 @@ class Perception:
             boxes[slot], tracks[slot] = found[keep], track[keep]
         posed = self._pose(pictures, {slot: own.xyxy for slot, own in boxes.items()})
         return {
-            slot: People(boxes[slot].score, tracks[slot], boxes[slot].xyxy, own.xy, own.confidence)
+            slot: PicturePeople(
+                boxes[slot].score, tracks[slot], boxes[slot].xyxy, own.xy, own.confidence
+            )
             for slot, own in posed.items()
         }
 
-    def _boxes(self, pictures: Pictures, looks: list[int], watch: Watch) -> Iterator[Boxes]:
+    def _boxes(self, pictures: Pictures, looks: list[int], watch: CameraState) -> Iterator[Boxes]:
         """The detector runs a batch ahead, but what is skipped does not depend on that."""
         ahead: dict[int, Boxes] = {}
         for index, slot in enumerate(looks):
@@ -101,7 +105,7 @@ class Perception:
             watch.detected(picture, time_s, anybody=len(ahead[slot]) > 0)
             yield ahead[slot]
 
-    def _follow(self, pictures: Pictures, people: dict[int, People]) -> None:
+    def _follow(self, pictures: Pictures, people: dict[int, PicturePeople]) -> None:
         """Fill in the other pictures. Each needs the one before it, so a batch is one picture
         further on from every look."""
         while slots := [s for s in range(len(pictures)) if s not in people and s - 1 in people]:

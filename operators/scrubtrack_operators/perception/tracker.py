@@ -18,7 +18,7 @@ _LIBRARY = f"trackers {version('trackers')}"
 _NEVER = 10**9
 
 
-class Tracker:
+class BoxTracker:
     """Follows boxes through one camera's pictures. Identities count from 0.
 
     ByteTrack takes one step for each picture, and lost tracks are ended here, by the clock. Given

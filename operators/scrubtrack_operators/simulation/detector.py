@@ -8,11 +8,11 @@ from scrubtrack_operators.model.arrays import Bools, Floats, Ints
 from scrubtrack_operators.model.detections import NO_TRACK, Detections
 from scrubtrack_operators.model.skeleton import Skeleton
 from scrubtrack_operators.simulation.body import BODY
-from scrubtrack_operators.simulation.cast import COAT, PATIENT, PICTURE
-from scrubtrack_operators.simulation.chance import Chance
+from scrubtrack_operators.simulation.noise import CorrelatedNoise
+from scrubtrack_operators.simulation.occupants import COAT, PATIENT, PICTURE
 from scrubtrack_operators.simulation.room import RoomSettings
-from scrubtrack_operators.simulation.sight import Sight
-from scrubtrack_operators.simulation.tracklets import Tracklets
+from scrubtrack_operators.simulation.track_ids import SimulatedTrackIds
+from scrubtrack_operators.simulation.visibility import Visibility
 
 DUPLICATE = -1
 
@@ -25,7 +25,7 @@ _ARM_REACH_M = 0.5
 _BOX_MARGIN_M = 0.12
 
 
-class Detector:
+class SimulatedDetector:
     """One camera's detector, over consecutive pieces of a recording."""
 
     def __init__(
@@ -35,15 +35,17 @@ class Detector:
         self._skeleton = skeleton
         self._faults = settings.faults
         self._gives_tracks = settings.tracks
-        self._chance = Chance(rng, settings.fps)
-        self._tracklets = Tracklets(PATIENT + 1 + settings.staff, self._faults, self._chance)
+        self._chance = CorrelatedNoise(rng, settings.fps)
+        self._tracklets = SimulatedTrackIds(
+            PATIENT + 1 + settings.staff, self._faults, self._chance
+        )
         parts = (joint.rpartition("_")[2] for joint in skeleton.joints)
         self._difficulty = np.array([_DIFFICULTY.get(part, 1) for part in parts], np.float32)
 
-    def step(self, frame: Ints, sight: Sight) -> tuple[Detections, Ints]:
+    def step(self, frame: Ints, sight: Visibility) -> tuple[Detections, Ints]:
         """The detections, in no order, and the figure that each is of, or `DUPLICATE`."""
         joints = BODY.index(*self._skeleton.joints)
-        sight = Sight(sight.xy[:, :, joints], sight.screened[:, :, joints], sight.px_per_m)
+        sight = Visibility(sight.xy[:, :, joints], sight.screened[:, :, joints], sight.px_per_m)
         xy, confidence = self._measure(sight)
         self._borrow_arms(xy, sight)
         self._swap_sides(xy, confidence)
@@ -71,7 +73,7 @@ class Detector:
             found.track[:] = NO_TRACK
         return found, np.r_[figure, np.full(len(copies), DUPLICATE)]
 
-    def _measure(self, sight: Sight) -> tuple[Floats, Floats]:
+    def _measure(self, sight: Visibility) -> tuple[Floats, Floats]:
         """Noisy joints (F, S, J, 2), and confidences that tell only loosely how noisy they are."""
         chance, shape = self._chance, sight.screened.shape
         trouble = self._difficulty * np.exp(0.35 * chance.drift(shape, 1.0))
@@ -89,7 +91,7 @@ class Detector:
     def _noise_px(self, standard: Floats, px_per_m: Floats) -> Floats:
         return standard * (self._faults.noise_m * px_per_m)
 
-    def _borrow_arms(self, xy: Floats, sight: Sight) -> None:
+    def _borrow_arms(self, xy: Floats, sight: Visibility) -> None:
         """Give some people the forearm of the neighbour whose elbow is nearest to their own."""
         for side in ("left", "right"):
             forearm = self._skeleton.index(f"{side}_elbow", f"{side}_wrist")
@@ -107,7 +109,7 @@ class Detector:
         for values in (xy, confidence):
             values[swapped] = values[swapped][:, self._skeleton.mirror]
 
-    def _detect(self, sight: Sight, confidence: Floats) -> Bools:
+    def _detect(self, sight: Visibility, confidence: Floats) -> Bools:
         """(F, S) which figures are reported."""
         missed = np.full(confidence.shape[1], self._faults.missed_people)
         missed[[COAT, PICTURE]] = 1 - self._faults.coat, 1 - self._faults.monitor

@@ -23,13 +23,13 @@ from scrubtrack_operators.model.tables import (
 )
 from scrubtrack_operators.model.timeline import Timeline
 from scrubtrack_operators.simulation.body import BODY
-from scrubtrack_operators.simulation.cast import Cast, Figures
 from scrubtrack_operators.simulation.ceiling import hang_cameras, miscalibrate
-from scrubtrack_operators.simulation.detector import DUPLICATE, Detector
+from scrubtrack_operators.simulation.detector import DUPLICATE, SimulatedDetector
 from scrubtrack_operators.simulation.errands import NOBODY
+from scrubtrack_operators.simulation.occupants import Bodies, Occupants
 from scrubtrack_operators.simulation.room import Room, RoomSettings
-from scrubtrack_operators.simulation.sight import look
-from scrubtrack_operators.sources.calibration import calibration_text
+from scrubtrack_operators.simulation.visibility import look
+from scrubtrack_operators.sources.calibration.native import calibration_text
 
 PIECE_FRAMES = 1000
 
@@ -49,7 +49,7 @@ class SimulatedRecording:
 
     settings: RoomSettings
     room: Room
-    cast: Cast
+    cast: Occupants
     true_rig: Rig
     rig: Rig
     skeleton: Skeleton
@@ -71,7 +71,7 @@ class SimulatedRecording:
         """
         return Poses.concatenate([truth for _, truth in self._all_pieces])
 
-    def scenes(self) -> Iterator[tuple[Timeline, Figures]]:
+    def scenes(self) -> Iterator[tuple[Timeline, Bodies]]:
         """The frames and who is where at each, `PIECE_FRAMES` at a time."""
         for start in range(0, len(self.timeline), PIECE_FRAMES):
             frames = self.timeline[start : start + PIECE_FRAMES]
@@ -92,7 +92,9 @@ class SimulatedRecording:
     def pieces(self) -> Iterator[tuple[Views, Poses]]:
         """`views` and `truth`, made afresh, `PIECE_FRAMES` at a time."""
         detectors = [
-            Detector(camera, self.skeleton, self.settings, _rng(self.settings, _DETECTORS, camera))
+            SimulatedDetector(
+                camera, self.skeleton, self.settings, _rng(self.settings, _DETECTORS, camera)
+            )
             for camera in range(len(self.rig))
         ]
         for frames, figures in self.scenes():
@@ -132,7 +134,7 @@ class SimulatedRecording:
     def _all_pieces(self) -> list[tuple[Views, Poses]]:
         return list(self.pieces())
 
-    def _truth(self, figures: Figures, views: Views, figure: Ints) -> Poses:
+    def _truth(self, figures: Bodies, views: Views, figure: Ints) -> Poses:
         """The poses of the people among `figures`, given the `figure` of each detection."""
         real = figure != DUPLICATE
         own = views.slot[real], figure[real], views.detections.camera[real]
@@ -164,7 +166,7 @@ def simulate(settings: RoomSettings) -> SimulatedRecording:
     return SimulatedRecording(
         settings=settings,
         room=room,
-        cast=Cast(room, settings, _rng(settings, _CAST)),
+        cast=Occupants(room, settings, _rng(settings, _CAST)),
         true_rig=true_rig,
         rig=miscalibrate(true_rig, settings.faults.calibration_deg, _rng(settings, _CALIBRATION)),
         skeleton=_SKELETONS[settings.skeleton],

@@ -8,7 +8,7 @@ import pyarrow as pa
 from scrubtrack_operators.simulation.body import BODY
 from scrubtrack_operators.simulation.errands import NOBODY
 from scrubtrack_operators.simulation.recording import SimulatedRecording
-from scrubtrack_operators.simulation.sight import look
+from scrubtrack_operators.simulation.visibility import look
 
 
 def truth2d_tables(recording: SimulatedRecording) -> Iterator[pa.Table]:

@@ -7,8 +7,8 @@ import numpy as np
 
 from scrubtrack_operators.fusion.default.anatomy import joints_of, rigid_bones_of
 from scrubtrack_operators.fusion.default.measurements import Measurements
+from scrubtrack_operators.fusion.default.online.tracker import OnlineTracker
 from scrubtrack_operators.fusion.default.settings import FusionSettings
-from scrubtrack_operators.fusion.default.tracker import Tracker
 from scrubtrack_operators.model.arrays import OMITTED, Floats
 from scrubtrack_operators.model.camera import Camera, Rig
 from scrubtrack_operators.model.detections import Detections, Views
@@ -33,7 +33,7 @@ def check_depth(sample: Views, rig: Rig, skeleton: Skeleton, *, applied: bool) -
         return
     scene = Scene(rig, guess_floor(rig), skeleton)
     flat = replace(sample, detections=replace(sample.detections, depth_m=OMITTED))
-    crossed = Tracker(scene, FusionSettings(coast_s=0)).step(flat)
+    crossed = OnlineTracker(scene, FusionSettings(coast_s=0)).step(flat)
     for index, camera in enumerate(rig):
         own = sample.detections[sample.detections.camera == index]
         ratios = _ratios(sample, crossed, index, scene)

@@ -20,7 +20,7 @@ _MIN_SNAP = np.radians(1)
 
 
 @dataclass(frozen=True, eq=False)
-class Figures(Rows):
+class BodyAxes(Rows):
     """People as three points (N, 3) each, along the calibration's axes; NaN where not well seen."""
 
     shoulders: Floats
@@ -48,7 +48,7 @@ def guess_floor(rig: Rig) -> Floor:
     return Floor(up, float((rig.centres @ up).max() - _HIGHEST_CAMERA_M), measured=False)
 
 
-def find_floor(figures: Figures, rig: Rig) -> Floor:
+def find_floor(figures: BodyAxes, rig: Rig) -> Floor:
     """The floor that most of `figures` stand on; the cameras' guess if none of them stands."""
     figures = figures[np.isfinite(figures.axis[:, 0])]
     weight = _place_weights(figures.shoulders)
@@ -69,7 +69,7 @@ def _place_weights(points: Floats) -> Floats:
     return weight
 
 
-def _commonest_axis(figures: Figures, weight: Floats, rig: Rig) -> Floats | None:
+def _commonest_axis(figures: BodyAxes, weight: Floats, rig: Rig) -> Floats | None:
     """The body axis that most others share, of those that put every camera above the floor.
 
     Taken as upright, a patient would have the cameras beyond their feet underground.
@@ -85,7 +85,7 @@ def _commonest_axis(figures: Figures, weight: Floats, rig: Rig) -> Floats | None
     return best
 
 
-def _refine(up: Floats, figures: Figures, weight: Floats) -> tuple[Floats, float]:
+def _refine(up: Floats, figures: BodyAxes, weight: Floats) -> tuple[Floats, float]:
     """A better `up` and its error in radians, from how bodies lean and how their heights slope."""
     across = Floor(up, 0, measured=True).axes[:2]
     lean = figures.axis @ across.T
@@ -108,7 +108,7 @@ def _refine(up: Floats, figures: Figures, weight: Floats) -> tuple[Floats, float
     return _unit(up + covariance @ pull @ across), float(np.sqrt(covariance.trace()))
 
 
-def _level_m(up: Floats, figures: Figures, weight: Floats) -> float:
+def _level_m(up: Floats, figures: BodyAxes, weight: Floats) -> float:
     """By the ankles if enough show; else by the higher shoulders, since some sit or stoop."""
     legs = figures.has_legs
     if weight[legs].sum() > 0.15 * weight.sum():

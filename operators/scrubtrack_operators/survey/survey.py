@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from scrubtrack_operators.fusion.default.online.tracker import OnlineTracker
 from scrubtrack_operators.fusion.default.settings import FusionSettings
-from scrubtrack_operators.fusion.default.tracker import Tracker
 from scrubtrack_operators.model.arrays import Floats, Ints
 from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.model.detections import Views
 from scrubtrack_operators.model.scene import Scene
 from scrubtrack_operators.model.skeleton import Skeleton
 from scrubtrack_operators.model.timeline import Timeline, is_watched
-from scrubtrack_operators.survey.floor import Figures, find_floor, guess_floor
+from scrubtrack_operators.survey.floor import BodyAxes, find_floor, guess_floor
 
 SAMPLE_FRAMES = 100
 _WELL_SEEN = 0.45  # networks guess at legs behind a table, with less confidence than this
@@ -31,9 +31,9 @@ def survey(sample: Views, rig: Rig, skeleton: Skeleton) -> Scene:
     return replace(guess, floor=find_floor(_find_figures(sample, guess), rig))
 
 
-def _find_figures(sample: Views, guess: Scene) -> Figures:
+def _find_figures(sample: Views, guess: Scene) -> BodyAxes:
     """Triangulate each frame on its own, which takes no knowledge of the floor."""
-    rows = Tracker(guess, FusionSettings(coast_s=0)).step(sample)
+    rows = OnlineTracker(guess, FusionSettings(coast_s=0)).step(sample)
     xyz = np.where(rows.is_fixed[..., None], rows.xyz, np.nan)
     xyz = xyz @ guess.floor.axes + guess.floor.origin
     skeleton = guess.skeleton
@@ -44,4 +44,4 @@ def _find_figures(sample: Views, guess: Scene) -> Figures:
         both = skeleton.index("left_ankle", "right_ankle")
         well_seen = rows.score[:, both].min(axis=1) > _WELL_SEEN
         ankles[well_seen] = xyz[well_seen][:, both].mean(axis=1)
-    return Figures(shoulders, hips, ankles)
+    return BodyAxes(shoulders, hips, ankles)

@@ -15,7 +15,12 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.limits import MAX_JOINTS
 from scrubtrack_operators.model.skeleton import Skeleton
-from scrubtrack_operators.training.labels import DEPTH_SUFFIX, LabelledPicture, LabelSet, People
+from scrubtrack_operators.training.labels import (
+    DEPTH_SUFFIX,
+    LabelledPeople,
+    LabelledPicture,
+    LabelSet,
+)
 
 _PATTERNS = ("annotations/person_keypoints*.json", "annotations/*.json", "*.json")
 _FAULTS_SHOWN = 10
@@ -189,7 +194,7 @@ class _LabelFile:
         recording = image.recording or str(_relative(image.file_name).parent)
         if recording == ".":  # pictures that lie loose are one recording for each file of labels
             recording = str(self._file)
-        people = People(box, xy, marks[..., 2] > 1, crowd)
+        people = LabelledPeople(box, xy, marks[..., 2] > 1, crowd)
         return LabelledPicture(file, size, recording, people, _depth_file(image, folder, size))
 
     @contextmanager

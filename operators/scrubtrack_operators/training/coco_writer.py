@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from scrubtrack_operators.model.skeleton import Skeleton
-from scrubtrack_operators.training.labels import LabelledPicture, People
+from scrubtrack_operators.training.labels import LabelledPeople, LabelledPicture
 
 LABELS_FILE = "annotations/person_keypoints_default.json"
 PICTURES_FOLDER = "images/default"
@@ -56,7 +56,7 @@ def coco_bytes(
     return json.dumps(document, allow_nan=False).encode()
 
 
-def coco_annotations(people: People) -> list[dict[str, Any]]:
+def coco_annotations(people: LabelledPeople) -> list[dict[str, Any]]:
     """An annotation for each of `people`, without its own and its image's id."""
     box = people.box.astype(float)
     xywh = np.hstack([box[:, :2], box[:, 2:] - box[:, :2]]).round(2)

@@ -10,9 +10,9 @@ from scrubtrack_operators.perception.backends.openmmlab.checkpoint import Checkp
 from scrubtrack_operators.perception.catalogue import ModelFiles
 from scrubtrack_operators.perception.detector import Detector
 from scrubtrack_operators.perception.settings import PerceptionSettings
-from scrubtrack_operators.training.labels import LabelSet, People
+from scrubtrack_operators.training.labels import LabelledPeople, LabelSet
 from scrubtrack_operators.training.precision import Precision, average_precision
-from scrubtrack_operators.training.subject import Example, Weights, inference_config
+from scrubtrack_operators.training.task import Example, Weights, inference_config
 
 # As mmdet validates a YOLOX, since precision is averaged over all recalls.
 _EVERY_BOX = PerceptionSettings(
@@ -22,7 +22,7 @@ _CLASS_LAYERS = "bbox_head.multi_level_conv_cls."
 _PADDING = {"pad_size_divisor": 32, "pad_value": 114, "batch_augments": None}
 
 
-class DetectorSubject:
+class DetectorTask:
     """The `Subject` for the detector that `config` describes."""
 
     package: Literal["mmdet", "mmpose"] = "mmdet"
@@ -85,7 +85,7 @@ class DetectorSubject:
         found = []
         for picture in labels.pictures:
             (boxes,) = detect([Bitmap(picture.read())])
-            found.append((People.boxed(boxes.xyxy), boxes.score))
+            found.append((LabelledPeople.boxed(boxes.xyxy), boxes.score))
         return average_precision(labels, found, "bbox")
 
 

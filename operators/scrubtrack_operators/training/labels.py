@@ -22,7 +22,7 @@ _SAME_RAY_COSINE = 0.999
 
 
 @dataclass(frozen=True, eq=False)
-class People(Rows):
+class LabelledPeople(Rows):
     """The people in one picture.
 
     Attributes:
@@ -38,13 +38,13 @@ class People(Rows):
     crowd: Bools
 
     @classmethod
-    def boxed(cls, box: Floats) -> "People":
+    def boxed(cls, box: Floats) -> "LabelledPeople":
         """People of whom only the (N, 4) boxes are known."""
         count = len(box)
         return cls(box, np.zeros((count, 0, 2)), np.zeros((count, 0), bool), np.zeros(count, bool))
 
     @classmethod
-    def projected(cls, xyz: Floats, visible: Bools, camera: Camera) -> "People":
+    def projected(cls, xyz: Floats, visible: Bools, camera: Camera) -> "LabelledPeople":
         """Those of (N, J, 3) poses who have a joint in the picture. A box includes hidden parts."""
         xy = camera.project(xyz)
         inside = np.asarray(((xy >= 0) & (xy <= np.subtract(camera.size, 1))).all(axis=-1))
@@ -62,7 +62,7 @@ class People(Rows):
         everybody = cls(box, xy, visible & inside, np.zeros(len(xy), bool))
         return everybody[np.flatnonzero(inside.any(axis=1))]
 
-    def with_joints(self, joints: Ints) -> "People":
+    def with_joints(self, joints: Ints) -> "LabelledPeople":
         """The same people and boxes, with only these of their joints."""
         return replace(self, xy=self.xy[:, joints], visible=self.visible[:, joints])
 
@@ -83,7 +83,7 @@ class LabelledPicture:
     file: Path
     size: tuple[int, int]
     recording: str
-    people: People
+    people: LabelledPeople
     depth_file: Path | None = None
 
     def read(self) -> Pixels:

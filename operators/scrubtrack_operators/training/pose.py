@@ -13,9 +13,9 @@ from scrubtrack_operators.perception.backends.openmmlab.checkpoint import Checkp
 from scrubtrack_operators.perception.catalogue import ModelFiles
 from scrubtrack_operators.perception.pose import PoseEstimator
 from scrubtrack_operators.perception.settings import PerceptionSettings
-from scrubtrack_operators.training.labels import LabelSet, People
+from scrubtrack_operators.training.labels import LabelledPeople, LabelSet
 from scrubtrack_operators.training.precision import Precision, average_precision
-from scrubtrack_operators.training.subject import Example, Weights, inference_config
+from scrubtrack_operators.training.task import Example, Weights, inference_config
 
 _LAST_LAYER = ("head.final_layer.weight", "head.final_layer.bias")
 # Milder than mmpose's for photographs, since these cameras are fixed to a ceiling.
@@ -27,7 +27,7 @@ _JITTER = {
 }
 
 
-class PoseSubject:
+class PoseTask:
     """The `Subject` for the pose model that `config` describes."""
 
     package: Literal["mmdet", "mmpose"] = "mmpose"
@@ -106,5 +106,5 @@ class PoseSubject:
         return average_precision(labels, found, "keypoints")
 
 
-def _have_joints(people: People) -> Bools:
+def _have_joints(people: LabelledPeople) -> Bools:
     return np.asarray(people.labelled.any(axis=1) & ~people.crowd)

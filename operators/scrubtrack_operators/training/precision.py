@@ -12,7 +12,7 @@ from pycocotools.cocoeval import COCOeval
 
 from scrubtrack_operators.model.arrays import Floats
 from scrubtrack_operators.training.coco_writer import coco_annotations
-from scrubtrack_operators.training.labels import LabelSet, People
+from scrubtrack_operators.training.labels import LabelledPeople, LabelSet
 
 # COCO's tolerances. The spine's joints take those of the pairs between which they lie.
 _SIGMAS = {"nose": 0.026, "eye": 0.025, "ear": 0.035, "shoulder": 0.079, "elbow": 0.072}
@@ -32,7 +32,9 @@ class Precision:
 
 
 def average_precision(
-    truth: LabelSet, found: Sequence[tuple[People, Floats]], kind: Literal["bbox", "keypoints"]
+    truth: LabelSet,
+    found: Sequence[tuple[LabelledPeople, Floats]],
+    kind: Literal["bbox", "keypoints"],
 ) -> Precision:
     """`found` has, for each picture of `truth`, the people that a model found and their scores."""
     labelled = [(picture.people, np.ones(len(picture.people))) for picture in truth.pictures]
@@ -47,7 +49,7 @@ def average_precision(
     return Precision(*map(float, evaluation.stats[:3]))
 
 
-def _indexed(pictures: Sequence[tuple[People, Floats]]) -> COCO:
+def _indexed(pictures: Sequence[tuple[LabelledPeople, Floats]]) -> COCO:
     annotations: list[dict[str, Any]] = []
     for image, (people, scores) in enumerate(pictures):
         for annotation, score in zip(coco_annotations(people), scores, strict=True):

@@ -11,10 +11,10 @@ from pydantic import TypeAdapter
 
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.training.history import History
-from scrubtrack_operators.training.subject import Subject, Weights
+from scrubtrack_operators.training.task import TrainingTask, Weights
 
 
-def config_bytes(subject: Subject) -> bytes:
+def config_bytes(subject: TrainingTask) -> bytes:
     """A config is Python, so the names that came with the labels go into the checkpoint instead."""
     lines = (
         f"{key} = {pformat(value, sort_dicts=False)}\n" for key, value in subject.config.items()
@@ -22,12 +22,12 @@ def config_bytes(subject: Subject) -> bytes:
     return "".join(lines).encode()
 
 
-def digest(subject: Subject) -> str:
+def digest(subject: TrainingTask) -> str:
     """A hash of the architecture."""
     return hashlib.sha256(config_bytes(subject)).hexdigest()
 
 
-def checkpoint_bytes(subject: Subject, weights: Weights, *, half: bool) -> bytes:
+def checkpoint_bytes(subject: TrainingTask, weights: Weights, *, half: bool) -> bytes:
     """With `half`, vectors keep their 32 bits, since a variance can overflow 16."""
     stored = {
         name: each.half() if half and each.ndim > 1 else each for name, each in weights.items()

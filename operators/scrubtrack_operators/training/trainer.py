@@ -12,7 +12,7 @@ from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.perception.backends.openmmlab import workarounds
 from scrubtrack_operators.perception.backends.openmmlab.checkpoint import Checkpoint
 from scrubtrack_operators.training.recipe import Recipe
-from scrubtrack_operators.training.subject import Example, Subject, Weights
+from scrubtrack_operators.training.task import Example, TrainingTask, Weights
 
 _LARGEST_GRADIENT = 35.0
 
@@ -30,7 +30,7 @@ class Trainer:
     """A network and its optimiser. An epoch's chance depends on the seed and its number alone."""
 
     def __init__(
-        self, subject: Subject, examples: Sequence[Example], recipe: Recipe, hardware: Hardware
+        self, subject: TrainingTask, examples: Sequence[Example], recipe: Recipe, hardware: Hardware
     ) -> None:
         self._subject, self._recipe, self._hardware = subject, recipe, hardware
         torch.set_num_threads(hardware.threads)
@@ -101,7 +101,7 @@ class Trainer:
 
 
 class _Samples(Dataset[dict[str, Any]]):
-    def __init__(self, subject: Subject, examples: Sequence[Example]) -> None:
+    def __init__(self, subject: TrainingTask, examples: Sequence[Example]) -> None:
         self._subject, self._examples = subject, examples
         self._transform = workarounds.transforms(subject.package, subject.train_pipeline)
 

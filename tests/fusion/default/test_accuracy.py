@@ -9,7 +9,7 @@ from scrubtrack_operators.evaluation.poses import score_poses
 from scrubtrack_operators.model.tables import poses_table
 from scrubtrack_operators.simulation.recording import simulate
 from scrubtrack_operators.simulation.room import Faults, RoomSettings
-from scrubtrack_operators.sources.folder import read_folder
+from scrubtrack_operators.sources.keypoints.folder import read_folder
 from scrubtrack_operators.survey.survey import sample_slots, survey
 from tests.fusion.default.stage import fuse
 from tests.shared import reference_score, shared

@@ -9,8 +9,8 @@ from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.model.skeleton import COCO_17
 from scrubtrack_operators.perception.depth import surface_m
 from scrubtrack_operators.simulation.recording import simulate
+from scrubtrack_operators.simulation.renderer import SceneRenderer
 from scrubtrack_operators.simulation.room import RoomSettings
-from scrubtrack_operators.simulation.studio import Studio
 from scrubtrack_operators.survey.survey import survey
 from tests.fusion.default.stage import LYING, RIG, SCENE, SITTING, STANDING, film, fuse, path
 
@@ -116,7 +116,7 @@ def with_rendered_depth(room, width_px):
     found, scale = room.views.detections, width_px / room.rig.cameras[0].size[0]
     depth_m = np.full(found.confidence.shape, np.nan, np.float32)
     for index, camera in enumerate(room.rig.names):
-        for frame, shot in enumerate(Studio(room, width_px).shots(camera)):
+        for frame, shot in enumerate(SceneRenderer(room, width_px).shots(camera)):
             rows = (found.camera == index) & (found.frame == frame)
             xy = (found.xy[rows] + 0.5) * scale - 0.5
             depth_m[rows] = surface_m(shot.depth_m, xy, found.confidence[rows])

@@ -5,8 +5,8 @@ import itertools
 import numpy as np
 from numpy.testing import assert_allclose
 
-from scrubtrack_operators.fusion.default.banded import BANDWIDTH, solve
-from scrubtrack_operators.fusion.default.linking import link_probabilities
+from scrubtrack_operators.fusion.default.offline.banded import BANDWIDTH, solve
+from scrubtrack_operators.fusion.default.offline.linking import link_probabilities
 from scrubtrack_operators.model.kernel import entry_kernel
 
 

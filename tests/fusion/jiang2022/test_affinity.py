@@ -11,8 +11,8 @@ from scrubtrack_operators.fusion.jiang2022.affinity import (
     fuse,
     matched_earlier,
 )
+from scrubtrack_operators.fusion.jiang2022.rays import DetectionRays
 from scrubtrack_operators.fusion.jiang2022.settings import Jiang2022Settings
-from scrubtrack_operators.fusion.jiang2022.sightings import Sightings
 from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.model.detections import NO_TRACK
 from tests.fusion.jiang2022.stage import camera_at, person, ring
@@ -94,7 +94,7 @@ def test_each_way_of_matching_weighs_its_own_cues(matching, distance_deg, expect
     )
     joints = stereo_poses(*np.radians([distance_deg] * 3))
     track = np.array([5, 8])
-    seen = Sightings(BOTH, track, joints, joints, np.ones((2, 3)), np.ones(2), np.eye(2))
+    seen = DetectionRays(BOTH, track, joints, joints, np.ones((2, 3)), np.ones(2), np.eye(2))
     affinity = Affinity(STEREO, settings)
     affinity.remember(track[None])
     assert_allclose(affinity(seen), [[0, expected], [expected, 0]], atol=1e-6)

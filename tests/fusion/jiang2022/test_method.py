@@ -16,7 +16,7 @@ from scrubtrack_operators.model.skeleton import COCO_17, UPPER_BODY_9, Skeleton
 from scrubtrack_operators.model.tables import poses_table
 from scrubtrack_operators.simulation.recording import simulate
 from scrubtrack_operators.simulation.room import RoomSettings
-from scrubtrack_operators.sources.folder import read_folder
+from scrubtrack_operators.sources.keypoints.folder import read_folder
 from tests.fusion.jiang2022.stage import film, person, scene
 from tests.shared import reference_score, shared
 

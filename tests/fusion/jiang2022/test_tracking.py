@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 
 from scrubtrack_operators.fusion.jiang2022.settings import Jiang2022Settings
 from scrubtrack_operators.fusion.jiang2022.tracking import (
-    Tracker,
+    PoseTracker,
     assign,
     identity_affinity,
     position_affinity,
@@ -19,7 +19,7 @@ def spines(*xs):
 def follow(frames, **settings):
     """The identities of `frames`, which map a time to pairs of a position and a 2D identity."""
     constants = {"reach_m": 1, "identity_weight": 2, "identity_damping": 1, "memory_s": 5}
-    tracker = Tracker(3, Jiang2022Settings(**constants | settings))
+    tracker = PoseTracker(3, Jiang2022Settings(**constants | settings))
     return [
         tracker.update(
             time_s,

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import least_squares
 
-from scrubtrack_operators.fusion.jiang2022.sightings import quality
+from scrubtrack_operators.fusion.jiang2022.rays import quality
 from scrubtrack_operators.fusion.jiang2022.triangulation import Triangulator, best_views
 from scrubtrack_operators.model.camera import Rig
 from tests.fusion.jiang2022.stage import camera_at, person, ring

@@ -2,13 +2,13 @@
 
 from functools import cache
 
-from scrubtrack_operators.room.masks import Masks
-from scrubtrack_operators.room.settings import RoomLimits
-from scrubtrack_operators.simulation.mishaps import record
+from scrubtrack_operators.simulation.camera_faults import record
 from scrubtrack_operators.simulation.recording import simulate
 from scrubtrack_operators.simulation.room import RoomSettings
 from scrubtrack_operators.survey.cameras.check import check_cameras
 from scrubtrack_operators.survey.cameras.settings import SurveySettings
+from scrubtrack_operators.survey.room.masks import Masks
+from scrubtrack_operators.survey.room.settings import RoomLimits
 
 FPS = 10
 

@@ -7,7 +7,7 @@ import pytest
 
 from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.model.errors import UserError
-from scrubtrack_operators.sources.calibration import calibration_text
+from scrubtrack_operators.sources.calibration.native import calibration_text
 from tests.survey.cameras.rooms import room, survey
 
 HALF_ROUND = np.diag([-1.0, 1, -1])

@@ -6,12 +6,12 @@ import pytest
 from scrubtrack_operators.model.detections import Detections
 from scrubtrack_operators.model.skeleton import Skeleton
 from scrubtrack_operators.model.timeline import Timeline, Window
-from scrubtrack_operators.room.masks import Masks
-from scrubtrack_operators.room.settings import RoomLimits
-from scrubtrack_operators.simulation.mishaps import Mishap, record
-from scrubtrack_operators.sources.aligned import AlignedRecording
+from scrubtrack_operators.simulation.camera_faults import CameraFault, record
+from scrubtrack_operators.sources.keypoints.aligned import AlignedRecording
 from scrubtrack_operators.survey.cameras.corrected import CorrectedRecording
 from scrubtrack_operators.survey.cameras.corrections import Correction, Lag, Turn
+from scrubtrack_operators.survey.room.masks import Masks
+from scrubtrack_operators.survey.room.settings import RoomLimits
 from tests.survey.cameras.rooms import room
 
 
@@ -37,7 +37,7 @@ def test_a_drifting_clock_uses_no_picture_twice():
 def test_keypoints_after_a_knock_are_where_the_calibrated_camera_would_have_them():
     simulated, points = room(), np.array([[0.5, 0.2, 1.4], [-1.0, -0.6, 0.3]])
     camera = simulated.rig["cam1"]
-    knocked = Mishap(0, (4, -3, 2)).befall(camera)
+    knocked = CameraFault(0, (4, -3, 2)).befall(camera)
     xy = np.array([camera.project(points), knocked.project(points)], np.float32)
     zeros = np.zeros(2, np.int32)
     found = Detections(
@@ -52,7 +52,7 @@ def test_keypoints_after_a_knock_are_where_the_calibrated_camera_would_have_them
 
 def test_depth_is_turned_back_with_its_keypoints():
     camera = room().rig.cameras[0]
-    turned = Mishap(0, (12, -3, 2)).befall(camera)
+    turned = CameraFault(0, (12, -3, 2)).befall(camera)
     joint = np.array([[[0.5, -0.4, 1.2]]])
     one = np.zeros(1, np.int64)
     depth_m = (joint - camera.centre) @ turned.rotation[2]

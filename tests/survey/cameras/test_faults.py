@@ -8,10 +8,10 @@ from scipy.spatial.transform import Rotation
 
 from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.model.timeline import NO_PICTURE, WHOLE, Window
-from scrubtrack_operators.simulation.mishaps import Mishap, record
-from scrubtrack_operators.sources.aligned import AlignedRecording
-from scrubtrack_operators.sources.calibration import calibration_text
-from scrubtrack_operators.sources.folder import read_folder
+from scrubtrack_operators.simulation.camera_faults import CameraFault, record
+from scrubtrack_operators.sources.calibration.native import calibration_text
+from scrubtrack_operators.sources.keypoints.aligned import AlignedRecording
+from scrubtrack_operators.sources.keypoints.folder import read_folder
 from tests.shared import shared
 from tests.survey.cameras.rooms import FPS, room, survey, survey_of, verdicts
 
@@ -44,7 +44,7 @@ def test_a_knock_is_found_from_real_keypoints():
     rig, recording = read_folder(shared("data/shelf"))
     first, *others = rig
 
-    knocked = Rig((Mishap(0, (2, -3, 0)).befall(first), *others))
+    knocked = Rig((CameraFault(0, (2, -3, 0)).befall(first), *others))
     surveyed = survey_of(recording, knocked, max_lag_s=0)
 
     turn = Rotation.from_matrix(surveyed.rig.cameras[0].rotation @ first.rotation.T)
@@ -53,7 +53,7 @@ def test_a_knock_is_found_from_real_keypoints():
 
 @pytest.mark.parametrize("turn_deg", [(0, 2, 0), (-9, 12, 4)])
 def test_a_knocked_camera_is_turned_back_and_the_others_hold_the_frame(turn_deg):
-    mishap = Mishap(1, turn_deg)
+    mishap = CameraFault(1, turn_deg)
 
     surveyed = survey(room(), mishap, max_lag_s=0)
 
@@ -64,7 +64,7 @@ def test_a_knocked_camera_is_turned_back_and_the_others_hold_the_frame(turn_deg)
 
 
 def test_a_camera_that_was_moved_is_put_in_its_new_place():
-    mishap = Mishap(2, (1, 1, 0), shift_m=(0.3, 0.1, -0.25))
+    mishap = CameraFault(2, (1, 1, 0), shift_m=(0.3, 0.1, -0.25))
 
     surveyed = survey(room(), mishap, max_lag_s=0)
 
@@ -73,7 +73,7 @@ def test_a_camera_that_was_moved_is_put_in_its_new_place():
 
 
 def test_the_frame_holds_even_where_most_cameras_were_knocked():
-    mishaps = Mishap(0, (3, 0, 0)), Mishap(1, (0, -2, 1)), Mishap(3, (-1, 3, 1))
+    mishaps = CameraFault(0, (3, 0, 0)), CameraFault(1, (0, -2, 1)), CameraFault(3, (-1, 3, 1))
 
     surveyed = survey(room(), *mishaps, max_lag_s=0)
 
@@ -84,7 +84,7 @@ def test_the_frame_holds_even_where_most_cameras_were_knocked():
 
 @pytest.mark.parametrize("window", [Window(None, 9.0), Window(6.0, 15.0)])
 def test_a_knock_in_mid_recording_is_dated(window):
-    mishap = Mishap(0, (3, 2, 0), window=window)
+    mishap = CameraFault(0, (3, 2, 0), window=window)
 
     surveyed = survey(room(), mishap, max_lag_s=0)
 
@@ -97,7 +97,7 @@ def test_a_knock_in_mid_recording_is_dated(window):
 
 @pytest.mark.parametrize(("lag_s", "drift"), [(-2.0, 0), (-0.3, 0.05)])
 def test_a_clock_is_found_to_the_frame(lag_s, drift):
-    [finding] = survey(room(), Mishap(3, lag_s=lag_s, drift=drift)).report.findings
+    [finding] = survey(room(), CameraFault(3, lag_s=lag_s, drift=drift)).report.findings
 
     stamped_s = np.array([3, 21])
     true_s = stamped_s + lag_s + drift * stamped_s
@@ -108,7 +108,7 @@ def test_a_clock_is_found_to_the_frame(lag_s, drift):
 
 @pytest.mark.parametrize("lag_s", [0, 0.5])
 def test_a_camera_at_half_the_rate_is_checked_where_it_has_pictures(lag_s):
-    full = record(room(), Mishap(3, lag_s=lag_s))
+    full = record(room(), CameraFault(3, lag_s=lag_s))
     camera_frame = full.timeline.camera_frame.copy()
     camera_frame[1::2, 3] = NO_PICTURE
     timeline = replace(full.timeline, camera_frame=camera_frame)
@@ -121,14 +121,14 @@ def test_a_camera_at_half_the_rate_is_checked_where_it_has_pictures(lag_s):
 
 
 def test_a_camera_that_no_pose_mends_is_left_out():
-    surveyed = survey(room(), Mishap(1, (0, 0, 70)), max_lag_s=0)
+    surveyed = survey(room(), CameraFault(1, (0, 0, 70)), max_lag_s=0)
 
     assert verdicts(surveyed) == ["good", "left out", "good", "good"]
     assert surveyed.corrections[1].left_out == (WHOLE,)
 
 
 def test_a_rough_calibration_is_no_reason_to_leave_out_a_poor_stretch():
-    full, rng = record(room(), Mishap(1, (1.5, 0, 0))), np.random.default_rng(0)
+    full, rng = record(room(), CameraFault(1, (1.5, 0, 0))), np.random.default_rng(0)
 
     def blurred(found):
         poor = (found.camera == 1) & (found.frame > 80) & (found.frame < 180)
@@ -146,21 +146,23 @@ def test_a_rough_calibration_is_no_reason_to_leave_out_a_poor_stretch():
 def test_of_two_cameras_neither_is_blamed_for_a_knock():
     simulated = room(cameras=2, seed=1)
 
-    surveyed = survey(simulated, Mishap(0, (2, 2, 0)))
+    surveyed = survey(simulated, CameraFault(0, (2, 2, 0)))
 
     assert verdicts(surveyed) == ["faulty", "faulty"]
     assert calibration_text(surveyed.rig) == calibration_text(simulated.rig)
 
 
 def test_of_two_cameras_the_first_keeps_the_time():
-    [finding] = survey(room(cameras=2, seed=1), Mishap(0, lag_s=0.5)).report.findings
+    [finding] = survey(room(cameras=2, seed=1), CameraFault(0, lag_s=0.5)).report.findings
 
     assert (finding.cameras, finding.lag_s) == (("cam2",), pytest.approx(-0.5))
 
 
 def test_two_cameras_on_one_mount_are_not_compared():
     rig = room().rig
-    mishap = Mishap(1, shift_m=tuple(rig["cam1"].centre - room().true_rig["cam2"].centre + 0.01))
+    mishap = CameraFault(
+        1, shift_m=tuple(rig["cam1"].centre - room().true_rig["cam2"].centre + 0.01)
+    )
     beside = Rig((rig["cam1"], mishap.befall(room().true_rig["cam2"]), rig["cam3"], rig["cam4"]))
 
     assert survey(room(), mishap, rig=beside, max_lag_s=0).report.cameras[0].agreement < 0.5
@@ -169,7 +171,7 @@ def test_two_cameras_on_one_mount_are_not_compared():
 def test_a_motionless_scene_is_not_checkable_and_never_corrected():
     simulated = room(staff=0)
 
-    surveyed = survey(simulated, Mishap(1, (8, 8, 0)))
+    surveyed = survey(simulated, CameraFault(1, (8, 8, 0)))
 
     assert verdicts(surveyed) == ["not checkable"] * 4
     assert calibration_text(surveyed.rig) == calibration_text(simulated.rig)
@@ -178,7 +180,7 @@ def test_a_motionless_scene_is_not_checkable_and_never_corrected():
 
 
 def test_corrections_can_be_reported_without_being_made():
-    surveyed = survey(room(), Mishap(1, (3, 0, 0)), correct=False, max_lag_s=0)
+    surveyed = survey(room(), CameraFault(1, (3, 0, 0)), correct=False, max_lag_s=0)
 
     assert verdicts(surveyed) == ["good", "faulty", "good", "good"]
     assert "not corrected" in surveyed.report.findings[0].message

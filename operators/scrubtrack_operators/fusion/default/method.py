@@ -5,13 +5,13 @@ from functools import lru_cache
 
 import numpy as np
 
-from scrubtrack_operators.fusion.default.coverage import Frames
-from scrubtrack_operators.fusion.default.finishing import STAY_FACTOR, finish_poses
 from scrubtrack_operators.fusion.default.measurements import Measurements
-from scrubtrack_operators.fusion.default.people import identify
+from scrubtrack_operators.fusion.default.offline.coverage import Frames
+from scrubtrack_operators.fusion.default.offline.finishing import STAY_FACTOR, finish_poses
+from scrubtrack_operators.fusion.default.offline.people import identify
+from scrubtrack_operators.fusion.default.offline.tracklets import summarise
+from scrubtrack_operators.fusion.default.online.tracker import OnlineTracker
 from scrubtrack_operators.fusion.default.settings import FusionSettings
-from scrubtrack_operators.fusion.default.tracker import Tracker
-from scrubtrack_operators.fusion.default.tracklets import summarise
 from scrubtrack_operators.model.detections import Views
 from scrubtrack_operators.model.poses import Poses
 from scrubtrack_operators.model.scene import Scene
@@ -28,7 +28,7 @@ class DefaultMethod:
     def __init__(self, scene: Scene, settings: FusionSettings) -> None:
         self._scene = scene
         self._settings = settings
-        self._tracker = Tracker(scene, settings)
+        self._tracker = OnlineTracker(scene, settings)
         self._frames = [Frames.empty(len(scene.rig))]
         self._spool = Spool(Measurements.blank(0, len(scene.skeleton), len(scene.rig)))
 

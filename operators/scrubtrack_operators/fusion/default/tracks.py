@@ -41,7 +41,7 @@ class Rules(NamedTuple):
     solo_s: float
 
 
-class Sighting:
+class Observation:
     """What goes with the rays of one detection.
 
     Attributes:
@@ -59,7 +59,7 @@ class Sighting:
 
 
 class Frame(NamedTuple):
-    """One frame's detections, in order of camera: (D,) `Sighting` and (D, J) `Ray` records."""
+    """One frame's detections, in order of camera: (D,) `Observation` and (D, J) `Ray` records."""
 
     slot: int
     time_s: float

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import expit
 
+from scrubtrack_operators.fusion.jiang2022.rays import DetectionRays
 from scrubtrack_operators.fusion.jiang2022.settings import Jiang2022Settings
-from scrubtrack_operators.fusion.jiang2022.sightings import Sightings
 from scrubtrack_operators.model.arrays import Bools, Floats, Ints
 from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.model.detections import NO_TRACK
@@ -22,7 +22,7 @@ class Affinity:
         self._essential = essential_matrices(rig)
         self._earlier: Ints = np.empty((0, len(rig)), np.int64)
 
-    def __call__(self, seen: Sightings) -> Floats:
+    def __call__(self, seen: DetectionRays) -> Floats:
         """(M, M) from 0 to 1, symmetric, and 0 within a view."""
         across_views = seen.camera[:, None] != seen.camera
         return np.where(across_views, self._from_cues(seen), 0)
@@ -31,7 +31,7 @@ class Affinity:
         """Keep this frame's `matches` (P, C), each person's 2D identity in each camera."""
         self._earlier = matches
 
-    def _from_cues(self, seen: Sightings) -> Floats:
+    def _from_cues(self, seen: DetectionRays) -> Floats:
         settings = self._settings
         if settings.matching == "appearance":
             return self._appearance(seen)
@@ -48,7 +48,7 @@ class Affinity:
         tracking = matched_earlier(seen.camera, seen.track, self._earlier) & plausible
         return fuse(tracking, geometry, settings.geometry_weight)
 
-    def _appearance(self, seen: Sightings) -> Floats:
+    def _appearance(self, seen: DetectionRays) -> Floats:
         distance = cdist(seen.embedding, seen.embedding)
         return falloff(
             distance, self._settings.appearance_midpoint, self._settings.appearance_width

@@ -5,20 +5,20 @@ import numpy as np
 from scrubtrack_operators.model.arrays import Floats, Ints
 from scrubtrack_operators.model.detections import NO_TRACK, Detections, Views
 from scrubtrack_operators.perception.settings import PerceptionSettings
-from scrubtrack_operators.perception.tracker import Tracker
+from scrubtrack_operators.perception.tracker import BoxTracker
 
 # The skin lies outside the joints, by about this share of a person's longer side.
 BOX_MARGIN = 0.1
 
 
-class Identities:
+class CameraIdentities:
     """A camera's own identities from the first frame that has one, and ByteTrack's until then.
 
     ByteTrack's count down from `NO_TRACK`, so that the two kinds are never confused.
     """
 
     def __init__(self, cameras: int) -> None:
-        self._trackers = {camera: Tracker(PerceptionSettings()) for camera in range(cameras)}
+        self._trackers = {camera: BoxTracker(PerceptionSettings()) for camera in range(cameras)}
 
     def of(self, views: Views) -> Ints:
         """(N,) the identity of each detection of the next frames, or `NO_TRACK`."""

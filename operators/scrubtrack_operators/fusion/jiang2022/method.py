@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scrubtrack_operators.fusion.jiang2022.affinity import Affinity
-from scrubtrack_operators.fusion.jiang2022.identities import Identities
+from scrubtrack_operators.fusion.jiang2022.identities import CameraIdentities
 from scrubtrack_operators.fusion.jiang2022.matching import match
+from scrubtrack_operators.fusion.jiang2022.rays import DetectionRays, require_spine, sight
 from scrubtrack_operators.fusion.jiang2022.settings import Jiang2022Settings
-from scrubtrack_operators.fusion.jiang2022.sightings import Sightings, require_spine, sight
-from scrubtrack_operators.fusion.jiang2022.tracking import Tracker
+from scrubtrack_operators.fusion.jiang2022.tracking import PoseTracker
 from scrubtrack_operators.fusion.jiang2022.triangulation import Triangulator, best_views
 from scrubtrack_operators.model.arrays import Floats, Ints
 from scrubtrack_operators.model.detections import NO_TRACK, Views
@@ -52,10 +52,10 @@ class Jiang2022Method:
         self._scene = scene
         self._settings = settings
         self._appearance = appearance if settings.needs_appearance else None
-        self._identities = Identities(len(scene.rig))
+        self._identities = CameraIdentities(len(scene.rig))
         self._affinity = Affinity(scene.rig, settings)
         self._triangulator = Triangulator(scene.rig)
-        self._tracker = Tracker(len(scene.rig), settings)
+        self._tracker = PoseTracker(len(scene.rig), settings)
         self._spool = Spool(Poses.empty(len(scene.skeleton.with_spine), len(scene.rig)))
         self._batches = 0
 
@@ -75,14 +75,14 @@ class Jiang2022Method:
         """All poses in order, in batches, on the scene's skeleton with its spine."""
         return map(self._spool.get, range(self._batches))
 
-    def _sight(self, views: Views) -> Sightings:
+    def _sight(self, views: Views) -> DetectionRays:
         detections = views.detections
         if self._settings.needs_identities:
             detections = replace(detections, track=self._identities.of(views))
         embedding = self._appearance(views) if self._appearance else np.empty((len(detections), 0))
         return sight(detections, embedding, self._scene, self._settings.min_confidence)
 
-    def _match(self, views: Views, slot: int, seen: Sightings) -> Ints:
+    def _match(self, views: Views, slot: int, seen: DetectionRays) -> Ints:
         """Section 3.2.1: the `members` of those whom two or more cameras see at one frame."""
         rows = np.arange(views.bounds[slot, 0], views.bounds[slot, -1])
         if len(rows) > MAX_DETECTIONS_A_FRAME:
@@ -98,7 +98,7 @@ class Jiang2022Method:
         self._affinity.remember(_by_camera(seen.track, members, NO_TRACK))
         return members
 
-    def _triangulate(self, views: Views, seen: Sightings, members: Ints) -> Poses:
+    def _triangulate(self, views: Views, seen: DetectionRays, members: Ints) -> Poses:
         """Section 3.2.2: a pose for each of `members`, as yet without an identity."""
         joints = _by_camera(seen.joints, members, np.nan)
         used = np.isfinite(joints[..., 0])

@@ -30,7 +30,7 @@ class _Targets(Rows):
     tracks: Ints
 
 
-class Tracker:
+class PoseTracker:
     """Algorithm 1. The previous frame's people choose first, then the missing; the rest are new."""
 
     def __init__(self, cameras: int, settings: Jiang2022Settings) -> None:

@@ -44,7 +44,7 @@ class Boxes(Rows):
 
 
 @dataclass(frozen=True, eq=False)
-class Sieve:
+class DecodeParams:
     """Which of a YOLOX's anchors become boxes.
 
     Attributes:
@@ -59,7 +59,7 @@ class Sieve:
 
 
 @dataclass(frozen=True, eq=False)
-class Summits(Rows):
+class HeatmapPeaks(Rows):
     """The highest cell of each of M heatmaps.
 
     Attributes:
@@ -84,10 +84,10 @@ class Imaging(Protocol):
     def planes(self, bgr: Batch, colours: Colours) -> Batch:
         """(N, H, W, 3) pictures as a network's (N, 3, H, W) input."""
 
-    def boxes(self, outputs: Batch, sieve: Sieve) -> list[Boxes]:
+    def boxes(self, outputs: Batch, sieve: DecodeParams) -> list[Boxes]:
         """The distinct boxes in each of N outputs of a YOLOX, in its input's pixels."""
 
-    def summits(self, maps: Batch, radius: int) -> Summits:
+    def summits(self, maps: Batch, radius: int) -> HeatmapPeaks:
         """Those of (M, h, w) `maps`."""
 
     def fetch(self, batch: Batch) -> Floats:

@@ -13,9 +13,9 @@ from scrubtrack_operators.perception.imaging import (
     PADDING_GREY,
     Boxes,
     Colours,
-    Sieve,
+    DecodeParams,
+    HeatmapPeaks,
     Size,
-    Summits,
 )
 
 
@@ -46,20 +46,20 @@ class HostImaging:
             planes /= np.array(colours.deviation, np.float32).reshape(-1, 1, 1)
         return planes
 
-    def boxes(self, outputs: Floats, sieve: Sieve) -> list[Boxes]:
+    def boxes(self, outputs: Floats, sieve: DecodeParams) -> list[Boxes]:
         return [_distinct(_candidates(output, sieve), sieve.duplicate_iou) for output in outputs]
 
-    def summits(self, maps: Floats, radius: int) -> Summits:
+    def summits(self, maps: Floats, radius: int) -> HeatmapPeaks:
         row, column = np.divmod(maps.reshape(len(maps), -1).argmax(axis=1), maps.shape[2])
         padded = np.pad(maps, ((0, 0), (radius, radius), (radius, radius)))
         squares = sliding_window_view(padded, (2 * radius + 1,) * 2, axis=(1, 2))
-        return Summits(np.stack([column, row], 1), squares[np.arange(len(maps)), row, column])
+        return HeatmapPeaks(np.stack([column, row], 1), squares[np.arange(len(maps)), row, column])
 
     def fetch(self, batch: Floats) -> Floats:
         return batch
 
 
-def _candidates(output: Floats, sieve: Sieve) -> Boxes:
+def _candidates(output: Floats, sieve: DecodeParams) -> Boxes:
     """The box of every anchor that sees a person rather than something else."""
     score = output[:, 4] * output[:, 5 + sieve.person]
     rows = np.flatnonzero(score >= sieve.least_score)

@@ -17,9 +17,9 @@ from scrubtrack_operators.perception.imaging import (
     PADDING_GREY,
     Boxes,
     Colours,
-    Sieve,
+    DecodeParams,
+    HeatmapPeaks,
     Size,
-    Summits,
 )
 
 # Suppression compares every pair. A person lights up about ten anchors.
@@ -66,7 +66,7 @@ class TensorImaging:
         ordered = pixels.flip(-1) if colours.rgb else pixels
         return torch.permute((ordered - mean) / deviation, (0, 3, 1, 2))
 
-    def boxes(self, outputs: Tensor, sieve: Sieve) -> list[Boxes]:
+    def boxes(self, outputs: Tensor, sieve: DecodeParams) -> list[Boxes]:
         score = outputs[..., 4] * outputs[..., 5 + sieve.person]
         valid = (score >= sieve.least_score) & (outputs[..., 5:].argmax(-1) == sieve.person)
         valid &= outputs[..., :4].isfinite().all(-1)
@@ -82,12 +82,12 @@ class TensorImaging:
         found = self.fetch(torch.cat([xyxy, score[..., None]], dim=-1))
         return [Boxes(own[:, :4], own[:, 4])[own[:, 4] >= 0] for own in found]
 
-    def summits(self, maps: Tensor, radius: int) -> Summits:
+    def summits(self, maps: Tensor, radius: int) -> HeatmapPeaks:
         highest, side = maps.flatten(1).argmax(1), 2 * radius + 1
         row, column = highest // maps.shape[2], highest % maps.shape[2]
         squares = functional.pad(maps, (radius,) * 4).unfold(1, side, 1).unfold(2, side, 1)
         around = squares[torch.arange(len(maps), device=self._device), row, column]
-        return Summits(torch.stack([column, row], 1).cpu().numpy(), self.fetch(around))
+        return HeatmapPeaks(torch.stack([column, row], 1).cpu().numpy(), self.fetch(around))
 
     def fetch(self, batch: Tensor) -> Floats:
         return batch.cpu().numpy()

@@ -11,10 +11,10 @@ from scipy.spatial.transform import Rotation
 
 from scrubtrack_operators.model.arrays import Bools, Floats
 from scrubtrack_operators.model.camera import Camera
+from scrubtrack_operators.survey.cameras.consensus import CameraConsensus, Pair
 from scrubtrack_operators.survey.cameras.corrections import placed
-from scrubtrack_operators.survey.cameras.epipolar import TOLERANCE_M, Bundle, Matches, match
-from scrubtrack_operators.survey.cameras.panel import Pair, Panel
-from scrubtrack_operators.survey.cameras.sightings import Sightings
+from scrubtrack_operators.survey.cameras.epipolar import TOLERANCE_M, Bundle, PairMatches, match
+from scrubtrack_operators.survey.cameras.samples import SampledRays
 
 _NARROWING_M = (0.2, 0.15, 0.1, 0.07, TOLERANCE_M, TOLERANCE_M)
 _STEPS_A_MATCHING = 3
@@ -42,7 +42,9 @@ class Fit:
     support: Floats
 
 
-def adjust(panel: Panel, index: int, start: Camera, moments: Bools, *, shift: bool = False) -> Fit:
+def adjust(
+    panel: CameraConsensus, index: int, start: Camera, moments: Bools, *, shift: bool = False
+) -> Fit:
     """The pose near `start` that suits `moments`. It only turns, unless it may `shift` too."""
     if not panel.partners(index):
         return Fit(start, np.inf, np.zeros(len(panel.time_s)))
@@ -61,7 +63,7 @@ def adjust(panel: Panel, index: int, start: Camera, moments: Bools, *, shift: bo
     return Fit(camera, float(error_deg), support)
 
 
-def turn_together(panel: Panel, cameras: list[int]) -> Panel:
+def turn_together(panel: CameraConsensus, cameras: list[int]) -> CameraConsensus:
     """Turn `cameras` at once, about their centres. They may be all that there are."""
     spread = np.tile(_STEP_SPREAD[:3], len(cameras))
     for tolerance_m in _NARROWING_M:
@@ -74,7 +76,7 @@ def turn_together(panel: Panel, cameras: list[int]) -> Panel:
     return panel
 
 
-def search(panel: Panel, index: int, moments: Bools) -> Fit:
+def search(panel: CameraConsensus, index: int, moments: Bools) -> Fit:
     """Adjust from the likeliest of a grid of pans and tilts, for a camera that is far off."""
     camera, seen = panel.corrections[index].camera, panel.sightings[index]
     chosen = np.unique(seen.moment[moments[seen.moment]])
@@ -93,7 +95,7 @@ def search(panel: Panel, index: int, moments: Bools) -> Fit:
     return adjust(panel, index, best.camera, moments)
 
 
-def _aim(seen: Sightings, camera: Camera) -> Bundle:
+def _aim(seen: SampledRays, camera: Camera) -> Bundle:
     return Bundle.aim(seen, camera.rotation, camera.centre)
 
 
@@ -117,7 +119,7 @@ def _solve(
 
 
 def _linearise_pair(
-    panel: Panel, pair: Pair, cameras: list[int], tolerance_m: float
+    panel: CameraConsensus, pair: Pair, cameras: list[int], tolerance_m: float
 ) -> tuple[Floats, Floats, Floats]:
     """As `_linearise`, but for turns of each of `cameras`."""
     one, other = (panel.bundles[index] for index in pair)
@@ -128,7 +130,7 @@ def _linearise_pair(
     return miss_m, by_camera[:, cameras].reshape(len(miss_m), 3 * len(cameras)), weight
 
 
-def _linearise(matches: Matches) -> tuple[Floats, Floats, Floats]:
+def _linearise(matches: PairMatches) -> tuple[Floats, Floats, Floats]:
     """For each joint: its miss, how that changes as the first camera turns and shifts, a weight."""
     crossings, support = matches.crossings(), matches.support
     found = np.isfinite(crossings.miss_m) & (support > 0)[:, None]

@@ -8,18 +8,17 @@ import numpy as np
 from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.timeline import WHOLE
-from scrubtrack_operators.room.masks import Masks
-from scrubtrack_operators.sources.aligned import AlignedRecording
+from scrubtrack_operators.sources.keypoints.aligned import AlignedRecording
 from scrubtrack_operators.survey.cameras import findings
+from scrubtrack_operators.survey.cameras.consensus import CameraConsensus
 from scrubtrack_operators.survey.cameras.conventions import undo_mistakes
 from scrubtrack_operators.survey.cameras.corrections import Correction, in_metres
-from scrubtrack_operators.survey.cameras.findings import CameraCheck, Finding, Report, Verdict
+from scrubtrack_operators.survey.cameras.findings import CameraCheck, Finding, SurveyReport, Verdict
 from scrubtrack_operators.survey.cameras.knocks import propose_poses
-from scrubtrack_operators.survey.cameras.outcasts import MIN_AGREEMENT, leave_out
-from scrubtrack_operators.survey.cameras.panel import Panel
+from scrubtrack_operators.survey.cameras.outliers import MIN_AGREEMENT, leave_out
 from scrubtrack_operators.survey.cameras.remedies import mend
+from scrubtrack_operators.survey.cameras.samples import Sampler
 from scrubtrack_operators.survey.cameras.settings import SurveySettings
-from scrubtrack_operators.survey.cameras.sightings import Sampler
 from scrubtrack_operators.survey.cameras.units import (
     UNITS_M,
     body_size,
@@ -27,6 +26,7 @@ from scrubtrack_operators.survey.cameras.units import (
     possible_units_m,
     usual_unit_m,
 )
+from scrubtrack_operators.survey.room.masks import Masks
 
 _PASSING = 0.2  # whoever is in one place for less of the time than this has moved
 _MIN_PLACES = 8
@@ -38,7 +38,7 @@ class Survey:
     """How to use each camera of a recording, in metres, and what to tell the user."""
 
     corrections: tuple[Correction, ...]
-    report: Report
+    report: SurveyReport
 
     @property
     def rig(self) -> Rig:
@@ -54,7 +54,7 @@ def check_cameras(
         UserError: if no known unit of length makes the people human in size.
     """
     sampler = Sampler(recording, masks)
-    seen = Panel.read(sampler, sampler.moments(), [Correction(camera) for camera in rig])
+    seen = CameraConsensus.read(sampler, sampler.moments(), [Correction(camera) for camera in rig])
     unit_m = _infer_unit_m(seen, rig, settings.unit_m)
     given = _with_unit(seen, rig, unit_m)
     meant, mistakes = undo_mistakes(given)
@@ -85,14 +85,14 @@ def check_cameras(
         for index, name in enumerate(rig.names)
     )
     used = final if applied else given
-    return Survey(used.corrections, Report(unit_m, applied, tuple(checks), tuple(found)))
+    return Survey(used.corrections, SurveyReport(unit_m, applied, tuple(checks), tuple(found)))
 
 
-def _with_unit(panel: Panel, rig: Rig, unit_m: float) -> Panel:
+def _with_unit(panel: CameraConsensus, rig: Rig, unit_m: float) -> CameraConsensus:
     return replace(panel, corrections=tuple(map(Correction, in_metres(rig, unit_m))))
 
 
-def _infer_unit_m(panel: Panel, rig: Rig, stated_m: float | None) -> float:
+def _infer_unit_m(panel: CameraConsensus, rig: Rig, stated_m: float | None) -> float:
     """Where the rig's size leaves a choice, the size of the people settles it.
 
     A stated unit gives way to metres too, or the rig of an earlier result would be scaled twice.
@@ -105,7 +105,7 @@ def _infer_unit_m(panel: Panel, rig: Rig, stated_m: float | None) -> float:
     return units_m[0]
 
 
-def _checkable(panel: Panel) -> list[int]:
+def _checkable(panel: CameraConsensus) -> list[int]:
     """The cameras that saw people move. One still figure can be matched with anything."""
     weights = (seen.weight for seen in panel.sightings)
     places = [own[own * len(panel.time_s) * _PASSING > 1].sum() for own in weights]
@@ -113,7 +113,9 @@ def _checkable(panel: Panel) -> list[int]:
     return cameras if len(cameras) > 1 else []
 
 
-def _correct(start: Panel, cameras: list[int], settings: SurveySettings) -> Panel:
+def _correct(
+    start: CameraConsensus, cameras: list[int], settings: SurveySettings
+) -> CameraConsensus:
     """Mend and leave out. A camera that is of no use at all gets no say in mending the others."""
     panel = leave_out(mend(start, cameras, settings), cameras)
     useless = [index for index in cameras if WHOLE in panel.corrections[index].left_out]
@@ -124,7 +126,7 @@ def _correct(start: Panel, cameras: list[int], settings: SurveySettings) -> Pane
     return _correct(start, [index for index in cameras if index not in useless], settings)
 
 
-def _is_anchored(panel: Panel) -> bool:
+def _is_anchored(panel: CameraConsensus) -> bool:
     """Whether the room's frame and scale survive: two cameras are untouched, or all only turned.
 
     Otherwise even another room's calibration can be bent until it fits.
@@ -134,7 +136,7 @@ def _is_anchored(panel: Panel) -> bool:
     return untouched > 1 or not any(each.is_shifted or each.left_out for each in own)
 
 
-def _is_in_accord(panel: Panel, checkable: list[int], settings: SurveySettings) -> bool:
+def _is_in_accord(panel: CameraConsensus, checkable: list[int], settings: SurveySettings) -> bool:
     """Whether the cameras agree now. Two that another pose would suit better do not."""
     judged = [index for index in checkable if index in panel.witnesses]
     suspects = judged if len(judged) == 2 else []
@@ -143,7 +145,7 @@ def _is_in_accord(panel: Panel, checkable: list[int], settings: SurveySettings) 
     return not judged or panel.agreement().share > MIN_AGREEMENT
 
 
-def _require_human(panel: Panel, unit_m: float) -> None:
+def _require_human(panel: CameraConsensus, unit_m: float) -> None:
     size = _sure_size(panel)
     if size is None:
         # In a unit that is much too long, such as feet taken for metres, no rays seem to meet.
@@ -160,7 +162,7 @@ def _require_human(panel: Panel, unit_m: float) -> None:
         )
 
 
-def _sure_size(panel: Panel) -> float | None:
+def _sure_size(panel: CameraConsensus) -> float | None:
     return body_size(panel) if panel.agreement().share > MIN_AGREEMENT else None
 
 
@@ -171,7 +173,7 @@ def _unit(unit_m: float, settings: SurveySettings) -> Iterator[Finding]:
             yield Finding("unit", (), message)
 
 
-def _unchecked(panel: Panel, checkable: list[int], rig: Rig) -> Iterator[Finding]:
+def _unchecked(panel: CameraConsensus, checkable: list[int], rig: Rig) -> Iterator[Finding]:
     present = np.flatnonzero(panel.sampler.timeline.has_picture.any(axis=0)).tolist()
     if len(present) == 1:
         yield findings.alone(rig.names[present[0]])
@@ -184,7 +186,7 @@ def _unchecked(panel: Panel, checkable: list[int], rig: Rig) -> Iterator[Finding
         yield findings.unchecked([rig.names[index] for index in at_odds], at_odds=True)
 
 
-def _is_at_odds(panel: Panel, index: int) -> bool:
+def _is_at_odds(panel: CameraConsensus, index: int) -> bool:
     own = panel.agreement(index)
     least = max(MIN_AGREEMENT / 2, panel.agreement_without(index).share / 4)
     return int(np.count_nonzero(own.possible)) > 2 and own.share < least
@@ -199,6 +201,6 @@ def _verdict(kinds: set[findings.Kind], checkable: bool, applied: bool) -> Verdi
     return "good" if checkable else "not checkable"
 
 
-def _share(panel: Panel, index: int) -> float | None:
+def _share(panel: CameraConsensus, index: int) -> float | None:
     own = panel.agreement(index)
     return round(own.share, 3) if own.possible.any() else None

@@ -8,8 +8,8 @@ import numpy as np
 
 from scrubtrack_operators.model.arrays import Floats
 from scrubtrack_operators.model.camera import Camera
+from scrubtrack_operators.survey.cameras.consensus import CameraConsensus
 from scrubtrack_operators.survey.cameras.corrections import Correction, placed
-from scrubtrack_operators.survey.cameras.panel import Panel
 from scrubtrack_operators.survey.cameras.units import body_size, is_human
 
 _MIN_SHARE = 0.1  # an agreement that no such mistake leaves standing
@@ -71,7 +71,7 @@ MISTAKES = (
 )
 
 
-def undo_mistakes(panel: Panel) -> tuple[Panel, dict[int, Mistake]]:
+def undo_mistakes(panel: CameraConsensus) -> tuple[CameraConsensus, dict[int, Mistake]]:
     """The panel without the mistakes of all its cameras or of single ones, and whose they are."""
     found: dict[int, Mistake] = {}
     everyone = range(len(panel.corrections))
@@ -82,7 +82,7 @@ def undo_mistakes(panel: Panel) -> tuple[Panel, dict[int, Mistake]]:
     return panel, found
 
 
-def _diagnose(panel: Panel, cameras: Sequence[int]) -> Mistake | None:
+def _diagnose(panel: CameraConsensus, cameras: Sequence[int]) -> Mistake | None:
     """The mistake without which `cameras` go from no agreement to a good one, on real people."""
     who = cameras[0] if len(cameras) == 1 else None
     share = panel.agreement(who).share
@@ -103,7 +103,7 @@ def _diagnose(panel: Panel, cameras: Sequence[int]) -> Mistake | None:
     return mistake if is_clear else None
 
 
-def _undo(panel: Panel, cameras: Sequence[int], mistake: Mistake) -> Panel:
+def _undo(panel: CameraConsensus, cameras: Sequence[int], mistake: Mistake) -> CameraConsensus:
     for index in cameras:
         panel = panel.amend(index, Correction(mistake.undo(panel.corrections[index].camera)))
     return panel

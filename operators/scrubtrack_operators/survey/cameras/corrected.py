@@ -9,10 +9,10 @@ from scrubtrack_operators.model.arrays import Bools, Floats, Ints
 from scrubtrack_operators.model.camera import Camera
 from scrubtrack_operators.model.detections import Detections, Views
 from scrubtrack_operators.model.timeline import NO_PICTURE, Timeline
-from scrubtrack_operators.room.masks import Masks, blank
-from scrubtrack_operators.sources.aligned import AlignedRecording
+from scrubtrack_operators.sources.keypoints.aligned import AlignedRecording
 from scrubtrack_operators.survey.cameras.corrections import NO_LAG, Correction, Lag
-from scrubtrack_operators.survey.cameras.sightings import nearest_slot, usual_step_s
+from scrubtrack_operators.survey.cameras.samples import nearest_slot, usual_step_s
+from scrubtrack_operators.survey.room.masks import Masks, blank
 
 
 @dataclass(frozen=True, eq=False)

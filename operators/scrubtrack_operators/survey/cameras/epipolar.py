@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scrubtrack_operators.model.arrays import Bools, Floats, Ints
-from scrubtrack_operators.survey.cameras.sightings import MIN_JOINTS, Sightings, pair_up
+from scrubtrack_operators.survey.cameras.samples import MIN_JOINTS, SampledRays, pair_up
 
 TOLERANCE_M = 0.05  # about what a pose network's rays miss by in a good rig
 
@@ -23,10 +23,10 @@ class Bundle:
     """A camera's `sightings` with their rays along the world's axes, from its (3,) `centre`."""
 
     centre: Floats
-    sightings: Sightings
+    sightings: SampledRays
 
     @classmethod
-    def aim(cls, sightings: Sightings, rotation: Floats, centre: Floats) -> "Bundle":
+    def aim(cls, sightings: SampledRays, rotation: Floats, centre: Floats) -> "Bundle":
         """`rotation` is world to camera: (3, 3), or (N, 3, 3) with one for each sighting."""
         return cls(centre, replace(sightings, rays=sightings.rays @ rotation.astype(np.float32)))
 
@@ -47,7 +47,7 @@ class Crossings:
 
 
 @dataclass(frozen=True, eq=False)
-class Matches:
+class PairMatches:
     """The sightings of two cameras that are each other's best match.
 
     Attributes:
@@ -87,7 +87,7 @@ class Matches:
         )
 
 
-def match(one: Bundle, other: Bundle, tolerance_m: float = TOLERANCE_M) -> Matches:
+def match(one: Bundle, other: Bundle, tolerance_m: float = TOLERANCE_M) -> PairMatches:
     """Pair the people whom two cameras saw at the same moments."""
     axes, baseline_m = _axes(one, other)
     left, right = pair_up(one.sightings.moment, other.sightings.moment)
@@ -100,7 +100,7 @@ def match(one: Bundle, other: Bundle, tolerance_m: float = TOLERANCE_M) -> Match
     joints = np.count_nonzero(np.isfinite(meets), axis=1)
     likeness = np.fmax(meets, 0).sum(axis=1) / np.maximum(joints, MIN_JOINTS + 2)
     best = (joints >= MIN_JOINTS) & _is_best(left, likeness) & _is_best(right, likeness)
-    return Matches(one, other, (left[best], right[best]), likeness[best])
+    return PairMatches(one, other, (left[best], right[best]), likeness[best])
 
 
 def _axes(one: Bundle, other: Bundle) -> tuple[Floats, float]:

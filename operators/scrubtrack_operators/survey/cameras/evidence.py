@@ -6,7 +6,7 @@ import numpy as np
 
 from scrubtrack_operators.model.arrays import Floats
 from scrubtrack_operators.model.timeline import Window
-from scrubtrack_operators.survey.cameras.panel import Panel
+from scrubtrack_operators.survey.cameras.consensus import CameraConsensus
 
 _MIN_MOMENTS = 8
 _DATING_MOMENTS = 90
@@ -33,7 +33,9 @@ def best_stretch(time_s: Floats, gain: Floats) -> Window:
     )
 
 
-def date(panel: Panel, window: Window, gain: Callable[[Panel], Floats]) -> Window:
+def date(
+    panel: CameraConsensus, window: Window, gain: Callable[[CameraConsensus], Floats]
+) -> Window:
     """`window` with its ends placed closely, by reading more moments around them."""
     start_s, end_s = window.start_s, window.end_s
     return Window(
@@ -42,7 +44,9 @@ def date(panel: Panel, window: Window, gain: Callable[[Panel], Floats]) -> Windo
     )
 
 
-def _onset_s(panel: Panel, guess_s: float, gain: Callable[[Panel], Floats]) -> float:
+def _onset_s(
+    panel: CameraConsensus, guess_s: float, gain: Callable[[CameraConsensus], Floats]
+) -> float:
     """When `gain` turns positive. Each round looks closer, until it has seen every frame."""
     frames_s = panel.sampler.timeline.time_s
     while True:

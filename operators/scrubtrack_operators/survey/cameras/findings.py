@@ -55,7 +55,7 @@ class CameraCheck:
 
 
 @dataclass(frozen=True)
-class Report:
+class SurveyReport:
     """The survey of one recording's cameras.
 
     Attributes:

@@ -10,9 +10,9 @@ from scrubtrack_operators.model.arrays import Bools, Floats
 from scrubtrack_operators.model.camera import Camera
 from scrubtrack_operators.model.timeline import WHOLE, Window
 from scrubtrack_operators.survey.cameras.adjustment import Fit, adjust, search
+from scrubtrack_operators.survey.cameras.consensus import CameraConsensus
 from scrubtrack_operators.survey.cameras.corrections import Correction, Turn, angle_deg, placed
 from scrubtrack_operators.survey.cameras.evidence import best_stretch, date, is_sure
-from scrubtrack_operators.survey.cameras.panel import Panel
 
 _MIN_GAIN = 0.25  # of the support there was; fitting a sound camera gains up to a tenth
 _MIN_SHIFT_GAIN = 0.15
@@ -24,7 +24,7 @@ _LOST = 0.5  # of the agreement that it should have
 _MIN_SEARCH_PLACES = 10
 
 
-def propose_poses(panel: Panel, index: int, min_turn_deg: float) -> Iterator[Correction]:
+def propose_poses(panel: CameraConsensus, index: int, min_turn_deg: float) -> Iterator[Correction]:
     """The poses for camera `index` that have strong evidence, dated only roughly."""
     own = panel.agreement(index)
     for window in dict.fromkeys((WHOLE, _slump(panel, index))):
@@ -37,7 +37,7 @@ def propose_poses(panel: Panel, index: int, min_turn_deg: float) -> Iterator[Cor
             yield panel.corrections[index].with_pose(fit.camera, window)
 
 
-def date_latest_turn(before: Panel, index: int, correction: Correction) -> Correction:
+def date_latest_turn(before: CameraConsensus, index: int, correction: Correction) -> Correction:
     """`correction`, which adds one turn to what `before` has, with that turn dated closely."""
     *earlier, turn = correction.turns
     turned = placed(correction.camera, turn.rotation)
@@ -45,7 +45,7 @@ def date_latest_turn(before: Panel, index: int, correction: Correction) -> Corre
     return replace(correction, turns=(*earlier, replace(turn, window=window)))
 
 
-def refit(panel: Panel, index: int) -> Correction:
+def refit(panel: CameraConsensus, index: int) -> Correction:
     """Adjust the poses that were found once more, now that the other faults are mended."""
     own = panel.corrections[index]
     which = own.turn_at(panel.time_s)
@@ -59,7 +59,7 @@ def refit(panel: Panel, index: int) -> Correction:
     return replace(own, turns=tuple(turns))
 
 
-def _slump(panel: Panel, index: int) -> Window:
+def _slump(panel: CameraConsensus, index: int) -> Window:
     """When the camera agrees less than it does at other times."""
     own = panel.agreement(index)
     shortfall = _SLUMP * own.share * own.possible - own.support
@@ -67,14 +67,14 @@ def _slump(panel: Panel, index: int) -> Window:
     return window if is_sure(shortfall[window.holds(panel.time_s)], 3) else WHOLE
 
 
-def _expected(panel: Panel, index: int) -> float:
+def _expected(panel: CameraConsensus, index: int) -> float:
     """The share that the camera should reach: the others', or its own in its best third."""
     own, thirds = panel.agreement(index), np.linspace(0, 3, len(panel.time_s), endpoint=False)
     at_best = max(own[thirds.astype(int) == third].share for third in range(3))
     return max(at_best, panel.agreement_without(index).share)
 
 
-def _fit(panel: Panel, index: int, window: Window) -> Fit:
+def _fit(panel: CameraConsensus, index: int, window: Window) -> Fit:
     moments = window.holds(panel.time_s)
     fit = adjust(panel, index, panel.corrections[index].camera, moments)
     own = panel.agreement(index)
@@ -87,7 +87,9 @@ def _fit(panel: Panel, index: int, window: Window) -> Fit:
     return fit
 
 
-def _or_shifted(panel: Panel, index: int, turned: Fit, moments: Bools, start: Camera) -> Fit:
+def _or_shifted(
+    panel: CameraConsensus, index: int, turned: Fit, moments: Bools, start: Camera
+) -> Fit:
     """A camera mostly turns on its mount, so it is moved only where that explains much more."""
     partners = (panel.corrections[each] for each in panel.partners(index))
     if sum(not each.is_shifted for each in partners) < 2:  # it takes two to hold the scale
@@ -98,7 +100,9 @@ def _or_shifted(panel: Panel, index: int, turned: Fit, moments: Bools, start: Ca
     return shifted if is_clear else turned
 
 
-def _is_strong(panel: Panel, index: int, fit: Fit, moments: Bools, min_turn_deg: float) -> bool:
+def _is_strong(
+    panel: CameraConsensus, index: int, fit: Fit, moments: Bools, min_turn_deg: float
+) -> bool:
     if not moments.any():
         return False
     own, before = panel.corrections[index], panel.agreement(index).support[moments]
@@ -116,6 +120,6 @@ def _is_strong(panel: Panel, index: int, fit: Fit, moments: Bools, min_turn_deg:
     )
 
 
-def _gain(panel: Panel, index: int, camera: Camera) -> Floats:
+def _gain(panel: CameraConsensus, index: int, camera: Camera) -> Floats:
     turned = panel.amend(index, panel.corrections[index].with_pose(camera))
     return turned.agreement(index).support - panel.agreement(index).support

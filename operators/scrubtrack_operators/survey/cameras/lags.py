@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from scrubtrack_operators.model.arrays import Floats
+from scrubtrack_operators.survey.cameras.consensus import CameraConsensus
 from scrubtrack_operators.survey.cameras.corrections import Correction, Lag
 from scrubtrack_operators.survey.cameras.epipolar import Bundle, match
 from scrubtrack_operators.survey.cameras.evidence import is_sure
-from scrubtrack_operators.survey.cameras.panel import Panel
 
 _COARSE_STEP_S = 0.2  # a walker moves a few tolerances in this time, and others move less
 _FINE_STEP_S = 0.04
@@ -57,12 +57,12 @@ class _Table:
         return Lag(float(at_zero_s[best, 0]), float(drift[best, 0]))
 
 
-def can_check_clocks(panel: Panel, max_lag_s: float) -> bool:
+def can_check_clocks(panel: CameraConsensus, max_lag_s: float) -> bool:
     return panel.sampler.frame_s <= max_lag_s
 
 
 def propose_lags(
-    panel: Panel, cameras: Sequence[int], max_lag_s: float
+    panel: CameraConsensus, cameras: Sequence[int], max_lag_s: float
 ) -> Iterator[tuple[int, Correction]]:
     """Those of `cameras` that agree clearly better by another clock, each with that clock."""
     frame_s = panel.sampler.frame_s
@@ -81,7 +81,7 @@ def propose_lags(
                 yield index, better
 
 
-def refine_lag(panel: Panel, index: int) -> Correction:
+def refine_lag(panel: CameraConsensus, index: int) -> Correction:
     """Settle a clock that is nearly right to the frame. It drifts only if that is clear."""
     own, frame_s = panel.corrections[index], panel.sampler.frame_s
     reach_s = max(1.5 * _COARSE_STEP_S, frame_s)
@@ -108,11 +108,11 @@ def _whole_frames(lags_s: Floats, frame_s: float, *, mirrored: bool = True) -> F
     return whole_s
 
 
-def _tabulate(panel: Panel, cameras: Sequence[int], lags_s: Floats) -> list[_Table]:
+def _tabulate(panel: CameraConsensus, cameras: Sequence[int], lags_s: Floats) -> list[_Table]:
     """`lags_s` is symmetric: one camera's lag is its partner's lead, so a pair is matched once."""
     moments, lags = len(panel.time_s), len(lags_s)
     earlier_s, is_slow = (panel.time_s - lags_s[:, None]).ravel(), panel.sampler.is_slow
-    earlier = Panel.read_exactly(panel.sampler, earlier_s, panel.corrections)
+    earlier = CameraConsensus.read_exactly(panel.sampler, earlier_s, panel.corrections)
     shifted = [[_part(own, lag, moments) for lag in range(lags)] for own in earlier.bundles]
     support = np.zeros((len(shifted), moments, lags))
     for pair in panel.pairs:

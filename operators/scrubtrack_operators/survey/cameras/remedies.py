@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from scrubtrack_operators.survey.cameras.adjustment import turn_together
+from scrubtrack_operators.survey.cameras.consensus import CameraConsensus
 from scrubtrack_operators.survey.cameras.corrections import NO_LAG, Correction, angle_deg, placed
 from scrubtrack_operators.survey.cameras.knocks import date_latest_turn, propose_poses, refit
 from scrubtrack_operators.survey.cameras.lags import can_check_clocks, propose_lags, refine_lag
-from scrubtrack_operators.survey.cameras.panel import Panel
 from scrubtrack_operators.survey.cameras.settings import SurveySettings
 
 _MAX_REMEDIES = 8
@@ -16,7 +16,7 @@ _AS_GOOD = 0.95  # turns alone are the simpler story
 _NEEDLESS = 0.15  # of a camera's support
 
 
-def mend(panel: Panel, cameras: list[int], settings: SurveySettings) -> Panel:
+def mend(panel: CameraConsensus, cameras: list[int], settings: SurveySettings) -> CameraConsensus:
     """`panel` with every correction of `cameras` for which the evidence is strong."""
     for _ in range(_MAX_REMEDIES):
         trials = [(i, panel.amend(i, own)) for i, own in _proposals(panel, cameras, settings)]
@@ -37,11 +37,13 @@ def mend(panel: Panel, cameras: list[int], settings: SurveySettings) -> Panel:
     return replace(panel, corrections=_acquit(larger).corrections)
 
 
-def _knocked(panel: Panel) -> list[int]:
+def _knocked(panel: CameraConsensus) -> list[int]:
     return [index for index, own in enumerate(panel.corrections) if own.is_knocked]
 
 
-def _try_together(panel: Panel, cameras: list[int], min_turn_deg: float) -> Panel:
+def _try_together(
+    panel: CameraConsensus, cameras: list[int], min_turn_deg: float
+) -> CameraConsensus:
     """Mended one by one, several faulty cameras may settle on the frame of one of themselves."""
     steady = [index for index in cameras if not panel.corrections[index].turns]
     if sum(bool(panel.corrections[index].pose) for index in steady) < 2:
@@ -60,7 +62,7 @@ def _try_together(panel: Panel, cameras: list[int], min_turn_deg: float) -> Pane
     return trial
 
 
-def _refit(panel: Panel) -> Panel:
+def _refit(panel: CameraConsensus) -> CameraConsensus:
     """Adjust the knocked cameras in turn, so that they settle together."""
     knocked = _knocked(panel)
     for index in knocked * (2 if len(knocked) > 1 else 1):
@@ -68,7 +70,7 @@ def _refit(panel: Panel) -> Panel:
     return panel
 
 
-def _acquit(panel: Panel) -> Panel:
+def _acquit(panel: CameraConsensus) -> CameraConsensus:
     """Put back the cameras that were turned only to make up for a fault that was found later."""
     for index in _knocked(panel):
         own = panel.corrections[index]
@@ -81,7 +83,7 @@ def _acquit(panel: Panel) -> Panel:
 
 
 def _proposals(
-    panel: Panel, cameras: list[int], settings: SurveySettings
+    panel: CameraConsensus, cameras: list[int], settings: SurveySettings
 ) -> Iterator[tuple[int, Correction]]:
     # Of two cameras either may have moved, and the first one's clock is as good as any.
     is_pair = len(cameras) <= 2
@@ -92,5 +94,5 @@ def _proposals(
         yield from propose_lags(panel, cameras[-1:] if is_pair else cameras, settings.max_lag_s)
 
 
-def _support(panel: Panel) -> float:
+def _support(panel: CameraConsensus) -> float:
     return float(panel.agreement().support.sum())

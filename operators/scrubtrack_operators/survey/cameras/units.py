@@ -5,7 +5,7 @@ from scipy.spatial.distance import pdist
 
 from scrubtrack_operators.fusion.default.anatomy import rigid_bones_of
 from scrubtrack_operators.model.camera import Rig
-from scrubtrack_operators.survey.cameras.panel import Panel
+from scrubtrack_operators.survey.cameras.consensus import CameraConsensus
 
 UNITS_M = {"metres": 1.0, "centimetres": 0.01, "millimetres": 0.001}
 
@@ -37,7 +37,7 @@ def is_human(size: float | None) -> bool:
     return size is None or _HUMAN_SIZES[0] < size < _HUMAN_SIZES[1]
 
 
-def body_size(panel: Panel) -> float | None:
+def body_size(panel: CameraConsensus) -> float | None:
     """How large the best matched people are, as a share of an average adult; None without any."""
     bones = rigid_bones_of(panel.sampler.skeleton)
     sizes, weights = [np.empty(0)], [np.empty(0)]

@@ -1,0 +1,30 @@
+from .api.analyze import analyze as analyze
+from .api.analyze import read_table as read_table
+from .api.calibration import check_calibration as check_calibration
+from .api.calibration import refine_calibration as refine_calibration
+from .api.check import check as check
+from .api.convert import convert_calibration as convert_calibration
+from .api.demo import demo as demo
+from .api.doctor import doctor as doctor
+from .api.evaluate import evaluate as evaluate
+from .api.export import export_coco as export_coco
+from .api.interchange import export_csv as export_csv
+from .api.interchange import export_trc as export_trc
+from .api.models import export_model as export_model
+from .api.models import fetch_models as fetch_models
+from .api.models import list_models as list_models
+from .api.outcomes import Outcome as Outcome
+from .api.render import render as render
+from .api.report import report as report
+from .api.run import RunResult as RunResult
+from .api.run import run as run
+from .api.simulate import simulate as simulate
+from .api.status import status as status
+from .api.train import train as train
+from .api.train_parts import cross_validate_parts as cross_validate_parts
+from .api.train_parts import train_parts as train_parts
+from .errors import UserError as UserError
+from .stages.progress import Observer as Observer
+from .stages.progress import TrainingObserver as TrainingObserver
+
+__version__: str

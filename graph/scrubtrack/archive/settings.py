@@ -1,0 +1,135 @@
+"""Every setting of a run, and the layers that they come from."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field
+
+from scrubtrack.store.paths import StoragePath
+from scrubtrack_operators.analysis.settings import Study
+from scrubtrack_operators.fusion.default.settings import FusionSettings
+from scrubtrack_operators.fusion.jiang2022.settings import Jiang2022Settings
+from scrubtrack_operators.model.errors import UserError
+from scrubtrack_operators.model.settings import Section
+from scrubtrack_operators.perception.catalogue import NAMED_MODELS, is_parts_model
+from scrubtrack_operators.perception.settings import PerceptionSettings
+from scrubtrack_operators.sources.settings import InputSettings
+from scrubtrack_operators.sources.text import read_toml, validate
+from scrubtrack_operators.survey.cameras.settings import SurveySettings
+from scrubtrack_operators.survey.room.settings import RoomLimits
+
+SETTINGS_FILE = "scrubtrack.toml"
+
+MethodName = Literal["default", "jiang2022"]
+Device = Literal["auto", "gpu", "cpu"]
+
+
+class ClusterSettings(Section):
+    """How the work is spread. These hold for a whole run, and no rerun depends on them.
+
+    Attributes:
+        device: where the networks run. "auto" takes GPUs if the cluster has or can start one.
+        actors_per_gpu: more overlap one actor's decoding with another's networks, and take more
+            of the GPU's memory.
+        max_actors: the most camera actors, and the most fusion actors; 0 for all that fit.
+        checkpoint_frames: more make fewer files, and lose more work to a fault.
+        stall_s: how long an actor may be silent before it is replaced.
+        attempts: how often a task is tried while it gets no further.
+        wait_s: how long to wait while no actor can start, as on a busy or growing cluster.
+    """
+
+    device: Device = "auto"
+    actors_per_gpu: int = Field(2, ge=1, le=16)
+    max_actors: int = Field(0, ge=0)
+    checkpoint_frames: int = Field(1500, ge=1)
+    stall_s: float = Field(600, gt=0)
+    attempts: int = Field(5, ge=1)
+    wait_s: float = Field(3600, gt=0)
+
+
+class Settings(Study):
+    """The settings of one recording. Models left at None are OUT's, or else the device's."""
+
+    detector: str | None = None
+    pose: str | None = None
+    method: MethodName = "default"
+    input: InputSettings = InputSettings()
+    room: RoomLimits = RoomLimits()
+    survey: SurveySettings = SurveySettings()
+    perception: PerceptionSettings = PerceptionSettings()
+    fusion: FusionSettings = FusionSettings()
+    jiang2022: Jiang2022Settings = Jiang2022Settings()
+    cluster: ClusterSettings = ClusterSettings()
+
+    @property
+    def method_settings(self) -> Section:
+        return self.fusion if self.method == "default" else self.jiang2022
+
+    @property
+    def fuses_depth(self) -> bool:
+        return self.method == "default"
+
+    @property
+    def needs_appearance(self) -> bool:
+        return self.method == "jiang2022" and self.jiang2022.needs_appearance
+
+
+@dataclass(frozen=True)
+class Layer:
+    """Some settings, valid on their own, and where they came from."""
+
+    values: Mapping[str, Any]
+    origin: str
+
+    def __post_init__(self) -> None:
+        validate(Settings, self.values, self.origin)
+
+    @classmethod
+    def read(cls, file: StoragePath, *, trusted: bool) -> "Layer":
+        """The settings in `file`, whose paths count from its folder.
+
+        Only a `trusted` file may name an OpenMMLab config, which is a Python program.
+        """
+        try:
+            with file.open() as data:
+                values = read_toml(data, str(file))
+        except OSError as error:
+            raise UserError(f"{file} can't be read: {error}") from None
+        for role in ("detector", "pose"):
+            if isinstance(model := values.get(role), str) and model not in NAMED_MODELS:
+                if not trusted and not is_data(model):
+                    raise UserError(
+                        f"{file}: `{role}` must be a preset, or an .onnx or .npz file. An "
+                        f"OpenMMLab config is a program, so only --{role} or --config may name one."
+                    )
+                folder = Path(file.path).parent if file.is_local else Path()
+                parts = [model] if is_data(model) else model.split(",")
+                paths = (folder / Path(part.strip()).expanduser() for part in parts)
+                values[role] = ",".join(map(os.fspath, paths))
+        return cls(values, str(file))
+
+
+def is_data(model: str) -> bool:
+    """Whether loading the model of this name runs no code that came with it."""
+    return model in NAMED_MODELS or model.lower().endswith(".onnx") or is_parts_model(model)
+
+
+def combine(layers: Iterable[Layer]) -> Settings:
+    """The defaults, overridden key by key by each of `layers` in turn."""
+    values: dict[str, Any] = {}
+    origins = []
+    for layer in layers:
+        values = _overlay(values, layer.values)
+        origins.append(layer.origin)
+    return validate(Settings, values, " with ".join(origins))
+
+
+def _overlay(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(below)
+    for key, value in above.items():
+        nested = isinstance(value, Mapping) and isinstance(below.get(key), Mapping)
+        merged[key] = _overlay(below[key], value) if nested else value
+    return merged

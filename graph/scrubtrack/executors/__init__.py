@@ -1,0 +1,1 @@
+"""What runs a plan's tasks: Ray, or this process."""

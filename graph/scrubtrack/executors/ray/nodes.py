@@ -1,0 +1,61 @@
+"""The cluster's nodes: what they have, and how to ask each something."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from scrubtrack.executors.ray.autoscaler import can_start
+from scrubtrack.executors.ray.sizing import NodeResources
+from scrubtrack_operators.model.errors import UserError
+
+T = TypeVar("T")
+
+_ANSWER_S = 300
+
+
+def live_nodes() -> dict[str, NodeResources]:
+    """By Ray's id."""
+    nodes: list[dict[str, Any]] = ray.nodes()
+    return {
+        node["NodeID"]: NodeResources(
+            *(node["Resources"].get(key, 0) for key in ("CPU", "GPU", "memory"))
+        )
+        for node in nodes
+        if node["Alive"]
+    }
+
+
+def offers_gpus(embedded: bool) -> bool | None:
+    """Whether the cluster has a GPU or can start one; None if it won't say."""
+    return any(node.gpus for node in live_nodes().values()) or (not embedded and can_start("GPU"))
+
+
+def require_cpus() -> None:
+    if not any(node.cpus for node in live_nodes().values()) and can_start("CPU") is False:
+        raise UserError("No node of the cluster offers a CPU, and none can be started. Add one.")
+
+
+def on_nodes(functions: Mapping[str, Callable[[], T]]) -> dict[str, T | Exception]:
+    """What each function returns or raises on the node of its id, however busy that is."""
+    task: Any = ray.remote(num_cpus=0, max_retries=0, max_calls=1)(lambda function: function())
+    calls = {
+        node_id: task.options(
+            scheduling_strategy=NodeAffinitySchedulingStrategy(node_id, soft=False)
+        ).remote(function)
+        for node_id, function in functions.items()
+    }
+    answers: dict[str, T | Exception] = {}
+    for node_id, call in calls.items():
+        try:
+            answers[node_id] = ray.get(call, timeout=_ANSWER_S)
+        except ray.exceptions.RayError as error:
+            answers[node_id] = cause_of(error)
+    return answers
+
+
+def cause_of(error: Exception) -> Exception:
+    """What a worker raised, without Ray's wrapping."""
+    cause = error.cause if isinstance(error, ray.exceptions.RayTaskError) else error
+    return cause if isinstance(cause, Exception) else error

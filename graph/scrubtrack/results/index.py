@@ -1,0 +1,140 @@
+"""`recordings.parquet`: a row for each recording, derived from the recordings' own folders."""
+
+import io
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass
+from typing import Literal
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from scrubtrack.store.folder import ResultFolder, RunState
+from scrubtrack.store.layout import FORMAT_VERSION, RECORDINGS, require_known_version
+from scrubtrack.store.out import Store
+from scrubtrack.store.parquet import VERSION_KEY
+from scrubtrack.store.paths import READERS
+from scrubtrack_operators.model.errors import UserError
+from scrubtrack_operators.model.timeline import WHOLE
+
+State = Literal["failed", "unfinished", "partial", "done"]
+
+SCHEMA = pa.schema(
+    [
+        ("recording", pa.string()),
+        ("state", pa.string()),
+        ("progress", pa.float64()),
+        ("duration_s", pa.float64()),
+        ("frames", pa.int64()),
+        ("people", pa.int64()),
+        ("cameras", pa.int64()),
+        ("coverage", pa.float64()),
+        ("worst_camera", pa.string()),
+        ("worst_error_px", pa.float64()),
+        ("worst_error_m", pa.float64()),
+        ("reason", pa.string()),
+    ],
+    metadata={VERSION_KEY: str(FORMAT_VERSION)},
+)
+
+
+@dataclass(frozen=True)
+class RecordingStatus:
+    """Where a recording stands.
+
+    `state` and `progress` are of the latest run. The measures are of the result in the folder,
+    which may be an earlier run's, and are None where there is none.
+
+    Attributes:
+        state: "partial" is a finished run over part of the time.
+        progress: the share of the pictures that have been through the networks.
+        coverage: the share of all cameras' frames that had a picture.
+        worst_camera: the one that agrees least with the others, by `worst_error_m`.
+    """
+
+    recording: str
+    state: State
+    progress: float
+    duration_s: float | None = None
+    frames: int | None = None
+    people: int | None = None
+    cameras: int | None = None
+    coverage: float | None = None
+    worst_camera: str | None = None
+    worst_error_px: float | None = None
+    worst_error_m: float | None = None
+    reason: str | None = None
+
+
+def read_statuses(store: Store) -> list[RecordingStatus]:
+    """Every recording in OUT, by name."""
+    run_states = store.run_states()
+    with ThreadPoolExecutor(READERS) as pool:
+        return list(
+            pool.map(_status, run_states, map(store.folder, run_states), run_states.values())
+        )
+
+
+def require_own_index(store: Store) -> None:
+    file = store.root / RECORDINGS
+    if not file.exists():
+        return
+    try:
+        with file.open() as data:
+            version = int((pq.read_schema(data).metadata or {})[VERSION_KEY])
+    except (KeyError, pa.ArrowInvalid):
+        raise UserError(
+            f"scrubtrack did not write {file}, and a run would overwrite it. Move it away, or "
+            "choose another --out."
+        ) from None
+    require_known_version(version, file)
+
+
+def write_index(store: Store) -> list[RecordingStatus]:
+    """Bring the table up to date, and again if another job moved on while it was written."""
+    require_own_index(store)
+    rows = read_statuses(store)
+    for _ in range(3):
+        data = io.BytesIO()
+        pq.write_table(pa.Table.from_pylist([asdict(row) for row in rows], SCHEMA), data)
+        (store.root / RECORDINGS).write(data.getvalue())
+        written, rows = rows, read_statuses(store)
+        if [row.state for row in rows] == [row.state for row in written]:
+            break
+    return rows
+
+
+def _status(name: str, folder: ResultFolder, run_state: RunState) -> RecordingStatus:
+    try:
+        manifest = folder.manifest()
+    except UserError as error:
+        return RecordingStatus(name, "failed", 0, reason=str(error))
+    state: State = "failed" if run_state.reason else "unfinished"
+    is_wanted = manifest and not run_state.reason and manifest.fingerprint == run_state.fingerprint
+    if manifest and is_wanted and manifest.files.keys() <= set(folder.location.listing().files):
+        state = "done" if manifest.window == WHOLE else "partial"
+    progress = 1.0 if state in ("done", "partial") else _progress(folder, run_state)
+    if manifest is None:
+        return RecordingStatus(name, state, progress, reason=run_state.reason)
+    summary = manifest.summary
+    measured = [camera for camera in summary.cameras if camera.error_m is not None]
+    worst = max(measured, key=lambda camera: camera.error_m or 0, default=None)
+    return RecordingStatus(
+        name,
+        state,
+        progress,
+        summary.duration_s,
+        summary.frames,
+        summary.people,
+        sum(camera.coverage > 0 for camera in summary.cameras),
+        sum(camera.coverage for camera in summary.cameras) / len(summary.cameras),
+        worst.camera if worst else None,
+        worst.error_px if worst else None,
+        worst.error_m if worst else None,
+        run_state.reason,
+    )
+
+
+def _progress(folder: ResultFolder, run_state: RunState) -> float:
+    chains = [folder.parts(camera.key).chain() for camera in run_state.cameras]
+    expected = sum(camera.frames for camera in run_state.cameras)
+    return min(1.0, sum(chain[-1].stop for chain in chains if chain) / max(expected, 1))

@@ -1,0 +1,122 @@
+"""One recording's folder in OUT."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+from scrubtrack.store.fingerprint import digest
+from scrubtrack.store.layout import MANIFEST, RESULT_FILES, WORK, Document, Record
+from scrubtrack.store.manifest import Manifest, Models
+from scrubtrack.store.parts import Parts
+from scrubtrack.store.paths import StoragePath, staging
+from scrubtrack.store.receipts import Derived, Receipts
+from scrubtrack_operators.model.errors import UserError
+from scrubtrack_operators.model.timeline import WHOLE, Window
+
+
+class CameraWork(Record):
+    """Which parts hold a camera's keypoints, and about how many pictures they will come to."""
+
+    key: str
+    frames: int
+
+
+class RunState(Document):
+    """Whose folder this is, and what the latest run wanted in it.
+
+    Attributes:
+        fingerprint: of the result that was asked for.
+        reason: why that run failed, if it did.
+    """
+
+    source: str
+    inputs: dict[str, str] = {}  # noqa: RUF012 (pydantic copies defaults)
+    models: Models | None = None
+    cameras: tuple[CameraWork, ...] = ()
+    fingerprint: str | None = None
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class ResultFolder:
+    """Holds a recording's result, its checkpoints and its claim, and so all that is known of it."""
+
+    location: StoragePath
+
+    def run_state(self) -> RunState | None:
+        return RunState.load(self._work / "claim.json")
+
+    def save_run_state(self, run_state: RunState) -> None:
+        run_state.save(self._work / "claim.json")
+
+    def manifest(self) -> Manifest | None:
+        return Manifest.load(self.location / MANIFEST)
+
+    def parts(self, key: str) -> Parts:
+        return Parts(self._work / "cameras" / key)
+
+    def is_intact(self, manifest: Manifest) -> bool:
+        """Whether the files here are the ones that `manifest` was written for."""
+        try:
+            return all(
+                digest(self.location / name) == hashed for name, hashed in manifest.files.items()
+            )
+        except FileNotFoundError:
+            return False
+
+    def outranks(self, window: Window) -> bool:
+        """Whether the result here is of the whole recording, and one of `window` would not be."""
+        standing = self.manifest() if window != WHOLE else None
+        return standing is not None and standing.window == WHOLE
+
+    def require_replaceable(self) -> None:
+        """Refuse if a result would take the place of a file that scrubtrack did not write."""
+        listing = self.location.listing()
+        for name in RESULT_FILES:
+            file = self.location / name
+            if name in listing.folders or (
+                name in listing.files and not self._receipts.has(digest(file))
+            ):
+                raise UserError(
+                    f"{file} is not as scrubtrack wrote it, and a run would overwrite it. Move it "
+                    "away, or choose another --out."
+                )
+
+    @contextmanager
+    def stage(self) -> Iterator[Mapping[str, StoragePath]]:
+        """A temporary name for each file of a result."""
+        folder = self._receipts.staging_folder()
+        with ExitStack() as stack:
+            yield {name: stack.enter_context(staging(folder)) for name in RESULT_FILES}
+
+    def publish(self, staged: Mapping[str, StoragePath], manifest: Manifest) -> None:
+        """Put the `staged` files in the earlier result's place, and `manifest` last."""
+        self.require_replaceable()
+        if self.outranks(manifest.window):
+            raise UserError(
+                f"{self.location} holds a whole result, which a partial one never replaces."
+            )
+        with staged[MANIFEST].create() as file:
+            file.write(manifest.encode())
+        for hashed in (*manifest.files.values(), digest(staged[MANIFEST])):
+            self._receipts.give(hashed)
+        self.derived.withdraw_all()
+        for name in RESULT_FILES:
+            staged[name].move(self.location / name)
+        # There is no lock to go stale. Of two jobs that publish at once, the last to move a file
+        # looks after both have, and if it finds a mixture it fuses again.
+        standing = self.manifest()
+        if standing is None or not self.is_intact(standing):
+            raise OSError(f"Another job wrote to {self.location} at the same time")
+
+    @property
+    def derived(self) -> Derived:
+        return Derived(self.location, self._receipts)
+
+    @property
+    def _work(self) -> StoragePath:
+        return self.location / WORK
+
+    @property
+    def _receipts(self) -> Receipts:
+        return Receipts(self._work)

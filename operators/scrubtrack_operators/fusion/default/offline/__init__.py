@@ -1,0 +1,1 @@
+"""The second pass: link, filter and smooth, with the whole recording in view."""

@@ -1,0 +1,31 @@
+"""The part of the floor where people are seen. Whoever walks off it has gone out, or may have."""
+
+import numpy as np
+from scipy.spatial import ConvexHull
+
+from scrubtrack_operators.fusion.default.offline.track_stats import spread
+from scrubtrack_operators.fusion.default.offline.tracklets import Complexes, Tracklets
+from scrubtrack_operators.model.arrays import Bools
+
+_MARGIN_M = 0.3  # so that somebody who sways at the edge is not on their way out
+
+
+class ActivityHull:
+    """The convex hull of where tracks began, stayed and ended, and a margin."""
+
+    def __init__(self, tracklets: Tracklets) -> None:
+        sure = tracklets[tracklets.tallies.backing > 1]
+        middle, _, _ = spread(sure.tallies.centre)
+        places = np.concatenate([sure.first.centre, middle, sure.last.centre])[:, :2]
+        self._edges = np.zeros((1, 3))
+        if len(places):
+            # People in a row span no area, so each place counts as a small triangle.
+            corners = places[:, None] + 1e-3 * np.eye(3, 2)
+            self._edges = ConvexHull(corners.reshape(-1, 2)).equations
+
+    def lack(self, places: Complexes) -> Bools:
+        """(N,) which of `places` lie outside."""
+        outside = np.zeros(len(places), bool)
+        for x, y, offset in self._edges:
+            outside |= x * places.real + y * places.imag + offset > _MARGIN_M
+        return outside

@@ -1,0 +1,113 @@
+"""From people's measurements to their poses: short gaps filled, and paths smoothed both ways."""
+
+import numpy as np
+
+from scrubtrack_operators.fusion.default.anatomy import joints_of, rigid_bones_of
+from scrubtrack_operators.fusion.default.measurements import Measurements
+from scrubtrack_operators.fusion.default.offline.coverage import Frames
+from scrubtrack_operators.fusion.default.offline.people import GHOST, TrackedPeople
+from scrubtrack_operators.fusion.default.offline.smoothing import Paths, smooth
+from scrubtrack_operators.fusion.default.settings import FusionSettings
+from scrubtrack_operators.model.arrays import Bools, Floats, Ints
+from scrubtrack_operators.model.poses import NO_DETECTION, Poses
+from scrubtrack_operators.model.scene import Scene
+
+STAY_FACTOR = 2.0  # a gap may be this many times `max_gap_s` if the person stayed where they were
+_SAME_SPOT_M = 0.5
+_ROUNDING_S = 1e-6
+
+
+def finish_poses(
+    rows: Measurements,
+    slots: range,
+    people: TrackedPeople,
+    frames: Frames,
+    scene: Scene,
+    settings: FusionSettings,
+) -> Poses:
+    """The poses at `slots`, from `rows` that reach some way beyond them on either side."""
+    person = people.of_track[rows.track]
+    order = np.lexsort((rows.slot, person))
+    is_believed = (person != GHOST) & (frames.time_s[rows.slot] < people.until_s[rows.track])
+    order = order[is_believed[order]]
+    pace = _pace(rows.slot[order], rows.centre[order], frames)
+    source, slot, is_filled, bounds = _fill_gaps(
+        rows.slot[order], person[order], frames.time_s, settings.max_gap_s / pace
+    )
+    pace = np.roll(pace[source], 1)
+    source = order[source]
+    person, time_s = person[source], frames.time_s[slot]
+    views, information = rows.views[source], rows.information[source]
+    views[is_filled] = information[is_filled] = 0
+
+    is_located = _is_located(
+        views > 0, np.diff(time_s, prepend=0) * pace, bounds, settings.max_gap_s
+    )
+    paths = Paths(
+        time_s,
+        frames.novelty[slot],
+        rows.xyz[source],
+        information,
+        is_located,
+        people.bone_m[person],
+    )
+    joints, bones = joints_of(scene.skeleton), rigid_bones_of(scene.skeleton)
+    xyz, is_honoured = smooth(paths, bounds, joints, bones, settings.smoothing_s, people.scatter)
+    views *= is_honoured
+
+    out = np.lexsort((person, slot))
+    out = out[(slot[out] >= slots.start) & (slot[out] < slots.stop) & is_located[out].any(axis=1)]
+    world = xyz[out].reshape(-1, 3) @ scene.floor.axes + scene.floor.origin
+    return Poses(
+        frame=frames.frame[slot[out]],
+        time_s=time_s[out],
+        person=person[out].astype(np.int32),
+        xyz=world.astype(np.float32).reshape(len(out), len(joints), 3),
+        score=rows.score[source[out]] * (views[out] > 0),
+        views=views[out],
+        detection=np.where(is_filled[out, None], NO_DETECTION, rows.detection[source[out]]),
+    )
+
+
+def _pace(slot: Ints, centre: Floats, frames: Frames) -> Floats:
+    """(N,) how much of the time from each row to the next counts against `max_gap_s`.
+
+    Somebody who vanishes from running video and is found again on the same spot was only hidden.
+    """
+    skipped = np.diff(slot) - 1
+    was_watched = frames.watched[slot[1:]] - frames.watched[slot[:-1] + 1] == skipped
+    stayed = np.linalg.norm(np.diff(centre, axis=0), axis=1) < _SAME_SPOT_M
+    pace = np.ones(len(slot))
+    pace[:-1][(skipped > 0) & was_watched & stayed] = 1 / STAY_FACTOR
+    return pace
+
+
+def _fill_gaps(
+    slot: Ints, person: Ints, time_s: Floats, max_gap_s: Floats
+) -> tuple[Ints, Ints, Bools, Ints]:
+    """Lay rows that are sorted by person and slot out as runs of consecutive frames.
+
+    `max_gap_s` (N,) is the longest gap after each row that is filled.
+
+    Returns:
+        For each new row, the given row at or before it, its slot, and whether it fills a gap; and
+        the bounds of the runs.
+    """
+    goes_on = np.zeros(len(slot), bool)
+    bridged = (np.diff(slot) == 1) | (np.diff(time_s[slot]) <= max_gap_s[:-1] + _ROUNDING_S)
+    goes_on[:-1] = (np.diff(person) == 0) & bridged
+    repeats = np.where(goes_on, np.roll(slot, -1) - slot, 1)
+    source, ends = np.repeat(np.arange(len(slot)), repeats), np.cumsum(repeats)
+    offset = np.arange(len(source)) - (ends - repeats)[source]
+    return source, slot[source] + offset, offset > 0, np.r_[0, ends[~goes_on]]
+
+
+def _is_located(is_measured: Bools, steps_s: Floats, bounds: Ints, max_gap_s: float) -> Bools:
+    """(N, J) where a joint was measured, or lies in a short gap between two measurements."""
+    # On this clock every run starts long after the one before has ended.
+    steps_s[bounds[:-1]] = 2 * max_gap_s + 1
+    clock_s = np.cumsum(steps_s)[:, None]
+    before_s = np.maximum.accumulate(np.where(is_measured, clock_s, -np.inf))
+    after_s = np.minimum.accumulate(np.where(is_measured, clock_s, np.inf)[::-1])[::-1]
+    located: Bools = after_s - before_s <= max_gap_s + _ROUNDING_S
+    return located

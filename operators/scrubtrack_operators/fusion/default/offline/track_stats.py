@@ -1,0 +1,149 @@
+"""Evidence that adds up: over a track's frames, and on over a person's or a place's tracks."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from scrubtrack_operators.fusion.default.anatomy import joints_of, rigid_bones_of
+from scrubtrack_operators.fusion.default.measurements import Measurements
+from scrubtrack_operators.fusion.default.offline.coverage import FieldsOfView, Frames
+from scrubtrack_operators.model.arrays import Bools, Floats, Ints, Rows
+from scrubtrack_operators.model.poses import NO_DETECTION
+from scrubtrack_operators.model.skeleton import SPINE, Skeleton
+
+_BUILD_M = 0.025  # how much a bone differs between people of one size
+_MAX_BONE_ERROR = 0.6  # as a share of the usual length
+_LYING_SLOPE = 0.6
+_TINY = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class TrackStats(Rows):
+    """Sums over frames, one row for each of T tracks, people or places.
+
+    Attributes:
+        frames: (T,) in which it was seen.
+        backing: (T,) witnesses beyond the first, at most two a frame.
+        views: (T,) its detections.
+        ranged: (T,) frames in which depth bore it out.
+        chances: (T,) views that had it in the picture.
+        confidence: (T,) for each detection, the confidence of the best joint of trunk and head.
+        lying: (T,) frames in which its trunk was about level.
+        scatter: (T, 2) `Measurements.scatter` of the joints that several cameras saw; their number.
+        bones: (T, B, 2) the rigid bones' lengths times their precision; that precision.
+        centre, hands: (T, 6) the moments of those points, for `spread`.
+    """
+
+    frames: Floats
+    backing: Floats
+    views: Floats
+    ranged: Floats
+    chances: Floats
+    confidence: Floats
+    lying: Floats
+    scatter: Floats
+    bones: Floats
+    centre: Floats
+    hands: Floats
+
+    def pooled(self, group: Ints, groups: int) -> "TrackStats":
+        """The sums over the rows of each `group`."""
+        return TrackStats(*(pool(column, group, groups) for column in self.columns()))
+
+    @property
+    def is_lying(self) -> Bools:
+        return self.lying > self.frames / 2
+
+    @property
+    def mean_scatter(self) -> Floats:
+        """(T,) how noisy the keypoints were; 1 is as expected, or that nothing tells."""
+        return (self.scatter[:, 0] + 1) / (self.scatter[:, 1] + 1)
+
+
+def tally(
+    rows: Measurements, frames: Frames, skeleton: Skeleton, sight: FieldsOfView
+) -> TrackStats:
+    """One row for each of `rows`."""
+    seen = rows.detection != NO_DETECTION
+    could_see = seen | (sight.cover(rows.centre) & frames.has_picture[rows.slot])
+    views = seen.sum(axis=1, dtype=float)
+    backing = views + rows.is_ranged - 1
+    is_crossed, is_steady = rows.views > 1, joints_of(skeleton)["agility"] == 1
+    return TrackStats(
+        frames=np.ones(len(rows)),
+        backing=np.minimum(backing, 2),
+        views=views,
+        ranged=rows.is_ranged.astype(float),
+        chances=could_see.sum(axis=1, dtype=float),
+        confidence=views * rows.score[:, is_steady].max(axis=1, initial=0),
+        lying=_is_lying(rows.xyz, skeleton).astype(float),
+        scatter=np.column_stack([(rows.scatter * is_crossed).sum(axis=1), is_crossed.sum(axis=1)]),
+        bones=_bones(rows, skeleton) * frames.novelty[rows.slot, None, None],
+        centre=_moments(rows.centre, np.minimum(backing, 1)),
+        hands=_hands(rows, skeleton),
+    )
+
+
+def pool(values: Floats, group: Ints, groups: int) -> Floats:
+    """(groups, ...) the sums of the rows of `values` that are in each `group`."""
+    rows, *shape = values.shape
+    member = csr_array((np.ones(rows), group, np.arange(rows + 1)), (rows, groups)).T
+    sums: Floats = member @ values.reshape(rows, math.prod(shape))
+    return sums.reshape(groups, *shape)
+
+
+def body_size(bones: Floats, usual_m: Floats) -> tuple[Floats, Floats]:
+    """(T,) sizes by `TrackStats.bones`, against an adult with bones `usual_m`; their variance."""
+    precision = bones[..., 1] @ usual_m**2 + _TINY
+    return (bones[..., 0] @ usual_m + _TINY) / precision, 1 / precision
+
+
+def bone_lengths_m(bones: Floats, usual_m: Floats) -> Floats:
+    """(T, B) by `TrackStats.bones`. One that was seldom measured follows from the body's size."""
+    expected_m, prior = body_size(bones, usual_m)[0][:, None] * usual_m, 1 / _BUILD_M**2
+    lengths_m: Floats = (bones[..., 0] + prior * expected_m) / (bones[..., 1] + prior)
+    return lengths_m
+
+
+def spread(moments: Floats) -> tuple[Floats, Floats, Floats]:
+    """A point's mean (T, 3), its variance (T,), and the variance that noise alone would give."""
+    count, weight = moments[:, 0], moments[:, 1] + _TINY
+    mean = moments[:, 2:5] / weight[:, None]
+    return mean, (moments[:, 5] / weight - (mean**2).sum(axis=1)) / 3, count / weight
+
+
+def _moments(points: Floats, weight: Floats) -> Floats:
+    points = np.nan_to_num(points.astype(np.float64))
+    weighted = weight[:, None] * points
+    return np.column_stack([weight > 0, weight, weighted, (weighted * points).sum(axis=1)])
+
+
+def _is_lying(xyz: Floats, skeleton: Skeleton) -> Bools:
+    """By the trunk, or where the hips are draped, by the neck."""
+    (points,) = skeleton.add_spine(xyz)
+    head, torso, stomach = (points[:, j] for j in skeleton.with_spine.index(*SPINE))
+    x, y, z = (np.where(np.isnan(stomach), head, stomach) - torso).T
+    is_lying: Bools = np.abs(z) < _LYING_SLOPE * np.hypot(x, y)
+    return is_lying
+
+
+def _bones(rows: Measurements, skeleton: Skeleton) -> Floats:
+    bones = rigid_bones_of(skeleton)
+    a, b, usual_m = bones["a"], bones["b"], bones["length_m"]
+    between = rows.xyz.take(a, axis=1) - rows.xyz.take(b, axis=1)
+    length_m = np.sqrt(np.einsum("nbi,nbi->nb", between, between))
+    is_sound = rows.is_fixed[:, a] & rows.is_fixed[:, b]
+    is_sound &= np.abs(length_m - usual_m) < _MAX_BONE_ERROR * usual_m
+    precision = is_sound / (rows.variance[:, a] + rows.variance[:, b])
+    return np.stack([np.where(is_sound, length_m, 0) * precision, precision], axis=2)
+
+
+def _hands(rows: Measurements, skeleton: Skeleton) -> Floats:
+    """The moments of the wrists' middle about the centre, safe from errors of side and depth."""
+    if not ("left_wrist" in skeleton and "right_wrist" in skeleton):
+        return np.zeros((len(rows), 6))
+    wrists = skeleton.index("left_wrist", "right_wrist")
+    weight = rows.is_fixed[:, wrists].all(axis=1) * 4 / rows.variance[:, wrists].sum(axis=1)
+    return _moments(rows.xyz[:, wrists].mean(axis=1) - rows.centre, weight)

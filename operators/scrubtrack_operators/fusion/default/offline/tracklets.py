@@ -1,0 +1,114 @@
+"""Each track boiled down to a row, so that a whole recording's can be weighed at once."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scrubtrack_operators.fusion.default.measurements import Measurements
+from scrubtrack_operators.fusion.default.offline.coverage import FieldsOfView, Frames
+from scrubtrack_operators.fusion.default.offline.track_stats import TrackStats, tally
+from scrubtrack_operators.model.arrays import Bools, Floats, Ints, Rows
+from scrubtrack_operators.model.detections import NO_TRACK
+from scrubtrack_operators.model.scene import Scene
+from scrubtrack_operators.model.skeleton import Skeleton
+
+Complexes = NDArray[np.complex128]
+
+SETTLING_S = 0.5  # by when a new track knows its velocity
+_CLEAR_WIDTH_M = 0.3  # a body that is narrower than this leaves its facing in doubt
+
+
+@dataclass(frozen=True, eq=False)
+class Ends(Rows):
+    """How tracks began, or how they ended. Vectors along the floor are complex, x + iy.
+
+    Attributes:
+        slot: (T,) the frame's position in the recording.
+        centre: (T, 3) metres.
+        velocity: (T,) m/s; of little worth in a track that is briefer than `SETTLING_S`.
+        facing: (T,) where the chest points; shorter than 1 where that is unsure.
+        label: (T, C) the 2D tracks.
+    """
+
+    slot: Ints
+    centre: Floats
+    velocity: Complexes
+    facing: Complexes
+    label: Ints
+
+    @classmethod
+    def blank(cls, tracks: int, cameras: int) -> "Ends":
+        return cls(
+            slot=np.full(tracks, -1),
+            centre=np.zeros((tracks, 3)),
+            velocity=np.zeros(tracks, complex),
+            facing=np.zeros(tracks, complex),
+            label=np.full((tracks, cameras), NO_TRACK),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Tracklets:
+    """All tracks, by `Track.number`. A track's `last` frame is the last that had two witnesses."""
+
+    first: Ends
+    last: Ends
+    tallies: TrackStats
+
+    def __len__(self) -> int:
+        return len(self.tallies)
+
+    def __getitem__(self, rows: Ints | Bools) -> "Tracklets":
+        return Tracklets(self.first[rows], self.last[rows], self.tallies[rows])
+
+
+def summarise(
+    blocks: Iterable[Measurements], tracks: int, frames: Frames, scene: Scene
+) -> Tracklets:
+    """The summaries of all `tracks`, from the `blocks` of their measurements in order."""
+    cameras = len(scene.rig)
+    first, last = Ends.blank(tracks, cameras), Ends.blank(tracks, cameras)
+    sight = FieldsOfView(scene)
+    nothing = Measurements.blank(0, len(scene.skeleton), cameras)
+    tallies = tally(nothing, frames, scene.skeleton, sight).pooled(nothing.track, tracks)
+    for rows in blocks:
+        track, opening, member = np.unique(rows.track, return_index=True, return_inverse=True)
+        _note(first, rows[opening[first.slot[track] < 0]], scene.skeleton)
+        placed = np.flatnonzero(rows.witnesses > 1)
+        _note(last, rows[placed[_last_rows(rows.track[placed])]], scene.skeleton)
+        age_s = frames.time_s[rows.slot] - frames.time_s[first.slot[rows.track]]
+        young = np.flatnonzero(age_s <= SETTLING_S)
+        settled = young[_last_rows(rows.track[young])]
+        first.velocity[rows.track[settled]] = level(rows.velocity[settled])
+        sums = tally(rows, frames, scene.skeleton, sight).pooled(member, len(track))
+        for total, part in zip(tallies.columns(), sums.columns(), strict=True):
+            total[track] += part
+    return Tracklets(first, last, tallies)
+
+
+def level(vectors: Floats) -> Complexes:
+    """The part of (..., 3) `vectors` that lies along the floor."""
+    return vectors[..., 0] + 1j * vectors[..., 1]
+
+
+def _last_rows(track: Ints) -> Ints:
+    return len(track) - 1 - np.unique(track[::-1], return_index=True)[1]
+
+
+def _note(ends: Ends, rows: Measurements, skeleton: Skeleton) -> None:
+    ends.slot[rows.track] = rows.slot
+    ends.centre[rows.track] = rows.centre
+    ends.velocity[rows.track] = level(rows.velocity)
+    ends.facing[rows.track] = _facing(rows.xyz, skeleton)
+    ends.label[rows.track] = rows.label
+
+
+def _facing(xyz: Floats, skeleton: Skeleton) -> Complexes:
+    """At right angles to the lines between the joints' left and right twins."""
+    names = (f"left_{part}" for part in ("ear", "shoulder", "elbow", "hip"))
+    left = skeleton.index(*(name for name in names if name in skeleton))
+    leftward = np.nansum(level(xyz[:, left] - xyz[:, skeleton.mirror[left]]), axis=1)
+    facing: Complexes = -1j * leftward / np.maximum(np.abs(leftward), _CLEAR_WIDTH_M)
+    return facing

@@ -1,0 +1,1 @@
+"""The first pass: match, triangulate and track, one frame at a time."""

@@ -1,0 +1,228 @@
+"""Find the people whom no track accounts for, among the detections that are left."""
+
+import math
+from typing import NamedTuple
+
+from scrubtrack_operators.fusion.default.anatomy import LOWER, UPPER
+from scrubtrack_operators.fusion.default.online.matching import (
+    SWAP_M,
+    WILD,
+    explain,
+    is_seen_through,
+    misfit,
+)
+from scrubtrack_operators.fusion.default.online.rays import Ray, crossing, mean_confidence
+from scrubtrack_operators.fusion.default.online.sides import doubt_sides, settle_sides
+from scrubtrack_operators.fusion.default.online.triangulation import triangulate
+from scrubtrack_operators.fusion.default.plausibility import is_plausible
+from scrubtrack_operators.fusion.default.tracks import (
+    MIN_JOINTS,
+    NONE,
+    Frame,
+    Rules,
+    Track,
+    claim,
+    clear,
+    release,
+    separation_m,
+    take_place,
+)
+from scrubtrack_operators.model.arrays import Floats
+from scrubtrack_operators.model.kernel import Records, kernel
+
+_PERSONAL_SPACE_M = 0.25  # two bodies whose joints are closer than this on average are one
+_DRIFT_M = 0.6  # how wrong the depth may be of a track that one camera has carried
+_PAIR_GATE = 0.75  # two rays' gap has one dimension where a ray's miss has two
+
+
+class Workspace(NamedTuple):
+    """Memory for a frame of up to D detections.
+
+    Attributes:
+        rays: (D, J) `Ray` records.
+        costs: (T, D) metres from each track to each detection.
+        affinity: (D, D) from 0 to 1, how well two detections can be one person.
+        merit: (D, D) that affinity, plus the backing that the pair has from other cameras.
+    """
+
+    rays: Records
+    costs: Floats
+    affinity: Floats
+    merit: Floats
+
+
+@kernel
+def find_newcomers(tracks: Records, live: int, frame: Frame, rules: Rules, space: Workspace) -> int:
+    """Add to the first `live` of `tracks`, best-backed first, and return how many there are now."""
+    _rate_pairs(frame, rules, space.affinity)
+    _add_backing(frame, space)
+    while live < len(tracks):
+        a, b = _best_pair(len(frame.sightings), space.merit)
+        if a == NONE:
+            break
+        space.merit[a, b] = space.affinity[a, b] = space.affinity[b, a] = 0
+        body, costs = tracks[live], space.costs[live]
+        if not _assemble(body, a, b, frame, rules, costs):
+            continue
+        heir = _heir(body, tracks[:live], rules)
+        if heir == NONE:
+            continue
+        explain(body, frame, rules, costs)
+        _hand_over(body, tracks[:live], heir, rules)
+        live += heir == live
+        _add_backing(frame, space)
+    return live
+
+
+@kernel
+def _rate_pairs(frame: Frame, rules: Rules, affinity: Floats) -> None:
+    for a, first in enumerate(frame.sightings):
+        for b in range(a + 1):
+            second, rating = frame.sightings[b], 0.0
+            if first.camera != second.camera and not (first.is_explained or second.is_explained):
+                rating, _ = _compare(frame.rays[a], frame.rays[b], rules)
+            affinity[a, b] = affinity[b, a] = rating
+
+
+@kernel
+def _compare(first: Records, second: Records, rules: Rules) -> tuple[float, int]:
+    """The affinity of two detections' rays, and the halves whose sides they disagree on."""
+    gate_m = _PAIR_GATE * rules.gate_m
+    total = weights = shared = 0.0
+    halves = 0
+    for half in (UPPER, LOWER):
+        gaps, counts = (0.0, 0.0), (0.0, 0.0)
+        for j in range(len(first)):
+            if rules.joints[j].half == half and first[j].weight > 0:
+                gap, weight = _gap(first[j], second[j], gate_m)
+                twin_gap, twin_weight = _gap(first[j], second[rules.joints[j].mirror], gate_m)
+                gaps = gaps[0] + weight * gap, gaps[1] + twin_weight * (twin_gap + SWAP_M)
+                counts = counts[0] + weight, counts[1] + twin_weight
+                shared += 0.5 * (weight > 0) + 0.5 * (twin_weight > 0)
+        swap = gaps[1] * counts[0] < gaps[0] * counts[1]
+        total, weights = total + gaps[int(swap)], weights + counts[int(swap)]
+        halves |= half if swap else 0
+    if shared < min(MIN_JOINTS, len(first)) or weights == 0:
+        return 0.0, halves
+    evidence = weights / (weights + 1)
+    return evidence * max(1 - total / weights / gate_m, 0.0), halves
+
+
+@kernel
+def _gap(a: Ray, b: Ray, gate_m: float) -> tuple[float, float]:
+    """The gap between two rays, and its weight by their confidence."""
+    if b.weight == 0:
+        return 0.0, 0.0
+    p, q = a.confidence * a.confidence, b.confidence * b.confidence
+    return min(crossing(a, b)[1], WILD * gate_m), 2 * p * q / (p + q)
+
+
+@kernel
+def _add_backing(frame: Frame, space: Workspace) -> None:
+    """Set each open pair's merit. Every other camera backs it with its best detection."""
+    for a, first in enumerate(frame.sightings):
+        for b in range(a):
+            is_open = not (first.is_explained or frame.sightings[b].is_explained)
+            merit = space.affinity[a, b] if is_open else 0.0
+            if merit > 0:
+                camera, best = NONE, 0.0
+                for d, third in enumerate(frame.sightings):
+                    if third.camera != camera:
+                        merit, camera, best = merit + best, third.camera, 0.0
+                    if not third.is_explained:
+                        best = max(best, min(space.affinity[a, d], space.affinity[b, d]))
+                merit += best + 0.1 * space.affinity[a, b]  # among equals, the surest pair
+            space.merit[a, b] = merit
+
+
+@kernel
+def _best_pair(count: int, merit: Floats) -> tuple[int, int]:
+    best, pair = 0.0, (NONE, NONE)
+    for a in range(count):
+        for b in range(a):
+            if merit[a, b] > best:
+                best, pair = merit[a, b], (a, b)
+    return pair
+
+
+@kernel
+def _assemble(body: Track, a: int, b: int, frame: Frame, rules: Rules, costs: Floats) -> bool:
+    """Build `body` from two detections and any that agree. Says whether it could be a person."""
+    if mean_confidence(frame.rays[a]) < mean_confidence(frame.rays[b]):
+        a, b = b, a  # so that the order of the cameras has no say
+    clear(body, frame.time_s, rules)
+    _, mirrored = _compare(frame.rays[a], frame.rays[b], rules)
+    claim(body, frame.sightings[a].camera, a, 0)
+    claim(body, frame.sightings[b].camera, b, mirrored)
+    triangulate(body, frame.rays, rules)
+    _gather(body, frame, rules, costs)
+    settle_sides(body, frame.rays, rules)
+    for camera in range(rules.cameras):
+        if body.detection[camera] != NONE:
+            _, body.mirrored[camera] = misfit(body, frame.rays[body.detection[camera]], rules)
+    doubt_sides(body)
+    return is_plausible(body, rules) and not _is_belied(body, frame, rules)
+
+
+@kernel
+def _is_belied(body: Track, frame: Frame, rules: Rules) -> bool:
+    """Whether depth shows that the rays of two people merely cross here.
+
+    One camera's depth may be an occluder's, but hardly all, and none looks through a body.
+    """
+    ranged = 0
+    for camera in range(rules.cameras):
+        d = body.detection[camera]
+        if d != NONE and frame.sightings[d].is_ranged:
+            ranged += 1
+            if body.views == 2 and is_seen_through(body, frame.rays[d]):
+                return True
+    return ranged == body.views and not body.is_ranged
+
+
+@kernel
+def _gather(body: Track, frame: Frame, rules: Rules, costs: Floats) -> None:
+    """Take from each of the other cameras the open detection that fits `body` best."""
+    for d, sighting in enumerate(frame.sightings):
+        costs[d] = math.inf
+        if not sighting.is_explained:
+            costs[d], _ = misfit(body, frame.rays[d], rules)
+    for camera in range(rules.cameras):
+        least_m, best = rules.gate_m, NONE
+        for d, sighting in enumerate(frame.sightings):
+            if sighting.camera == camera and costs[d] < least_m:
+                least_m, best = costs[d], d
+        if best != NONE and body.detection[camera] == NONE:
+            claim(body, camera, best, 0)
+
+
+@kernel
+def _heir(body: Track, tracks: Records, rules: Rules) -> int:
+    """The track that is to carry `body`: one of `tracks`, the next after them, or `NONE`."""
+    heir, nearest_m, robs = len(tracks), math.inf, False
+    for t in range(len(tracks)):
+        track = tracks[t]
+        shares = False
+        for camera in range(rules.cameras):
+            shares |= NONE != track.detection[camera] == body.detection[camera]
+        apart_m = separation_m(body, track, rules)
+        if apart_m < min(nearest_m, _DRIFT_M if shares else _PERSONAL_SPACE_M):
+            heir, nearest_m = t, apart_m
+        robs |= shares
+    if heir < len(tracks):
+        return heir if tracks[heir].views < 2 else NONE
+    # A coat in one view and a tracked person in another can meet in a body anywhere.
+    return NONE if robs and body.views < 3 else heir
+
+
+@kernel
+def _hand_over(body: Track, tracks: Records, heir: int, rules: Rules) -> None:
+    """Take the body's detections from the tracks that held them alone, and give it to `heir`."""
+    for t in range(len(tracks)):
+        for camera in range(rules.cameras):
+            if t != heir and NONE != tracks[t].detection[camera] == body.detection[camera]:
+                release(tracks[t], camera)
+                tracks[t].seen_s = -math.inf  # it was in the wrong place, and ends here
+    if heir < len(tracks):
+        take_place(tracks[heir], body, rules)
+        doubt_sides(tracks[heir])

@@ -1,0 +1,263 @@
+"""From a person's detections to their joints: robust least squares on joint-to-ray distances."""
+
+from typing import NamedTuple
+
+from scrubtrack_operators.fusion.default.anatomy import Bone
+from scrubtrack_operators.fusion.default.online.ranging import MIN_RANGES
+from scrubtrack_operators.fusion.default.online.rays import (
+    Ray,
+    beyond_m,
+    crossing,
+    point_of,
+    towards,
+)
+from scrubtrack_operators.fusion.default.tracks import (
+    NONE,
+    Frame,
+    Rules,
+    Track,
+    centre,
+    forget,
+    is_known,
+    translate,
+)
+from scrubtrack_operators.fusion.default.vectors import (
+    NOTHING,
+    ZERO,
+    Sym,
+    Vec,
+    apply,
+    dot,
+    inverse,
+    mean_diagonal,
+    moved,
+    norm,
+    plus,
+    plus_identity,
+    plus_outer,
+    put,
+    sub,
+    vec,
+)
+from scrubtrack_operators.model.kernel import Records, kernel
+
+_OUTLIER = 4.0**2  # the squared miss, in standard deviations, of a ray that no longer agrees
+_RANGE_OUTLIER = 2.5**2  # the same for its range, which is more often wrong
+_VAGUE = 1 / 0.4**2  # 1/m²: enough to hold a joint along a lone ray, and no more
+_SURGE_M_S = 1.0  # how far a body's speed may be from the predicted
+_RISE_M_S = 0.15
+_VELOCITY_MEMORY_S = 0.2
+_MAX_STRETCH, _STRETCH_SLACK_M = 1.5, 0.12
+_REACH_SPREAD = 0.57  # of a bone that may point anywhere, along each axis: 1/√3 of its length
+_OVERRULE = 0.6  # how much more agreement a crossing of rays needs than the prediction has
+
+
+class NormalEquations(NamedTuple):
+    """What a joint's rays make of a point.
+
+    Attributes:
+        information, pull: the normal equations of a step from that point.
+        rays: how many there are.
+        inliers: how many of them pass near it.
+        confidence, scatter: the sums of the inliers' confidences and squared misses.
+        agreement: the sum of all confidences, each discounted by its ray's miss.
+        ranges: how many of the inliers have a range that is near it too.
+    """
+
+    information: Sym
+    pull: Vec
+    rays: float
+    inliers: float
+    confidence: float
+    scatter: float
+    agreement: float
+    ranges: float
+
+
+@kernel
+def follow(track: Track, frame: Frame, rules: Rules) -> None:
+    """Move the whole body onto its rays.
+
+    It moves along the floor far more readily than up. That tells a lone camera with no depth
+    the range: the person is taken to keep the height that two cameras last gave them.
+    """
+    age_s = frame.time_s - track.seen_s
+    level, upward = 1 / (_SURGE_M_S * age_s) ** 2, 1 / (_RISE_M_S * age_s) ** 2
+    information, pull = (level, level, upward, 0.0, 0.0, 0.0), ZERO
+    if track.views == 1:
+        pull = 0.0, 0.0, upward * (track.height_m - centre(track, rules)[2])
+    for j in range(len(rules.joints)):
+        if is_known(track, j):
+            slack = track.variance[j] + 1 / level
+            view = _consult(track, j, vec(track.xyz[j]), slack, frame.rays, rules)
+            share = 1 / (1 + track.variance[j] * mean_diagonal(view.information))
+            information = plus(information, view.information, share)
+            pull = moved(pull, view.pull, share)
+    step = apply(inverse(information), pull)
+    translate(track, step, rules)
+    gain = 1 / (age_s + _VELOCITY_MEMORY_S)
+    put(track.velocity, moved(vec(track.velocity), (step[0], step[1], 0.0), gain))
+
+
+@kernel
+def triangulate(track: Track, rays: Records, rules: Rules) -> float:
+    """Locate every joint, with its prediction as a weak prior. Returns the rays' agreement."""
+    agreement, ranged = 0.0, 0
+    for j in range(len(rules.joints)):
+        agreement += _locate(track, j, rays, rules)
+        ranged += track.ranges[j] > 0
+    track.is_ranged = ranged >= MIN_RANGES
+    for bone in rules.bones:
+        if is_known(track, bone.a) and is_known(track, bone.b) and _is_overstretched(track, bone):
+            forget(track, bone.a if track.variance[bone.a] > track.variance[bone.b] else bone.b)
+    return agreement
+
+
+@kernel
+def retake_ranges(track: Track, rays: Records, rules: Rules) -> None:
+    """Where depth bears the body out, a lone ray's range overrules the prediction that it missed.
+
+    Nothing else would bring a joint back that has once strayed along its ray.
+    """
+    for j in range(len(rules.joints) if track.is_ranged else 0):
+        if track.ranges[j] == 0 and track.inliers[j] < 2:
+            _, view = _best_range(track, j, rays, rules)
+            if view.rays == 1:
+                forget(track, j)
+                _locate(track, j, rays, rules)
+
+
+@kernel
+def reach_out(track: Track, rays: Records, rules: Rules) -> None:
+    """Place the joints that only one camera has, each near the other end of its bone."""
+    for bone in rules.bones:
+        if is_known(track, bone.a) != is_known(track, bone.b):
+            near, far = (bone.a, bone.b) if is_known(track, bone.a) else (bone.b, bone.a)
+            put(track.xyz[far], vec(track.xyz[near]))
+            track.variance[far] = (_REACH_SPREAD * bone.length_m) ** 2
+            _locate(track, far, rays, rules)
+            if track.inliers[far] == 0 or _is_overstretched(track, bone):
+                forget(track, far)
+
+
+@kernel
+def _is_overstretched(track: Track, bone: Bone) -> bool:
+    length_m = norm(sub(vec(track.xyz[bone.a]), vec(track.xyz[bone.b])))
+    return length_m > _MAX_STRETCH * bone.length_m + _STRETCH_SLACK_M
+
+
+@kernel
+def _locate(track: Track, j: int, rays: Records, rules: Rules) -> float:
+    """Refine joint `j` from its prediction, or from a crossing if most rays reject that."""
+    known = is_known(track, j)
+    prior, variance = vec(track.xyz[j]), track.variance[j]
+    view = _consult(track, j, prior, variance if known else 0.0, rays, rules)
+    if not known or (view.rays >= 2 and 2 * view.inliers <= view.rays):
+        point, rival = _best_crossing(track, j, rays, rules)
+        if not known and rival.inliers == 0:
+            point, rival = _best_range(track, j, rays, rules)
+        if rival.agreement > (view.agreement + _OVERRULE if known else 0.0):
+            prior, variance, view = point, 1 / _VAGUE, rival
+        elif not known:
+            forget(track, j)
+            return 0.0
+    point = prior
+    for _ in range(2):
+        covariance = inverse(plus_identity(view.information, 1 / variance))
+        pull = moved(view.pull, sub(prior, point), 1 / variance)
+        point = moved(point, apply(covariance, pull), 1.0)
+        track.variance[j] = mean_diagonal(covariance)
+        view = _consult(track, j, point, 0.0, rays, rules)
+    put(track.xyz[j], point)
+    _keep_measurement(track, j, view)
+    return view.agreement
+
+
+@kernel
+def _keep_measurement(track: Track, j: int, view: NormalEquations) -> None:
+    """Note what the rays say without the prior, whose evidence the smoother will have anyway."""
+    information = plus_identity(view.information, _VAGUE)
+    put(track.measured[j], moved(vec(track.xyz[j]), apply(inverse(information), view.pull), 1.0))
+    for term in range(6):
+        track.information[j, term] = information[term]
+    track.inliers[j], track.ranges[j] = view.inliers, view.ranges
+    track.confidence[j] = view.confidence / max(view.inliers, 1.0)
+    track.scatter[j] = view.scatter / max(2 * view.inliers - 3, 1.0)
+
+
+@kernel
+def _best_crossing(
+    track: Track, j: int, rays: Records, rules: Rules
+) -> tuple[Vec, NormalEquations]:
+    """Of the points where two of the joint's rays meet, the one that most of them agree on."""
+    best_point, best = ZERO, NormalEquations(NOTHING, ZERO, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+    for first in range(rules.cameras):
+        for second in range(first):
+            if track.detection[first] == NONE or track.detection[second] == NONE:
+                continue
+            a, b = _ray(track, first, j, rays, rules), _ray(track, second, j, rays, rules)
+            if a.weight > 0 and b.weight > 0:
+                point, _ = crossing(a, b)
+                view = _consult(track, j, point, 0.0, rays, rules)
+                if view.inliers >= 2 and view.agreement > best.agreement:
+                    best_point, best = point, view
+    return best_point, best
+
+
+@kernel
+def _best_range(track: Track, j: int, rays: Records, rules: Rules) -> tuple[Vec, NormalEquations]:
+    """Of the points where depth puts the joint, the one that its rays agree on most."""
+    best_point, best = ZERO, NormalEquations(NOTHING, ZERO, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+    for camera in range(rules.cameras):
+        if track.detection[camera] != NONE:
+            ray = _ray(track, camera, j, rays, rules)
+            if ray.range_weight > 0 or ray.is_guessed:
+                view = _consult(track, j, point_of(ray), 0.0, rays, rules)
+                if view.agreement > best.agreement:
+                    best_point, best = point_of(ray), view
+    return best_point, best
+
+
+@kernel
+def _consult(
+    track: Track, j: int, point: Vec, slack: float, rays: Records, rules: Rules
+) -> NormalEquations:
+    """Weigh the rays of joint `j` by how near they pass to `point`, itself unsure by `slack` m²."""
+    information, pull = NOTHING, ZERO
+    count = inliers = confidence = scatter = agreement = ranges = 0.0
+    for camera in range(rules.cameras):
+        if track.detection[camera] == NONE:
+            continue
+        ray = _ray(track, camera, j, rays, rules)
+        if ray.weight == 0:
+            continue
+        way = towards(ray, point)
+        miss = dot(way, way) * ray.weight / (1 + slack * ray.weight)
+        trust = _OUTLIER / (_OUTLIER + miss)
+        weight = ray.weight * trust * trust  # Geman and McClure's, which lets go of an outlier
+        information = plus_outer(plus_identity(information, weight), vec(ray.direction), -weight)
+        pull = moved(pull, way, weight)
+        count += 1
+        agreement += ray.confidence * trust
+        if miss < _OUTLIER:
+            inliers, confidence, scatter = inliers + 1, confidence + ray.confidence, scatter + miss
+        if ray.range_weight > 0:
+            along_m = beyond_m(ray, point)
+            range_miss = along_m * along_m * ray.range_weight / (1 + slack * ray.range_weight)
+            weight = (
+                ray.range_weight * (trust * _RANGE_OUTLIER / (_RANGE_OUTLIER + range_miss)) ** 2
+            )
+            information = plus_outer(information, vec(ray.direction), weight)
+            pull = moved(pull, vec(ray.direction), weight * along_m)
+            ranges += miss < _OUTLIER and range_miss < _RANGE_OUTLIER
+    return NormalEquations(
+        information, pull, count, inliers, confidence, scatter, agreement, ranges
+    )
+
+
+@kernel
+def _ray(track: Track, camera: int, j: int, rays: Records, rules: Rules) -> Ray:
+    joint = rules.joints[j]
+    keypoint = joint.mirror if track.mirrored[camera] & joint.half else j
+    ray: Ray = rays[track.detection[camera], keypoint]
+    return ray

@@ -1,0 +1,81 @@
+"""What the camera stage remembers of one camera, and when it therefore needs the detector."""
+
+import io
+import math
+from dataclasses import fields
+from typing import Self
+
+import cv2
+import numpy as np
+
+from scrubtrack_operators.model.arrays import Pixels
+from scrubtrack_operators.model.pictures import Picture
+from scrubtrack_operators.perception.people import PicturePeople
+from scrubtrack_operators.perception.settings import PerceptionSettings
+from scrubtrack_operators.perception.tracker import BoxTracker
+
+# Stamps jitter, and a look that is due must not wait a whole picture for that.
+_EARLY = 0.95
+# A cell of this grid is about as large as a head, and its mean has next to no noise.
+_THUMBNAIL = (64, 36)
+_STILL_LEVELS = 4
+
+
+class CameraState:
+    """A look is a picture in which people are sought anew. Between looks they are followed.
+
+    Attributes:
+        latest: the people in the latest picture, once there has been one.
+    """
+
+    def __init__(self, settings: PerceptionSettings) -> None:
+        self.tracker = BoxTracker(settings)
+        self.latest: PicturePeople | None = None
+        self._settings = settings
+        self._looked_s = self._detected_s = self._occupied_s = -math.inf
+        self._empty_room: Pixels | None = None
+
+    def looks(self, time_s: float) -> bool:
+        """Whether the next picture is a look."""
+        if due := time_s - self._looked_s >= _EARLY * self._settings.detect_every_s:
+            self._looked_s = time_s
+        return due
+
+    def is_still_empty(self, picture: Picture) -> bool:
+        """Whether this look shows what the detector last found nobody in."""
+        if self._empty_room is None:
+            return False
+        return bool(cv2.absdiff(_thumbnail(picture), self._empty_room).max() <= _STILL_LEVELS)
+
+    def may_rest(self, time_s: float) -> bool:
+        return time_s - self._detected_s < self._settings.skip_empty_s
+
+    def detected(self, picture: Picture, time_s: float, *, anybody: bool) -> None:
+        """The room is not empty while a track may be waiting for somebody who was missed."""
+        self._detected_s = time_s
+        if anybody:
+            self._occupied_s = time_s
+        empty = time_s - self._occupied_s > self._settings.lost_track_s
+        self._empty_room = _thumbnail(picture) if empty and self._settings.skip_empty_s else None
+
+    def to_bytes(self) -> bytes:
+        """What `from_bytes` needs. It holds no pixels, so the look after it is never skipped."""
+        people = vars(self.latest) if self.latest is not None else {}
+        tracker = np.frombuffer(self.tracker.to_bytes(), np.uint8)
+        data = io.BytesIO()
+        np.savez(data, tracker=tracker, times_s=[self._looked_s, self._occupied_s], **people)
+        return data.getvalue()
+
+    @classmethod
+    def from_bytes(cls, data: bytes, settings: PerceptionSettings) -> Self:
+        """Resume. Raises `ValueError` if `data` is from another version of ByteTrack."""
+        watch, saved = cls(settings), np.load(io.BytesIO(data))
+        watch.tracker = BoxTracker.from_bytes(saved["tracker"].tobytes(), settings)
+        watch._looked_s, watch._occupied_s = saved["times_s"].tolist()
+        if "box" in saved:
+            watch.latest = PicturePeople(*(saved[field.name] for field in fields(PicturePeople)))
+        return watch
+
+
+def _thumbnail(picture: Picture) -> Pixels:
+    return np.asarray(cv2.resize(picture.bgr, _THUMBNAIL, interpolation=cv2.INTER_AREA))

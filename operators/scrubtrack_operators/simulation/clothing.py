@@ -1,0 +1,165 @@
+"""Flesh and clothes on the cast's joints.
+
+The staff of a room wear the same scrubs, caps and masks, and differ in build and skin alone.
+Networks that were trained on photographs need the faces, fingers and short sleeves.
+"""
+
+from collections.abc import Iterator
+from enum import IntEnum
+
+import numpy as np
+
+from scrubtrack_operators.model.arrays import Floats, Ints
+from scrubtrack_operators.simulation.body import BODY
+from scrubtrack_operators.simulation.occupants import COAT, PATIENT, PICTURE
+from scrubtrack_operators.simulation.raycast import Solids
+
+
+class _Stuff(IntEnum):
+    TOP = 0
+    TROUSERS = 1
+    CAP = 2
+    MASK = 3
+    SKIN = 4
+    SHOES = 5
+    EYES = 6
+
+
+# The two ends (S, 3) of a tube on each of S bodies, its radius in metres, and what it is made of.
+_Part = tuple[Floats, Floats, float, _Stuff]
+
+_SCRUBS = ((175, 115, 55), (135, 140, 50), (150, 85, 45), (110, 140, 75))
+_FAIR, _DARK = np.array([165, 190, 240]), np.array([70, 100, 150])
+_MASK, _SHOES, _EYES = (250, 232, 205), (55, 50, 50), (35, 30, 30)
+_GOWN, _DRAPE, _HAIR, _LEAD = (235, 225, 225), (170, 125, 70), (40, 50, 70), (105, 55, 85)
+_GIRTH_OF_THINGS = 0.6
+_SITTING_SINE = 0.35
+_HIGHEST_SEAT_M = 0.8
+
+
+class Clothing:
+    """Dresses the figures of one recording, in which `people` appear."""
+
+    def __init__(self, people: int, rng: np.random.Generator) -> None:
+        scrubs = rng.normal(rng.choice(_SCRUBS), 8)
+        outfit = [scrubs, 0.92 * scrubs, 0.7 * scrubs + 60, _MASK, _FAIR, _SHOES, _EYES]
+        self._outfit = np.array(outfit)
+        self._skin = _FAIR + np.outer(rng.random(people) ** 2, _DARK - _FAIR)
+
+    def dress(self, xyz: Floats, person: Ints) -> Solids:
+        """The solids of one frame of `Figures`."""
+        figure = np.flatnonzero(np.isfinite(xyz[:, 0, 0]))
+        joints = dict(zip(BODY.joints, xyz[figure].transpose(1, 0, 2).astype(float), strict=True))
+        legs = [part for side in ("left", "right") for part in _leg(joints, side)]
+        arms = [part for side in ("left", "right") for part in _arm(joints, side)]
+        parts = *legs, *arms, *_head(joints), *_trunk(joints), *_stool(joints)
+        starts, ends, radii_m, stuffs = map(np.array, zip(*parts, strict=True))
+
+        worn = np.ones((len(stuffs), len(figure)), bool)
+        worn[:, figure == COAT] = (stuffs == _Stuff.TOP)[:, None]
+        worn[: len(legs), figure == PICTURE] = False
+        part, column = np.nonzero(worn)
+        owner, stuff = figure[column], stuffs[part]
+        girth = np.where(owner < PATIENT, _GIRTH_OF_THINGS, 1)
+        bgr = self._colours(person)[owner, stuff]
+        return Solids(
+            starts[worn], ends[worn], radii_m[part] * girth, bgr, stuff <= _Stuff.CAP, owner
+        )
+
+    def _colours(self, person: Ints) -> Floats:
+        """(S, len(_Stuff), 3) for each figure."""
+        colours = np.tile(self._outfit, (len(person), 1, 1))
+        colours[:, _Stuff.SKIN] = self._skin[person]
+        colours[COAT] = _LEAD
+        patient = colours[PATIENT]
+        patient[[_Stuff.TOP, _Stuff.CAP, _Stuff.MASK]] = _GOWN, _HAIR, patient[_Stuff.SKIN]
+        patient[[_Stuff.TROUSERS, _Stuff.SHOES]] = _DRAPE
+        return colours
+
+
+def _head(joints: dict[str, Floats]) -> Iterator[_Part]:
+    middle = joints["head"]
+    left = _unit(joints["left_ear"] - middle)
+    brow = (joints["left_eye"] + joints["right_eye"]) / 2
+    up = _unit(np.cross(joints["nose"] - middle, left))
+    ahead = np.cross(left, up)
+    yield middle + 0.02 * up + 0.005 * ahead, middle - 0.04 * up + 0.02 * ahead, 0.078, _Stuff.SKIN
+    yield middle + 0.05 * up + 0.008 * ahead, middle + 0.035 * up - 0.025 * ahead, 0.081, _Stuff.CAP
+    yield middle - 0.03 * up + 0.05 * ahead, middle - 0.06 * up + 0.042 * ahead, 0.06, _Stuff.MASK
+    yield middle - 0.015 * ahead, joints["torso"], 0.048, _Stuff.SKIN
+    for side, sign in (("left", 1), ("right", -1)):
+        eye, ear = brow + sign * 0.032 * left - 0.01 * up, joints[f"{side}_ear"]
+        yield eye - 0.006 * left, eye + 0.006 * left, 0.01, _Stuff.EYES
+        yield ear - 0.02 * up, ear, 0.014, _Stuff.SKIN
+
+
+def _trunk(joints: dict[str, Floats]) -> Iterator[_Part]:
+    torso, stomach, ahead = joints["torso"], joints["stomach"], _ahead(joints)
+    down = _unit(stomach - torso)
+    yield joints["left_shoulder"], joints["right_shoulder"], 0.055, _Stuff.TOP
+    yield torso + 0.08 * down, stomach - 0.03 * down, 0.113, _Stuff.TOP
+    for side in ("left", "right"):
+        chest = _between(torso, joints[f"{side}_shoulder"], 0.42) + 0.07 * down
+        waist = _between(stomach, joints[f"{side}_hip"], 0.65) - 0.02 * down
+        yield chest, waist, 0.105, _Stuff.TOP
+    yield torso + 0.04 * ahead, torso + 0.06 * down + 0.085 * ahead, 0.032, _Stuff.SKIN  # V-neck
+
+
+def _stool(joints: dict[str, Floats]) -> Iterator[_Part]:
+    """It appears under whoever sits, and is otherwise folded away inside them."""
+    hips = joints["stomach"]
+    seated = _unit(hips - joints["left_knee"])[:, 2:] < _SITTING_SINE
+    seated &= hips[:, 2:] < _HIGHEST_SEAT_M
+    floor = hips * [1, 1, 0]
+    yield hips, np.where(seated, floor, hips), 0.035, _Stuff.SHOES
+    for spoke in np.eye(3)[:2] * 0.2:
+        yield (
+            np.where(seated, floor - spoke, hips),
+            np.where(seated, floor + spoke, hips),
+            0.03,
+            _Stuff.SHOES,
+        )
+
+
+def _arm(joints: dict[str, Floats], side: str) -> Iterator[_Part]:
+    shoulder, elbow, wrist = (joints[f"{side}_{part}"] for part in ("shoulder", "elbow", "wrist"))
+    yield shoulder, _between(shoulder, elbow, 0.5), 0.057, _Stuff.TOP
+    yield shoulder, elbow, 0.041, _Stuff.SKIN
+    yield elbow, _between(elbow, wrist, 0.45), 0.039, _Stuff.SKIN
+    yield elbow, wrist, 0.03, _Stuff.SKIN
+    along = _unit(wrist - elbow)
+    across = _unit(np.cross(along, joints["left_shoulder"] - joints["right_shoulder"]))
+    knuckles = wrist + 0.07 * along
+    yield wrist + 0.04 * along, knuckles, 0.033, _Stuff.SKIN
+    for finger, length_m in enumerate((0.08, 0.1, 0.105, 0.095, 0.04)):
+        spread = (finger - 1.7) * across
+        yield (
+            knuckles + 0.015 * spread,
+            knuckles + 0.025 * spread + length_m * along,
+            0.009,
+            _Stuff.SKIN,
+        )
+
+
+def _leg(joints: dict[str, Floats], side: str) -> Iterator[_Part]:
+    hip, knee, ankle = (joints[f"{side}_{part}"] for part in ("hip", "knee", "ankle"))
+    down = _unit(ankle - knee)
+    toes = _unit(np.cross(down, joints["left_hip"] - joints["right_hip"]))
+    yield hip, _between(hip, knee, 0.45), 0.087, _Stuff.TROUSERS
+    yield hip, knee, 0.072, _Stuff.TROUSERS
+    yield knee, ankle - 0.05 * down, 0.06, _Stuff.TROUSERS
+    yield ankle + 0.025 * (down - toes), ankle + 0.03 * down + 0.14 * toes, 0.044, _Stuff.SHOES
+
+
+def _ahead(joints: dict[str, Floats]) -> Floats:
+    left = joints["left_shoulder"] - joints["right_shoulder"]
+    return _unit(np.cross(left, joints["torso"] - joints["stomach"]))
+
+
+def _between(start: Floats, end: Floats, share: float) -> Floats:
+    return start + share * (end - start)
+
+
+def _unit(vectors: Floats) -> Floats:
+    unit: Floats = vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9)
+    return unit

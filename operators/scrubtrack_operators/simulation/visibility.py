@@ -1,0 +1,69 @@
+"""What one camera could see of the figures, were its detector perfect."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from scrubtrack_operators.model.arrays import Bools, Floats
+from scrubtrack_operators.model.camera import Camera
+from scrubtrack_operators.simulation.body import BODY
+from scrubtrack_operators.simulation.occupants import PATIENT, PICTURE, Bodies
+from scrubtrack_operators.simulation.room import Room
+
+_KNEES = BODY.index("left_knee", "right_knee")
+_HEAD, _TORSO = BODY.index("head", "torso")
+_GIRTH_M = 0.16
+# A joint of one's own is hidden only when it is this far behind the middle of the body.
+_OWN_DEPTH_M = 0.07
+_NEAREST_M = 0.2
+_SCREEN_COSINE = 0.35
+
+
+@dataclass(frozen=True, eq=False)
+class Visibility:
+    """S figures at F frames, on the joints of `BODY`.
+
+    Attributes:
+        xy: (F, S, J, 2) float32 pixels; NaN outside the picture, behind an obstacle or covered.
+        screened: (F, S, J) whether a body, be it the joint's own, is in front of the joint.
+        px_per_m: (F, S) the picture's scale at each figure.
+    """
+
+    xy: Floats
+    screened: Bools
+    px_per_m: Floats
+
+
+def look(camera: Camera, room: Room, figures: Bodies) -> Visibility:
+    """Project `figures` into `camera`, and find what hides them."""
+    local = (figures.xyz @ camera.rotation.T + camera.translation).astype(np.float32)
+    local[..., 2] = np.maximum(local[..., 2], _NEAREST_M)
+    in_view = (local[..., 2] > _NEAREST_M) & ~figures.covered
+    for obstacle in room.obstacles:
+        in_view &= ~obstacle.hides(figures.xyz, camera.centre)
+    to_camera = complex(*camera.centre[:2]) - room.monitor
+    in_view[:, PICTURE] &= -to_camera.imag > _SCREEN_COSINE * abs(to_camera)
+
+    xy = np.full((*in_view.shape, 2), np.nan, np.float32)
+    pixels = camera.project(figures.xyz[in_view])
+    pixels[((pixels < 0) | (pixels >= camera.size)).any(axis=1)] = np.nan
+    xy[in_view] = pixels
+    px_per_m = np.float32(camera.matrix[0, 0]) / local[:, :, _TORSO, 2]
+    return Visibility(xy, _behind_bodies(local), px_per_m)
+
+
+def _behind_bodies(local: Floats) -> Bools:
+    """(F, S, J) for joints in the camera's axes. A body is a capsule from knees to head."""
+    depth_m = local[..., 2]
+    u, v = local[..., 0] / depth_m, local[..., 1] / depth_m
+    hidden = np.zeros(depth_m.shape, bool)
+    for body in range(PATIENT + 1, local.shape[1]):
+        ends = np.stack([local[:, body, _KNEES].mean(axis=1), local[:, body, _HEAD]])
+        x, y, (z0, z1) = ends.transpose(2, 0, 1)[..., None, None]
+        (u0, u1), (v0, v1) = x / [z0, z1], y / [z0, z1]
+        du, dv = u1 - u0, v1 - v0
+        along = (((u - u0) * du + (v - v0) * dv) / (du**2 + dv**2 + 1e-9)).clip(0, 1)
+        axis_m = z0 + along * (z1 - z0)
+        aside = (u - u0 - along * du) ** 2 + (v - v0 - along * dv) ** 2
+        hidden |= (aside * axis_m**2 < _GIRTH_M**2) & (depth_m > axis_m + _OWN_DEPTH_M)
+    return hidden

@@ -1,0 +1,169 @@
+"""Put the cameras' reels on the recording's one clock, and say what that rests on."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from datetime import timedelta
+
+from scrubtrack_operators.model.errors import UserError
+from scrubtrack_operators.model.limits import MAX_DURATION_S, MAX_FRAMES
+from scrubtrack_operators.sources.settings import ASSUMED_FPS, InputSettings
+from scrubtrack_operators.sources.sync.camera_timeline import CameraTimeline, Placement, Span
+from scrubtrack_operators.sources.video.images import Images
+
+# A camera whose length differs from the others' by more than this share may have a wrong rate.
+_SAME_LENGTH = 0.02
+
+
+def lay_out_images(
+    camera: str, images: Images, videos: Mapping[str, CameraTimeline], settings: InputSettings
+) -> CameraTimeline:
+    """The reel of a camera's `images`, beside the cameras that have `videos`."""
+    if images.dated:
+        return CameraTimeline({"": images}, {"": Placement(images.first_s)}, "date")
+    fps, notes = settings.numbered_fps(camera), []
+    if fps is None:
+        fps = _rate_of_equal_video(camera, images, videos) if videos else ASSUMED_FPS
+        notes.append(assumed_rate_note(fps))
+    stretch = ASSUMED_FPS / fps
+    return CameraTimeline(
+        {"": images}, {"": Placement(images.first_s * stretch, stretch)}, "number", (*notes,)
+    )
+
+
+def assumed_rate_note(fps: float) -> str:
+    return (
+        f"Numbered files have no times, so {fps:.4g} numbers a second are assumed. If that is "
+        "wrong, so is every time and speed: set fps in [input]."
+    )
+
+
+def offset_notes(settings: InputSettings) -> list[str]:
+    offsets_s = {camera: own.offset_s for camera, own in settings.cameras.items() if own.offset_s}
+    return [f"{by_s:+g} s is added to the times of {camera}." for camera, by_s in offsets_s.items()]
+
+
+def gap_notes(camera: str, gaps_s: list[Span]) -> list[str]:
+    return list(span_notes(f"{camera} has no pictures", gaps_s))
+
+
+def schedule(
+    reels: Mapping[str, CameraTimeline], settings: InputSettings, name: object
+) -> tuple[dict[str, CameraTimeline], list[str]]:
+    """The `reels` of the recording called `name` on one clock, and the notes on them."""
+    placed = _from_one_origin(reels, settings)
+    sure_ends_s = [reel.end_s for reel in placed.values() if not reel.rival]
+    placed = {camera: _likelier(reel, sure_ends_s) for camera, reel in placed.items()}
+    _require_together(placed, name)
+    _require_within_limits(placed, name)
+    notes = [note for reel in placed.values() for note in reel.notes]
+    notes += _start_notes(placed, settings)
+    for camera, reel in placed.items():
+        notes += _length_notes(camera, placed, settings)
+        notes += gap_notes(camera, reel.gaps_s)
+        notes += span_notes(f"The earlier of two segments of {camera} is used", reel.overlaps_s)
+    return placed, list(dict.fromkeys(notes))
+
+
+def _rate_of_equal_video(
+    camera: str, images: Images, videos: Mapping[str, CameraTimeline]
+) -> float:
+    """Beside video, a wrong guess would put the cameras out of step."""
+    count = images.duration_s * ASSUMED_FPS
+    for reel in videos.values():
+        if abs(reel.span_pictures - count) < 1.5:
+            return reel.fps
+    raise UserError(
+        f"The images of {camera} have no times, and are not as many as the pictures of any video "
+        f"beside them. Set fps in [input.cameras.{camera}]."
+    )
+
+
+def _from_one_origin(
+    reels: Mapping[str, CameraTimeline], settings: InputSettings
+) -> dict[str, CameraTimeline]:
+    """Time 0 is the earliest start on each kind of clock."""
+    origins_s: dict[str, float] = {}
+    for camera, reel in reels.items():
+        # An offset mends a date, which may be hours off, but moves the others against time 0.
+        start_s = reel.start_s + (settings.of(camera).offset_s if reel.is_named else 0)
+        origins_s[reel.clock] = min(start_s, origins_s.get(reel.clock, start_s))
+    return {
+        camera: reel.shifted(settings.of(camera).offset_s - origins_s[reel.clock])
+        for camera, reel in reels.items()
+    }
+
+
+def _likelier(reel: CameraTimeline, sure_ends_s: list[float]) -> CameraTimeline:
+    """Of two readings, the one that ends with the cameras that have but one."""
+
+    def missed_s(reading: CameraTimeline) -> float:
+        return min((abs(reading.end_s - end_s) for end_s in sure_ends_s), default=0)
+
+    return replace(min(reel, reel.rival or reel, key=missed_s), rival=None)
+
+
+def _require_together(reels: Mapping[str, CameraTimeline], name: object) -> None:
+    for camera, own in reels.items():
+        others = [reel for reel in reels.values() if reel is not own]
+        if others and not any(
+            own.start_s < reel.end_s and reel.start_s < own.end_s for reel in others
+        ):
+            raise UserError(
+                f"{name}: {camera} runs {_from_to((own.start_s, own.end_s))}, when no other camera "
+                f"does. If its clock is wrong, set offset_s in [input.cameras.{camera}]."
+            )
+
+
+def _require_within_limits(reels: Mapping[str, CameraTimeline], name: object) -> None:
+    length_s = max(r.end_s for r in reels.values()) - min(r.start_s for r in reels.values())
+    if length_s > MAX_DURATION_S or length_s * max(r.fps for r in reels.values()) > MAX_FRAMES:
+        raise UserError(
+            f"{name} lasts {length_s / 3600:,.1f} hours, and the limit is {MAX_DURATION_S // 3600} "
+            f"hours or {MAX_FRAMES:,} frames. Split it into several recordings."
+        )
+
+
+def _start_notes(reels: Mapping[str, CameraTimeline], settings: InputSettings) -> Iterator[str]:
+    yield from offset_notes(settings)
+    undated = [camera for camera, reel in reels.items() if not reel.is_named]
+    if 0 < len(undated) < len(reels):
+        yield f"With no time in its name, {', '.join(undated)} is taken to start at time 0."
+    if {"date", "clock time"} <= {reel.clock for reel in reels.values()}:
+        yield "Some cameras' names give no date, so the earliest is taken to start at time 0."
+    for camera, reel in reels.items():
+        if not settings.of(camera).offset_s and reel.start_s > 0.5 / reel.fps:
+            yield f"By its {reel.clock}s, {camera} starts at {_clock_time(reel.start_s)}."
+
+
+def _length_notes(
+    camera: str, reels: Mapping[str, CameraTimeline], settings: InputSettings
+) -> Iterator[str]:
+    """A single file that is short may have stopped early, or have fewer pictures than it stamps."""
+    ends_s = sorted(reel.end_s for reel in reels.values())
+    own, usual_s = reels[camera], ends_s[len(ends_s) // 2]
+    length_s, usual_length_s = own.length_s, usual_s - own.start_s
+    if abs(length_s - usual_length_s) <= max(_SAME_LENGTH * usual_length_s, 1.5 / own.fps):
+        return
+    note = f"{camera} ends at {_clock_time(own.end_s)}, and the others at {_clock_time(usual_s)}."
+    if not own.is_named and not settings.of(camera).fps and 0.5 < usual_length_s / length_s < 2:
+        note += (
+            " Its times are trusted. If it really ran as long as they did, set fps = "
+            f"{own.fps * length_s / usual_length_s:.4g} in [input.cameras.{camera}]."
+        )
+    yield note
+
+
+def span_notes(finding: str, spans_s: list[Span]) -> Iterator[str]:
+    if spans_s:
+        more = f", and {len(spans_s) - 3:,} more times" if len(spans_s) > 3 else ""
+        yield f"{finding} {', '.join(map(_from_to, spans_s[:3]))}{more}."
+
+
+def _from_to(span_s: Span) -> str:
+    return f"from {_clock_time(span_s[0])} to {_clock_time(span_s[1])}"
+
+
+def _clock_time(time_s: float) -> str:
+    if time_s < 60:
+        return f"{time_s:.2f} s"
+    return str(timedelta(seconds=round(min(time_s, 1e12))))

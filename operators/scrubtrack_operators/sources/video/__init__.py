@@ -1,0 +1,1 @@
+"""Pictures: video files, folders of images, and depth."""

@@ -1,0 +1,72 @@
+"""A camera that, corrected as well as may be, still contradicts cameras which agree."""
+
+from dataclasses import replace
+from functools import partial
+from itertools import compress
+
+import numpy as np
+
+from scrubtrack_operators.model.arrays import Floats
+from scrubtrack_operators.model.timeline import Window
+from scrubtrack_operators.survey.cameras.consensus import CameraConsensus
+from scrubtrack_operators.survey.cameras.corrections import Correction, angle_deg
+from scrubtrack_operators.survey.cameras.evidence import best_stretch, date, is_sure
+
+MIN_AGREEMENT = 0.08  # cameras that share nobody reach about half of this
+
+# Shares of the others' agreement. Sound cameras in real rooms have been seen at a half.
+_DIVIDE = 0.65
+_OUTCAST, _OUTCAST_IF_KNOCKED = 0.35, 0.5
+_MIN_PLACES = 8  # for each partner
+_SLIGHT_DEG = 2
+
+
+def leave_out(panel: CameraConsensus, cameras: list[int]) -> CameraConsensus:
+    """Leave out those of `cameras` that need it, the worst first, each for as long as it does."""
+    for index in sorted(cameras, key=lambda index: panel.agreement(index).share):
+        if window := _when_outcast(panel, index):
+            panel = panel.amend(index, _without_failed_turns(panel, index, window))
+            window = _dated(panel, index, window)
+            panel = panel.amend(index, replace(panel.corrections[index], left_out=(window,)))
+    return panel
+
+
+def _without_failed_turns(panel: CameraConsensus, index: int, window: Window) -> Correction:
+    own, out = panel.corrections[index], window.holds(panel.time_s)
+    spans = [turn.window.holds(panel.time_s) for turn in own.turns]
+    is_kept = [2 * out[span].sum() < span.sum() for span in spans]
+    return replace(own, turns=tuple(compress(own.turns, is_kept)))
+
+
+def _when_outcast(panel: CameraConsensus, index: int) -> Window | None:
+    knocked = _is_known_faulty(panel.corrections[index])
+    shortfall = _shortfall(panel, index, _DIVIDE * panel.agreement_without(index).share)
+    window = best_stretch(panel.time_s, shortfall)
+    moments = window.holds(panel.time_s)
+    own, others = panel.agreement(index)[moments], panel.agreement_without(index)[moments]
+    is_outcast = (
+        others.share > MIN_AGREEMENT
+        and own.share < (_OUTCAST_IF_KNOCKED if knocked else _OUTCAST) * others.share
+        and (knocked or own.possible.sum() > _MIN_PLACES * len(panel.partners(index)))
+        and is_sure(shortfall[moments])
+    )
+    return window if is_outcast else None
+
+
+def _is_known_faulty(own: Correction) -> bool:
+    """Such a camera must prove more. A slight turn throughout is only a rough calibration."""
+    turn_deg = angle_deg(own.camera.rotation, own.calibrated.rotation)
+    return bool(own.turns or turn_deg > _SLIGHT_DEG or own.is_shifted)
+
+
+def _dated(panel: CameraConsensus, index: int, window: Window) -> Window:
+    own, out = panel.agreement(index), window.holds(panel.time_s)
+    halfway = (own[out].share + own[~out].share) / 2
+    return date(panel, window, partial(_shortfall, index=index, share=halfway))
+
+
+def _shortfall(panel: CameraConsensus, index: int, share: float) -> Floats:
+    """(T,) positive where the camera falls short of `share` while the others have support."""
+    own = panel.agreement(index)
+    shortfall = share * own.possible - own.support
+    return np.where(panel.agreement_without(index).support > 0, shortfall, np.minimum(shortfall, 0))

@@ -1,0 +1,1 @@
+"""Training and validating a flexible mixture of parts."""
