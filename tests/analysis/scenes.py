@@ -5,7 +5,7 @@ import numpy as np
 from scrubtrack_operators.analysis.corrections import Corrections
 from scrubtrack_operators.analysis.coverage import Coverage
 from scrubtrack_operators.analysis.phases import Phase
-from scrubtrack_operators.analysis.settings import Study
+from scrubtrack_operators.analysis.settings import StudySettings
 from scrubtrack_operators.analysis.tables import analysis_tables
 from scrubtrack_operators.analysis.tracks import BODY, Tracks
 from scrubtrack_operators.analysis.workflow import RATE_HZ, Workflow
@@ -54,22 +54,24 @@ class Scene:
     def add(self, person, *waypoints, body=STANDING, filled=(0, 0), jitter=0):
         """Somebody who passes through `waypoints` of (time, x, y), from the first to the last."""
         times_s, xs, ys = np.transpose(waypoints)
-        slot = np.flatnonzero(_during(self.watched.time_s, times_s[0], times_s[-1]))
-        frames = self.watched[slot]
+        frame_index = np.flatnonzero(_during(self.watched.time_s, times_s[0], times_s[-1]))
+        frames = self.watched[frame_index]
         x, y = (np.interp(frames.time_s, times_s, axis) for axis in (xs, ys))
         xyz = body + (np.column_stack([x, y, 0 * x]) + jitter)[:, None]
         measured = np.repeat(~_during(frames.time_s, *filled)[:, None], len(BODY), axis=1)
-        person = np.full(len(slot), person, np.int32)
+        person = np.full(len(frame_index), person, np.int32)
         self.parts.append(
-            Tracks(slot, frames.time_s, frames.span_s, frames.stretch, person, xyz, measured)
+            Tracks(frame_index, frames.time_s, frames.span_s, frames.stretch, person, xyz, measured)
         )
         return self
 
     def workflow(self, corrections=None, **study):
         tracks = Tracks.concatenate(self.parts)
-        tracks = tracks[np.lexsort((tracks.person, tracks.slot))]
+        tracks = tracks[np.lexsort((tracks.person, tracks.frame_index))]
         corrections = Corrections(**corrections or {})
-        return Workflow.of(tracks, self.coverage, RIG, self.floor, Study(**study), corrections)
+        return Workflow.of(
+            tracks, self.coverage, RIG, self.floor, StudySettings(**study), corrections
+        )
 
     def table(self, name, phases=(), **how):
         phases = [Phase(phase=phase, start_s=start, end_s=end) for phase, start, end in phases]

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from scrubtrack_operators.analysis.settings import Study
+from scrubtrack_operators.analysis.settings import StudySettings
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.sources.text import validate
 from tests.analysis.scenes import Scene
@@ -139,4 +139,4 @@ def test_phases_are_summarised_over_the_time_that_was_watched():
 )
 def test_what_cannot_be_meant_is_refused(study, cause):
     with pytest.raises(UserError, match=f"^scrubtrack.toml: .*{cause}"):
-        validate(Study, study, "scrubtrack.toml")
+        validate(StudySettings, study, "scrubtrack.toml")

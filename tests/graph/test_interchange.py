@@ -69,8 +69,8 @@ def test_somebody_who_is_dropped_loses_their_trc_file(tmp_path, work):
     folder = finish(tmp_path) / CASE
     scrubtrack.export_trc(folder)
     give_role(folder, 1, "nobody")
-    sighting = (folder / "corrections.toml").read_text().splitlines()[1:3]
-    (folder / "corrections.toml").write_text("\n".join(["[[drop]]", *sighting]))
+    person_at = (folder / "corrections.toml").read_text().splitlines()[1:3]
+    (folder / "corrections.toml").write_text("\n".join(["[[drop]]", *person_at]))
     scrubtrack.export_trc(folder)
     assert sorted(file.stem for file in (folder / "export").iterdir()) == ["person-0", "person-2"]
 

@@ -72,7 +72,7 @@ def read_table(
 
 
 def _read(result: Result, name: str, columns: Sequence[str]) -> pa.Table:
-    if name in ANALYSIS_TABLES and Analysis.standing(result) is None:
+    if name in ANALYSIS_TABLES and Analysis.stored(result) is None:
         raise UserError(
             f"{result.location} has no analysis of its result. Run `scrubtrack analyze`."
         )

@@ -79,7 +79,7 @@ def _copy_to_csv(result: Result, table: str, derived: Derived) -> StoragePath:
 
 
 def _write_trcs(analyzer: Analyzer, derived: Derived, filled: bool) -> list[StoragePath]:
-    result, identities = analyzer.result, analyzer.workflow.cast.identities
+    result, identities = analyzer.result, analyzer.workflow.corrected.identities
     skeleton = Skeleton(result.manifest.joints)
     spool, people = Spool(Tracks.empty(len(skeleton))), set()
     for batch in result.tracks(result.coverage, skeleton):
@@ -94,7 +94,7 @@ def _write_trcs(analyzer: Analyzer, derived: Derived, filled: bool) -> list[Stor
     derived.withdraw(f"{EXPORTS}/{name}" for name in earlier if name.endswith(".trc"))
     for person, name in names.items():
         own = spool.get(person)
-        own = own[np.unique(own.slot, return_index=True)[1]]
+        own = own[np.unique(own.frame_index, return_index=True)[1]]
         with derived.stage(name) as staged, staged.create() as file:
             title = (result.location / name).name
             write_trc(file, title, own, result.coverage, skeleton.joints, filled=filled)

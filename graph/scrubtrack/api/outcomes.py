@@ -61,7 +61,7 @@ def for_each_analysed(
 
 
 def _outcome(name: str, result: Result, reader: AnalysisInputReader, make: Maker) -> Outcome:
-    inputs, notes = reader.gather(result)
+    inputs, notes = reader.read(result)
     analyzer = Analyzer(result, inputs)
     analysis = analyzer.update()
     notes = [*result.caveats, *notes, *analysis.notes]

@@ -63,7 +63,7 @@ def render(
     result = _find(StoragePath.parse(out), recording)
     window = Window(start_s, end_s)
     frames, fps = _frames(result, window)
-    inputs, notes = AnalysisInputReader().gather(result)
+    inputs, notes = AnalysisInputReader().read(result)
     footage = None
     try:
         footage = None if pixels == "none" else ResultPictures(result)
@@ -80,7 +80,7 @@ def render(
             notes.append(f"{check.camera} is blurred whole, since its calibration seems wrong.")
 
     workflow = Analyzer(result, inputs).workflow
-    replay = Replay(result, frames, workflow.cast.identities, footage)
+    replay = Replay(result, frames, workflow.corrected.identities, footage)
     name = _file_name(pixels, window)
     # An MP4 file's start is written last, which S3 does not allow.
     with result.deriving() as derived, derived.stage(name) as staged, TemporaryFile() as video:
@@ -88,7 +88,7 @@ def render(
         video.seek(0)
         with staged.create() as file:
             shutil.copyfileobj(video, file)
-    return Rendering(result.location / name, len(frames), (*notes, *workflow.cast.notes))
+    return Rendering(result.location / name, len(frames), (*notes, *workflow.corrected.notes))
 
 
 def _find(out: StoragePath, recording: str | None) -> Result:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from scrubtrack.store.paths import StoragePath
-from scrubtrack_operators.analysis.settings import Study
+from scrubtrack_operators.analysis.settings import StudySettings
 from scrubtrack_operators.fusion.default.settings import FusionSettings
 from scrubtrack_operators.fusion.jiang2022.settings import Jiang2022Settings
 from scrubtrack_operators.model.errors import UserError
@@ -50,7 +50,7 @@ class ClusterSettings(Section):
     wait_s: float = Field(3600, gt=0)
 
 
-class Settings(Study):
+class Settings(StudySettings):
     """The settings of one recording. Models left at None are OUT's, or else the device's."""
 
     detector: str | None = None

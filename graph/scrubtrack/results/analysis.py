@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
+from pydantic import ConfigDict, Field
 
 from scrubtrack.results.analysis_inputs import AnalysisInputs
 from scrubtrack.results.result import Result
@@ -30,9 +31,11 @@ class Analysis(Document):
         notes: the corrections that could not be applied.
     """
 
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
     scrubtrack_version: str
     result: str
-    inputs: dict[str, Any]
+    inputs: dict[str, Any] = Field(alias="brief")
     people: int
     staff: int
     watched_s: float
@@ -40,7 +43,7 @@ class Analysis(Document):
     notes: tuple[str, ...]
 
     @classmethod
-    def standing(cls, result: Result) -> "Analysis | None":
+    def stored(cls, result: Result) -> "Analysis | None":
         """The analysis in the folder, if it is whole and is of the result that is there now."""
         if not all(map(result.folder.derived.holds, _FILES)):
             return None
@@ -66,9 +69,9 @@ class Analyzer:
 
     def update(self) -> Analysis:
         """Bring the tables up to date."""
-        standing, inputs = Analysis.standing(self.result), self.inputs.model_dump(mode="json")
-        if standing and (standing.scrubtrack_version, standing.inputs) == (VERSION, inputs):
-            return standing
+        stored, inputs = Analysis.stored(self.result), self.inputs.model_dump(mode="json")
+        if stored and (stored.scrubtrack_version, stored.inputs) == (VERSION, inputs):
+            return stored
         with self.result.deriving() as derived:
             derived.require_replaceable(*_FILES)
             tables, analysis = analysis_tables(self.workflow, self.inputs.phases), self._summary()
@@ -94,5 +97,5 @@ class Analyzer:
             staff=len(workflow.staff),
             watched_s=workflow.watched.span_s.sum(),
             walked_m=workflow.walked_m,
-            notes=workflow.cast.notes,
+            notes=workflow.corrected.notes,
         )

@@ -15,7 +15,7 @@ from scrubtrack.store.layout import CORRECTIONS, PHASES, WORK, Document, Record
 from scrubtrack.store.paths import StoragePath
 from scrubtrack_operators.analysis.corrections import Corrections
 from scrubtrack_operators.analysis.phases import Phase, read_phases
-from scrubtrack_operators.analysis.settings import Study
+from scrubtrack_operators.analysis.settings import StudySettings
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.sources.text import read_toml, validate
 
@@ -28,7 +28,7 @@ _DRAWN = {"zones", "doors", "points"}
 class AnalysisInputs(Record):
     """Everything but the result that an analysis depends on."""
 
-    study: Study
+    study: StudySettings
     corrections: Corrections
     phases: tuple[Phase, ...]
 
@@ -42,8 +42,8 @@ class _InArchive(Record):
     seen: datetime = datetime.min.replace(tzinfo=UTC)
 
 
-class _Memory(Document):
-    """The sources of the latest brief. Unlike the analysis, this outlasts a rerun."""
+class _RememberedInputs(Document):
+    """The sources of the latest inputs. Unlike the analysis, this outlasts a rerun."""
 
     archive: _InArchive = _InArchive()
     config_file: str | None = None
@@ -54,7 +54,7 @@ class _Memory(Document):
 
 
 class AnalysisInputReader:
-    """Gathers briefs. `config` and `phases` are the files that the call names."""
+    """Reads the files that users type. `config` and `phases` are the files that the call names."""
 
     def __init__(
         self, config: StoragePath | None = None, phases: StoragePath | None = None
@@ -68,29 +68,31 @@ class AnalysisInputReader:
         if phases:
             self._phases(phases)
 
-    def gather(self, result: Result) -> tuple[AnalysisInputs, list[str]]:
-        """The brief for `result`, and notes on whatever in it did not come from where it should."""
-        memory_file, notes = result.location / WORK / "brief.json", list[str]()
-        earlier = _Memory.load(memory_file) or _Memory()
-        memory = earlier.model_copy(
+    def read(self, result: Result) -> tuple[AnalysisInputs, list[str]]:
+        """The inputs for `result`, and notes on whatever did not come from where it should."""
+        remembered_file, notes = result.location / WORK / "brief.json", list[str]()
+        earlier = _RememberedInputs.load(remembered_file) or _RememberedInputs()
+        remembered = earlier.model_copy(
             update={"archive": self._in_archive(result, earlier.archive, notes)}
             | self._given_config(result, earlier, notes)
             | self._given_phases(result, earlier, notes)
         )
-        study = _study(result, memory, notes)
-        memory.model_copy(update={"drawn": frozenset(study.names)}).save(memory_file)
+        study = _study(result, remembered, notes)
+        remembered.model_copy(update={"drawn": frozenset(study.names)}).save(remembered_file)
 
-        corrections, phases = memory.archive.corrections, memory.archive.phases
+        corrections, phases = remembered.archive.corrections, remembered.archive.phases
         if (own := result.location / CORRECTIONS).exists():
             if corrections != Corrections():
                 notes.append(f"{own} is used, and the archive's {CORRECTIONS} is not.")
             corrections = _read(own, _read_corrections)
-        if memory.phases:
+        if remembered.phases:
             if phases or (result.location / PHASES).exists():
-                notes.append(f"{memory.phases_file} is used, and its own {PHASES} is not.")
-            if any(each.recording is None for each in memory.phases):
-                notes.append(f"{memory.phases_file} names no recording, so it applies to this one.")
-            phases = memory.phases
+                notes.append(f"{remembered.phases_file} is used, and its own {PHASES} is not.")
+            if any(each.recording is None for each in remembered.phases):
+                notes.append(
+                    f"{remembered.phases_file} names no recording, so it applies to this one."
+                )
+            phases = remembered.phases
         elif (own := result.location / PHASES).exists():
             phases = self._phases_of(result, own, notes)
         return AnalysisInputs(study=study, corrections=corrections, phases=phases), notes
@@ -112,14 +114,18 @@ class AnalysisInputReader:
         settings = _tables(combine([Layer(last, "the remembered settings"), *layers]))
         return earlier.model_copy(update={"settings": settings, "seen": datetime.now(UTC)})
 
-    def _given_config(self, result: Result, earlier: _Memory, notes: list[str]) -> _Tables:
+    def _given_config(
+        self, result: Result, earlier: _RememberedInputs, notes: list[str]
+    ) -> _Tables:
         file = self._config_file or _still_there(earlier.config_file, result)
         given = {"config_file": str(file), "config": self._settings(file)} if file else {}
         if not self._config_file and given.get("config", earlier.config):
             notes.append(f"The earlier --config {earlier.config_file} still applies.")
         return given
 
-    def _given_phases(self, result: Result, earlier: _Memory, notes: list[str]) -> _Tables:
+    def _given_phases(
+        self, result: Result, earlier: _RememberedInputs, notes: list[str]
+    ) -> _Tables:
         file = self._phases_file or _still_there(earlier.phases_file, result)
         if file is None:
             return {}
@@ -132,14 +138,14 @@ class AnalysisInputReader:
         return own
 
 
-def _study(result: Result, memory: _Memory, notes: list[str]) -> Study:
+def _study(result: Result, remembered: _RememberedInputs, notes: list[str]) -> StudySettings:
     of_run = _of_run(result)
-    layers = [memory.archive.settings, memory.config]
-    if not any(_DRAWN & tables.keys() for tables in layers) and Study(**of_run).names:
+    layers = [remembered.archive.settings, remembered.config]
+    if not any(_DRAWN & tables.keys() for tables in layers) and StudySettings(**of_run).names:
         notes.append("No settings file has zones, doors or points, so those of the run are used.")
         layers.insert(0, of_run)
-    study = Study(**_tables(combine(Layer(tables, "the settings") for tables in layers)))
-    before = Study(**of_run).names if memory.drawn is None else memory.drawn
+    study = StudySettings(**_tables(combine(Layer(tables, "the settings") for tables in layers)))
+    before = StudySettings(**of_run).names if remembered.drawn is None else remembered.drawn
     if gone := sorted(before - study.names):
         notes.append(f"Left out, since no settings file has it now: {', '.join(gone)}.")
     if study.names and not result.floor.measured:
@@ -149,17 +155,19 @@ def _study(result: Result, memory: _Memory, notes: list[str]) -> Study:
 
 def _of_run(result: Result) -> _Tables:
     settings = result.manifest.settings
-    return {name: settings[name] for name in Study.model_fields if settings.get(name)}
+    return {name: settings[name] for name in StudySettings.model_fields if settings.get(name)}
 
 
-def _tables(settings: Study) -> _Tables:
+def _tables(settings: StudySettings) -> _Tables:
     """The tables of a study that were set, in a form in which they can be laid over others."""
-    return settings.model_dump(mode="json", include=set(Study.model_fields), exclude_unset=True)
+    return settings.model_dump(
+        mode="json", include=set(StudySettings.model_fields), exclude_unset=True
+    )
 
 
 def _read_settings(file: StoragePath) -> _Tables:
     tables = Layer(_read(file, read_toml), str(file)).values
-    return {name: tables[name] for name in Study.model_fields if name in tables}
+    return {name: tables[name] for name in StudySettings.model_fields if name in tables}
 
 
 def _read_corrections(file: BinaryIO, name: str) -> Corrections:

@@ -107,7 +107,7 @@ class Replay:
                         for camera, number in enumerate(camera_frame[slot].tolist())
                     ],
                     found[found.frame == frames.frame[slot]],
-                    self.identities.apply(people[people.slot == slot]),
+                    self.identities.apply(people[people.frame_index == slot]),
                     bool(frames.has_depth[slot].any()),
                 )
 
@@ -125,7 +125,7 @@ class Replay:
     def _spool_tracks(self) -> Spool[Tracks]:
         spool = Spool(Tracks.empty())
         for batch in self.result.tracks(self.frames):
-            first = batch.slot // _BIN_FRAMES * _BIN_FRAMES
+            first = batch.frame_index // _BIN_FRAMES * _BIN_FRAMES
             for key in np.unique(first).tolist():
                 spool.add(key, batch[first == key])
         return spool

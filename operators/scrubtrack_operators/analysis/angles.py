@@ -65,9 +65,12 @@ def bands(tracks: Tracks, joint_error_m: float) -> Iterator[Band]:
             continue
         degrees, span_s = degrees[known], tracks.span_s[known]
         # Both ends of the segment are off, independently.
-        doubt = float(np.degrees(np.arctan2(2**0.5 * joint_error_m, np.median(length_m[known]))))
+        uncertainty_deg = float(
+            np.degrees(np.arctan2(2**0.5 * joint_error_m, np.median(length_m[known])))
+        )
         middle, low, high = (
-            np.digitize(degrees + shift, _BAND_EDGES_DEG[1:-1]) for shift in (0, -doubt, doubt)
+            np.digitize(degrees + shift, _BAND_EDGES_DEG[1:-1])
+            for shift in (0, -uncertainty_deg, uncertainty_deg)
         )
         for band, (from_deg, to_deg) in enumerate(pairwise(_BAND_EDGES_DEG)):
             yield Band(
@@ -77,5 +80,5 @@ def bands(tracks: Tracks, joint_error_m: float) -> Iterator[Band]:
                 duration_s=span_s[middle == band].sum(),
                 at_least_s=span_s[(low == band) & (high == band)].sum(),
                 at_most_s=span_s[(low <= band) & (band <= high)].sum(),
-                uncertainty_deg=doubt,
+                uncertainty_deg=uncertainty_deg,
             )

@@ -81,7 +81,9 @@ class Identities(Rows):
         if (self.person == self.track).all():
             return tracks
         person = self.person_of(tracks.person, tracks.time_s)
-        _, first = np.unique(tracks.slot * (self.person.max() + 2) + person, return_index=True)
+        _, first = np.unique(
+            tracks.frame_index * (self.person.max() + 2) + person, return_index=True
+        )
         return replace(tracks, person=person)[first[person[first] != DROPPED]]
 
 
@@ -100,19 +102,19 @@ def correct(tracks: Tracks, corrections: Corrections) -> CorrectedPeople:
     A correction that no longer fits is passed over rather than refused, since mending it takes
     the report.
     """
-    editor = _Editor(tracks)
-    for sighting in corrections.split:
-        editor.split(sighting)
+    corrector = _Corrector(tracks)
+    for person_at in corrections.split:
+        corrector.split(person_at)
     for merge in corrections.merge:
-        editor.merge(merge)
-    for sighting in corrections.drop:
-        editor.drop(sighting)
+        corrector.merge(merge)
+    for person_at in corrections.drop:
+        corrector.drop(person_at)
     for role in corrections.role:
-        editor.name(role)
-    return CorrectedPeople(editor.pieces, editor.roles, tuple(editor.notes))
+        corrector.name(role)
+    return CorrectedPeople(corrector.pieces, corrector.roles, tuple(corrector.notes))
 
 
-class _Editor:
+class _Corrector:
     def __init__(self, tracks: Tracks) -> None:
         self._tracks = tracks
         track = np.unique(tracks.person)
@@ -121,19 +123,19 @@ class _Editor:
         self.roles: dict[int, str] = {}
         self.notes: list[str] = []
 
-    def split(self, sighting: PersonAt) -> None:
-        if (piece := self._find(sighting, "split")) is not None:
+    def split(self, person_at: PersonAt) -> None:
+        if (piece := self._find(person_at, "split")) is not None:
             rest = self.pieces[np.array([piece])]
-            rest.start_s[0], rest.person[0] = sighting.time_s, self.pieces.person.max() + 1
-            self.pieces.end_s[piece] = sighting.time_s
+            rest.start_s[0], rest.person[0] = person_at.time_s, self.pieces.person.max() + 1
+            self.pieces.end_s[piece] = person_at.time_s
             self.pieces = Identities.concatenate([self.pieces, rest])
 
     def merge(self, merge: Merge) -> None:
-        found = [self._find(sighting, "merge") for sighting in merge.people]
+        found = [self._find(person_at, "merge") for person_at in merge.people]
         people = self.pieces.person[[piece for piece in found if piece is not None]]
         tracks = self._tracks
         theirs = np.isin(self.pieces.person_of(tracks.person, tracks.time_s), people)
-        twice = np.diff(tracks.slot[theirs], prepend=-1) == 0
+        twice = np.diff(tracks.frame_index[theirs], prepend=-1) == 0
         if (together_s := tracks.span_s[theirs][twice].sum()) > _HANDOVER_S:
             self.notes.append(
                 f"The merge of {merge.people[0]} is not applied: they are in the room together "
@@ -142,8 +144,8 @@ class _Editor:
         elif len(people):
             self.pieces.person[np.isin(self.pieces.person, people)] = people.min()
 
-    def drop(self, sighting: PersonAt) -> None:
-        if (piece := self._find(sighting, "drop")) is not None:
+    def drop(self, person_at: PersonAt) -> None:
+        if (piece := self._find(person_at, "drop")) is not None:
             self.pieces.person[self.pieces.person == self.pieces.person[piece]] = DROPPED
 
     def name(self, role: Role) -> None:
@@ -158,14 +160,14 @@ class _Editor:
                 "are two people, split them."
             )
 
-    def _find(self, sighting: PersonAt, kind: str) -> int | None:
-        """The piece that `sighting` names, or None and a note."""
+    def _find(self, person_at: PersonAt, kind: str) -> int | None:
+        """The piece that `person_at` names, or None and a note."""
         tracks = self._tracks
-        off_s = np.abs(tracks.time_s - sighting.time_s)
+        off_s = np.abs(tracks.time_s - person_at.time_s)
         rows = np.flatnonzero(off_s <= _WITHIN_S)
         rows = rows[np.argsort(off_s[rows], kind="stable")]
         rows = rows[np.unique(tracks.person[rows], return_index=True)[1]]
-        away_m = np.linalg.norm(tracks.place[rows] - sighting.at, axis=1)
+        away_m = np.linalg.norm(tracks.place[rows] - person_at.at, axis=1)
         nearest_m, next_m = np.sort(np.append(away_m, [np.inf, np.inf]))[:2]
         if nearest_m > _WITHIN_M:
             fault = f"nobody is within {_WITHIN_M} m"
@@ -173,10 +175,10 @@ class _Editor:
             fault = "two people are about as near"
         else:
             pieces, track = self.pieces, tracks.person[rows[away_m.argmin()]]
-            during = (pieces.start_s <= sighting.time_s) & (sighting.time_s < pieces.end_s)
+            during = (pieces.start_s <= person_at.time_s) & (person_at.time_s < pieces.end_s)
             return int(np.argmax(during & (pieces.track == track)))
         self.notes.append(
-            f"The {kind} for {sighting} is not applied: {fault}. Take a time and a place from "
+            f"The {kind} for {person_at} is not applied: {fault}. Take a time and a place from "
             "the report."
         )
         return None

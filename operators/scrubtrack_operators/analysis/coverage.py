@@ -95,7 +95,7 @@ class Coverage(Rows):
         return replace(kept, span_s=span_s, stretch=np.cumsum(broken)[first])
 
     def during(self, seconds: Ints) -> tuple[Ints, Bools]:
-        """The slot of the frame that speaks for each of `seconds`, and whether there is one.
+        """The index of the frame that speaks for each of `seconds`, and whether there is one.
 
         That is the frame on show at the middle of the second, or else the second's first.
         """

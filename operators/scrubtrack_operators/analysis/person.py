@@ -9,9 +9,9 @@ import numpy as np
 from scrubtrack_operators.analysis.coverage import Coverage
 from scrubtrack_operators.analysis.doors import Doorway
 from scrubtrack_operators.analysis.posture import mostly_lies, postures
-from scrubtrack_operators.analysis.settings import AnalysisSettings, Study
+from scrubtrack_operators.analysis.settings import AnalysisSettings, StudySettings
 from scrubtrack_operators.analysis.tracks import Tracks
-from scrubtrack_operators.analysis.walking import speed_m_per_s, steady, steps_m
+from scrubtrack_operators.analysis.walking import filtered_path, speed_m_per_s, steps_m
 from scrubtrack_operators.analysis.zones import Zone
 from scrubtrack_operators.model.arrays import Bools, Floats, Ints
 from scrubtrack_operators.model.camera import Rig
@@ -24,7 +24,7 @@ _SETTLING_S = 0.5
 
 
 @dataclass(frozen=True)
-class Plan:
+class RoomLayout:
     """A study's zones and doors, laid out in one room."""
 
     zones: Mapping[str, Zone]
@@ -33,7 +33,7 @@ class Plan:
     settings: AnalysisSettings
 
     @classmethod
-    def of(cls, study: Study, rig: Rig, floor: Floor) -> "Plan":
+    def of(cls, study: StudySettings, rig: Rig, floor: Floor) -> "RoomLayout":
         middle, settings = floor.to_floor(rig.centres).mean(axis=0)[:2], study.analysis
         return cls(
             {name: Zone(corners, settings) for name, corners in study.zones.items()},
@@ -88,27 +88,29 @@ class Person:
         return f"{self.number} {self.role}" if self.role else str(self.number)
 
 
-def follow(number: int, tracks: Tracks, role: str | None, plan: Plan, watched: Coverage) -> Person:
+def measure_person(
+    number: int, tracks: Tracks, role: str | None, layout: RoomLayout, watched: Coverage
+) -> Person:
     """Unless a `role` is given, somebody who mostly lies is the patient."""
     step_m, speed = np.zeros((2, len(tracks)))
-    in_zone = {name: np.zeros(len(tracks), bool) for name in plan.zones}
+    in_zone = {name: np.zeros(len(tracks), bool) for name in layout.zones}
     events = []
-    for spell in tracks.spells():
-        rows = tracks[spell]
-        place = steady(rows)
-        speed[spell] = speed_m_per_s(rows.time_s, place)
-        step_m[spell] = steps_m(rows.time_s, place, speed[spell], plan.settings.min_walk_m)
-        for name, zone in plan.zones.items():
+    for run in tracks.unbroken_runs():
+        rows = tracks[run]
+        place = filtered_path(rows)
+        speed[run] = speed_m_per_s(rows.time_s, place)
+        step_m[run] = steps_m(rows.time_s, place, speed[run], layout.settings.min_walk_m)
+        for name, zone in layout.zones.items():
             for stay in zone.visits(place, rows.span_s):
-                in_zone[name][spell][stay] = True
+                in_zone[name][run][stay] = True
                 events.append(_visit(name, rows[stay], stay.start > 0 and stay.stop < len(rows)))
-        events += _crossings(rows, place, plan.doors, watched)
+        events += _crossings(rows, place, layout.doors, watched)
 
-    posture = postures(tracks, speed, plan.floor_measured)
+    posture = postures(tracks, speed, layout.floor_measured)
     if role is None and mostly_lies(tracks, posture):
         role = PATIENT
-    staff = (role or "").casefold() not in {each.casefold() for each in plan.settings.not_staff}
-    walked_m = float(step_m.sum()) if watched.shows_movement[tracks.slot].any() else None
+    staff = (role or "").casefold() not in {each.casefold() for each in layout.settings.not_staff}
+    walked_m = float(step_m.sum()) if watched.shows_movement[tracks.frame_index].any() else None
     return Person(number, role, staff, tracks, step_m, walked_m, posture, in_zone, tuple(events))
 
 
@@ -119,24 +121,24 @@ def _visit(zone: str, stay: Tracks, observed: bool) -> Event:
 
 
 def _crossings(
-    spell: Tracks, place: Floats, doors: Mapping[str, Doorway], watched: Coverage
+    run: Tracks, place: Floats, doors: Mapping[str, Doorway], watched: Coverage
 ) -> Iterator[Event]:
     """Somebody who appears or vanishes within reach of several doors used the nearest."""
     if not doors:
         return
-    appears, vanishes = _comes_and_goes(spell, watched)
+    appears, vanishes = _comes_and_goes(run, watched)
     first, last = np.argmin([door.away_m(place[[0, -1]]) for door in doors.values()], axis=0)
     for index, (name, door) in enumerate(doors.items()):
         found = door.crossings(place, appears and index == first, vanishes and index == last)
         for row, direction, observed in found:
-            at_s, seen = float(spell.time_s[row]), float(spell.seen[row])
+            at_s, seen = float(run.time_s[row]), float(run.seen[row])
             yield Event("door_crossing", name, direction, at_s, at_s, 0, seen, observed)
 
 
-def _comes_and_goes(spell: Tracks, watched: Coverage) -> tuple[bool, bool]:
-    """Whether the room was watched before `spell`, and whether after it."""
-    first, stop = np.searchsorted(watched.stretch, spell.stretch[0] + np.arange(2))
+def _comes_and_goes(run: Tracks, watched: Coverage) -> tuple[bool, bool]:
+    """Whether the room was watched before `run`, and whether after it."""
+    first, stop = np.searchsorted(watched.stretch, run.stretch[0] + np.arange(2))
     return (
-        spell.time_s[0] - watched.time_s[first] > _SETTLING_S,
-        watched.time_s[stop - 1] - spell.time_s[-1] > _SETTLING_S,
+        run.time_s[0] - watched.time_s[first] > _SETTLING_S,
+        watched.time_s[stop - 1] - run.time_s[-1] > _SETTLING_S,
     )

@@ -60,7 +60,7 @@ class AnalysisSettings(Section):
     not_staff: tuple[Name, ...] = ("patient",)
 
 
-class Study(Section):
+class StudySettings(Section):
     """The tables of `scrubtrack.toml` that the analysis reads, and on which no run depends.
 
     Attributes:

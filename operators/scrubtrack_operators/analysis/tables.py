@@ -69,12 +69,14 @@ def timeline_table(workflow: Workflow) -> pa.Table:
     """A row for each second. Where the room was not watched, only `cameras` has a value."""
     coverage, watched, staff = workflow.coverage, workflow.watched, workflow.staff
     seconds = coverage.seconds
-    slot, known = watched.during(seconds)
-    moves = known & np.append(watched.shows_movement, False)[slot]
+    frame_index, known = watched.during(seconds)
+    moves = known & np.append(watched.shows_movement, False)[frame_index]
 
-    def heads(slots: Iterable[Ints], known: Bools = known) -> pa.Array:
-        count = np.bincount(np.concatenate([np.empty(0, int), *slots]), minlength=len(watched) + 1)
-        return pa.array(count[slot], pa.int32(), mask=~known)
+    def head_count(frame_indices: Iterable[Ints], known: Bools = known) -> pa.Array:
+        count = np.bincount(
+            np.concatenate([np.empty(0, int), *frame_indices]), minlength=len(watched) + 1
+        )
+        return pa.array(count[frame_index], pa.int32(), mask=~known)
 
     walked_m = np.zeros(len(seconds))
     for person in staff:
@@ -87,14 +89,18 @@ def timeline_table(workflow: Workflow) -> pa.Table:
     columns = {
         "time_s": pa.array(seconds, pa.float64()),
         "cameras": cameras,
-        "people": heads(person.tracks.slot for person in workflow.people),
-        "staff": heads(person.tracks.slot for person in staff),
-        "staff_measured": heads(person.tracks.slot[person.tracks.seen] for person in staff),
-        "staff_walking": heads((p.tracks.slot[p.posture == Posture.WALKING] for p in staff), moves),
+        "people": head_count(person.tracks.frame_index for person in workflow.people),
+        "staff": head_count(person.tracks.frame_index for person in staff),
+        "staff_measured": head_count(
+            person.tracks.frame_index[person.tracks.seen] for person in staff
+        ),
+        "staff_walking": head_count(
+            (p.tracks.frame_index[p.posture == Posture.WALKING] for p in staff), moves
+        ),
         "walked_m": pa.array(walked_m, mask=~moves),
     }
     for zone in workflow.study.zones:
-        columns[f"zone_{zone}"] = heads(p.tracks.slot[p.in_zone[zone]] for p in staff)
+        columns[f"zone_{zone}"] = head_count(p.tracks.frame_index[p.in_zone[zone]] for p in staff)
     return pa.table(columns)
 
 
@@ -137,7 +143,7 @@ def angles_table(workflow: Workflow) -> pa.Table:
 
 def identities_table(workflow: Workflow) -> pa.Table:
     """A row for each piece of a track that is somebody, to join the poses to the other tables."""
-    pieces = workflow.cast.identities
+    pieces = workflow.corrected.identities
     people = {person.number: _who(person) for person in workflow.people}
     rows = (
         {"track": track, "start_s": start_s, "end_s": end_s} | people[person]
@@ -157,9 +163,11 @@ def _summary(workflow: Workflow, phase: Phase, zones: dict[str, str]) -> dict[st
     if not watched_s:
         return row
     rows = [(person, during(person.tracks.time_s)) for person in staff]
-    slots = np.concatenate([np.empty(0, int), *(p.tracks.slot[own] for p, own in rows)])
-    row["mean_staff"] = watched.span_s[slots].sum() / watched_s
-    row["most_staff"] = np.bincount(slots).max(initial=0)
+    frame_indices = np.concatenate(
+        [np.empty(0, int), *(p.tracks.frame_index[own] for p, own in rows)]
+    )
+    row["mean_staff"] = watched.span_s[frame_indices].sum() / watched_s
+    row["most_staff"] = np.bincount(frame_indices).max(initial=0)
     moves = watched.shows_movement[during(watched.time_s)].any()
     if moves:
         row["walked_m"] = sum(person.step_m[own].sum() for person, own in rows)

@@ -33,7 +33,7 @@ class Tracks(Rows):
         measured: (N, J) false for a joint that was filled in or not located.
     """
 
-    slot: Ints
+    frame_index: Ints
     time_s: Floats
     span_s: Floats
     stretch: Ints
@@ -74,9 +74,9 @@ class Tracks(Rows):
         for person in np.unique(self.person).tolist():
             yield person, self[self.person == person]
 
-    def spells(self) -> list[slice]:
+    def unbroken_runs(self) -> list[slice]:
         """The unbroken runs in one person's rows. Missing video breaks one, as absence does."""
-        breaks = np.flatnonzero((np.diff(self.slot) > 1) | (np.diff(self.stretch) > 0)) + 1
+        breaks = np.flatnonzero((np.diff(self.frame_index) > 1) | (np.diff(self.stretch) > 0)) + 1
         return [slice(*ends) for ends in pairwise([0, *breaks.tolist(), len(self)])]
 
 
@@ -95,12 +95,12 @@ def read_tracks(
         values[skeleton.index(*joints)] = np.reshape(
             [np.asarray(batch[column]) for column in columns], (len(joints), 4, len(batch))
         )
-        slot = np.searchsorted(coverage.frame, batch["frame"])
+        frame_index = np.searchsorted(coverage.frame, batch["frame"])
         tracks = Tracks(
-            slot=slot,
-            time_s=coverage.time_s[slot],
-            span_s=coverage.span_s[slot],
-            stretch=coverage.stretch[slot],
+            frame_index=frame_index,
+            time_s=coverage.time_s[frame_index],
+            span_s=coverage.span_s[frame_index],
+            stretch=coverage.stretch[frame_index],
             person=np.asarray(batch["person"]),
             xyz=floor.to_floor(values[:, :3].transpose(2, 0, 1)).astype(np.float32),
             measured=values[:, 3].T > 0,

@@ -11,10 +11,10 @@ _SPIKE_S = 0.5
 _UNDER_WAY_M_PER_S = 0.05
 
 
-def steady(spell: Tracks) -> Floats:
+def filtered_path(run: Tracks) -> Floats:
     """(N, 2) an unbroken path without its brief spikes. A running median keeps straight walks."""
-    size = _rows_within(spell.time_s, _SPIKE_S)
-    return np.column_stack([median_filter(axis, size, mode="nearest") for axis in _hips(spell).T])
+    size = _rows_within(run.time_s, _SPIKE_S)
+    return np.column_stack([median_filter(axis, size, mode="nearest") for axis in _hips(run).T])
 
 
 def speed_m_per_s(time_s: Floats, place: Floats) -> Floats:
@@ -35,27 +35,27 @@ def steps_m(time_s: Floats, place: Floats, speed_m_per_s: Floats, min_walk_m: fl
     """
     size = _rows_within(time_s, min_walk_m / _UNDER_WAY_M_PER_S / 2)
     box_m = maximum_filter1d(place, size, axis=0) - minimum_filter1d(place, size, axis=0)
-    roams = np.linalg.norm(box_m, axis=1) >= min_walk_m
+    moves_on = np.linalg.norm(box_m, axis=1) >= min_walk_m
     steps = np.zeros(len(place))
-    for bout in runs(roams & (speed_m_per_s > _UNDER_WAY_M_PER_S)):
+    for bout in runs(moves_on & (speed_m_per_s > _UNDER_WAY_M_PER_S)):
         path = place[bout]
         if np.linalg.norm(path - path[0], axis=1).max() >= min_walk_m:
             steps[bout][1:] = np.linalg.norm(np.diff(path, axis=0), axis=1)
     return steps
 
 
-def _hips(spell: Tracks) -> Floats:
+def _hips(run: Tracks) -> Floats:
     """(N, 2) below the hips. While they are lost, they move along with the rest of the body.
 
     `Tracks.place` jumps to the shoulders then, which is a step for somebody who leans.
     """
-    if np.isfinite(spell.joint("stomach")).all():
-        return spell.place
-    path = np.nanmean(spell.xyz[..., :2], axis=1, dtype=np.float64)
+    if np.isfinite(run.joint("stomach")).all():
+        return run.place
+    path = np.nanmean(run.xyz[..., :2], axis=1, dtype=np.float64)
     for name in ("torso", "stomach"):
-        offset = spell.joint(name)[:, :2] - path
+        offset = run.joint(name)[:, :2] - path
         if (known := np.isfinite(offset[:, 0])).any():
-            along = [np.interp(spell.time_s, spell.time_s[known], axis) for axis in offset[known].T]
+            along = [np.interp(run.time_s, run.time_s[known], axis) for axis in offset[known].T]
             path += np.column_stack(along)
     return np.asarray(path)
 

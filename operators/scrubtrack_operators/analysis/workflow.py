@@ -6,8 +6,8 @@ import numpy as np
 
 from scrubtrack_operators.analysis.corrections import CorrectedPeople, Corrections, correct
 from scrubtrack_operators.analysis.coverage import Coverage
-from scrubtrack_operators.analysis.person import Person, Plan, follow
-from scrubtrack_operators.analysis.settings import Study
+from scrubtrack_operators.analysis.person import Person, RoomLayout, measure_person
+from scrubtrack_operators.analysis.settings import StudySettings
 from scrubtrack_operators.analysis.tracks import Tracks
 from scrubtrack_operators.model.arrays import Floats
 from scrubtrack_operators.model.camera import Rig
@@ -26,11 +26,11 @@ class Workflow:
         watched: the frames that the people's rows point into.
     """
 
-    study: Study
-    plan: Plan
+    study: StudySettings
+    layout: RoomLayout
     coverage: Coverage
     watched: Coverage
-    cast: CorrectedPeople
+    corrected: CorrectedPeople
     people: tuple[Person, ...]
 
     @classmethod
@@ -40,17 +40,17 @@ class Workflow:
         coverage: Coverage,
         rig: Rig,
         floor: Floor,
-        study: Study,
+        study: StudySettings,
         corrections: Corrections,
     ) -> "Workflow":
         """`tracks` are at the frames of `coverage.watched(RATE_HZ)`."""
-        plan, watched = Plan.of(study, rig, floor), coverage.watched(RATE_HZ)
-        cast = correct(tracks, corrections)
+        layout, watched = RoomLayout.of(study, rig, floor), coverage.watched(RATE_HZ)
+        corrected = correct(tracks, corrections)
         people = tuple(
-            follow(number, own, cast.roles.get(number), plan, watched)
-            for number, own in cast.identities.apply(tracks).by_person()
+            measure_person(number, own, corrected.roles.get(number), layout, watched)
+            for number, own in corrected.identities.apply(tracks).by_person()
         )
-        return cls(study, plan, coverage, watched, cast, people)
+        return cls(study, layout, coverage, watched, corrected, people)
 
     @property
     def staff(self) -> list[Person]:

@@ -28,11 +28,11 @@ def write_trc(
 
     The format can't mark a joint as filled in, so such a joint is NaN unless `filled`.
     """
-    first = tracks.slot[0]
-    frames = coverage[first : tracks.slot[-1] + 1]
+    first = tracks.frame_index[0]
+    frames = coverage[first : tracks.frame_index[-1] + 1]
     x, y, z = np.where(tracks.measured[..., None] | filled, tracks.xyz, np.nan).transpose(2, 0, 1)
     markers = np.full((len(frames), 3 * len(joints)), np.nan)
-    markers[tracks.slot - first] = np.stack([x, z, -y], axis=-1).reshape(len(tracks), -1)
+    markers[tracks.frame_index - first] = np.stack([x, z, -y], axis=-1).reshape(len(tracks), -1)
 
     rate, count = f"{1 / np.median(frames.span_s):.6g}", len(frames)
     header = (

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from scrubtrack_operators.analysis.settings import Study
+from scrubtrack_operators.analysis.settings import StudySettings
 from scrubtrack_operators.model.arrays import Floats, Pixels
 from scrubtrack_operators.visualization.rendering import pen
 from scrubtrack_operators.visualization.rendering.moment import Moment
@@ -19,7 +19,7 @@ _ZONE = (197, 209, 79)
 class RoomTile:
     """`extent` (2, 2) is the low and the high corner of the floor that it shows."""
 
-    def __init__(self, extent: Floats, study: Study, labels: Mapping[int, str]) -> None:
+    def __init__(self, extent: Floats, study: StudySettings, labels: Mapping[int, str]) -> None:
         self._low, self._high = np.floor(extent[0]), np.ceil(extent[1])
         self._study, self._labels = study, labels
         (left, near), (right, far) = self._low, self._high

@@ -14,7 +14,7 @@ from scrubtrack_operators.analysis.person import Person
 from scrubtrack_operators.analysis.phases import Phase
 from scrubtrack_operators.analysis.tables import timeline_table
 from scrubtrack_operators.analysis.tracks import BODY
-from scrubtrack_operators.analysis.walking import steady
+from scrubtrack_operators.analysis.walking import filtered_path
 from scrubtrack_operators.analysis.workflow import Workflow
 from scrubtrack_operators.model.arrays import Floats
 from scrubtrack_operators.model.camera import Camera, Rig
@@ -61,7 +61,7 @@ def figures(
         "zones": [{"name": name, "corners": corners} for name, corners in study.zones.items()],
         "doors": [
             {"name": name, "posts": _rounded(door.posts), "inward": _rounded(door.inward)}
-            for name, door in workflow.plan.doors.items()
+            for name, door in workflow.layout.doors.items()
         ],
         "points": [{"name": name, "at": at} for name, at in study.points.items()],
         "phases": [phase.model_dump(exclude={"recording"}) for phase in phases],
@@ -96,8 +96,8 @@ def _camera(camera: Camera, floor: Floor, score: CameraScore) -> Json:
 def _person(person: Person) -> Json:
     tracks, end_s = person.tracks, person.tracks.time_s + person.tracks.span_s
     paths, bars = [], []
-    for spell in tracks.spells():
-        place = steady(tracks[spell])
+    for spell in tracks.unbroken_runs():
+        place = filtered_path(tracks[spell])
         if len(place) > 1:
             line = shapely.LineString(place).simplify(_PATH_TOLERANCE_M, preserve_topology=False)
             paths.append(_rounded(shapely.get_coordinates(line)))

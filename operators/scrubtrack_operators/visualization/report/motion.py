@@ -45,7 +45,9 @@ def pack(people: Sequence[Person], watched: Coverage) -> list[Chunk]:
 
 
 def _thin(tracks: Tracks, stride: int) -> Tracks:
-    first = np.concatenate([np.arange(own.start, own.stop, stride) for own in tracks.spells()])
+    first = np.concatenate(
+        [np.arange(own.start, own.stop, stride) for own in tracks.unbroken_runs()]
+    )
     kept = tracks[first]
     kept.span_s[:] = np.add.reduceat(tracks.span_s, first)
     return kept
