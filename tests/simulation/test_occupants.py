@@ -12,14 +12,14 @@ FPS = 20
 
 
 @cache
-def figures(**settings):
+def bodies(**settings):
     recording = simulate(RoomSettings(duration_s=120, fps=FPS, **settings))
-    return recording.cast.at(recording.timeline.time_s)
+    return recording.occupants.at(recording.timeline.time_s)
 
 
 def staff(joint, **settings):
     """(F, S, 3) one joint of the staff."""
-    return figures(**settings).xyz[:, PATIENT + 1 :, BODY.joints.index(joint)]
+    return bodies(**settings).xyz[:, PATIENT + 1 :, BODY.joints.index(joint)]
 
 
 def speed(points):
@@ -63,7 +63,7 @@ def test_a_walker_has_one_foot_nearly_still():
 )
 def test_bones_are_rigid_and_differ_between_people(ends, human_m):
     length = np.linalg.norm(staff(ends[0]) - staff(ends[1]), axis=-1)
-    person = figures().person[:, PATIENT + 1 :]
+    person = bodies().person[:, PATIENT + 1 :]
     own = [length[person == who] for who in np.unique(person[person >= 0])]
 
     assert max(np.ptp(lengths) for lengths in own) < 1e-4
@@ -90,11 +90,11 @@ def test_people_appear_and_vanish_only_at_the_door():
 
 
 def test_without_turnover_everybody_stays():
-    assert (figures(turnover=False, staff=3).person[:, PATIENT:] == [0, 1, 2, 3]).all()
+    assert (bodies(turnover=False, staff=3).person[:, PATIENT:] == [0, 1, 2, 3]).all()
 
 
 def test_the_patient_lies_still_and_face_up_on_the_table():
-    patient = figures().xyz[:, PATIENT]
+    patient = bodies().xyz[:, PATIENT]
 
     assert (patient == patient[0]).all()
     assert (np.abs(patient[0] - [0, 0, 1.05]) < [1.1, 0.35, 0.15]).all()

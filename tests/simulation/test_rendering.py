@@ -94,7 +94,7 @@ def test_the_picture_and_the_keypoint_simulator_agree_on_what_equipment_hides():
         for shot in SceneRenderer(recording, 320).shots(camera.name):
             staff = shot.xyz[PATIENT + 1 :]
             hidden.append(np.any([part.hides(staff, camera.centre) for part in EQUIPMENT], axis=0))
-            shown.append(shot.shows()[PATIENT + 1 :])
+            shown.append(shot.visible_joints()[PATIENT + 1 :])
     hidden, shown = np.array(hidden), np.array(shown)
     assert hidden.mean() > 0.03
     assert shown[hidden].mean() < 0.1
@@ -102,8 +102,10 @@ def test_the_picture_and_the_keypoint_simulator_agree_on_what_equipment_hides():
 
 
 def test_staff_keep_clear_of_the_equipment():
-    figures = simulate(ROOM.model_copy(update={"duration_s": 300})).cast.at(np.arange(0, 300, 0.2))
-    spines = figures.xyz[:, PATIENT + 1 :, BODY.index("stomach", "torso")].reshape(-1, 3)
+    bodies = simulate(ROOM.model_copy(update={"duration_s": 300})).occupants.at(
+        np.arange(0, 300, 0.2)
+    )
+    spines = bodies.xyz[:, PATIENT + 1 :, BODY.index("stomach", "torso")].reshape(-1, 3)
     spines = spines[np.isfinite(spines[:, 0])]
     for part in EQUIPMENT:
         if isinstance(part, Box):

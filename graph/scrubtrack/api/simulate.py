@@ -1,12 +1,9 @@
 """`simulate`: an archive of made-up cath labs, with everything that is true of them."""
 
 from collections.abc import Iterator, Mapping
-from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal
-
-import pyarrow.parquet as pq
 
 from scrubtrack.archive.settings import SETTINGS_FILE
 from scrubtrack.stages.progress import Observer, Progress, RateMeter
@@ -17,21 +14,15 @@ from scrubtrack.store.reserving import reserve
 from scrubtrack.version import VERSION
 from scrubtrack_operators.model.depth import png_bytes
 from scrubtrack_operators.simulation import recording as simulator
-from scrubtrack_operators.simulation.body import BODY
-from scrubtrack_operators.simulation.errands import NOBODY
 from scrubtrack_operators.simulation.film import write_video
 from scrubtrack_operators.simulation.hospital import USUAL_FPS, Form, Hospital
 from scrubtrack_operators.simulation.recording import SimulatedRecording
 from scrubtrack_operators.simulation.renderer import SceneRenderer, Shot
 from scrubtrack_operators.simulation.room import RoomSettings
-from scrubtrack_operators.simulation.truth2d import truth2d_tables
+from scrubtrack_operators.simulation.truth2d import write_truth2d
 from scrubtrack_operators.sources.text import validate
-from scrubtrack_operators.training.labels import LabelledPeople
 
 TRUTH_3D, TRUTH_2D, TRUTH_MATCHES = "truth3d.parquet", "truth2d.parquet", "truth_matches.parquet"
-
-# Somebody of whom fewer joints show gets no label, as nobody could find them in the picture.
-_FEWEST_VISIBLE_JOINTS = 3
 
 
 def simulate(
@@ -69,44 +60,46 @@ def simulate(
     asked = {"form": form, "seed": seed, "duration_s": duration_s, "fps": fps, "skeleton": skeleton}
     pictures = {"lens_deg": lens_deg, "depth": depth, "changing_light": changing_light}
     hospital = validate(Hospital, asked | sizes | pictures, "The call")
-    plans, root = hospital.room_settings(), StoragePath.parse(out)
+    room_settings, root = hospital.room_settings(), StoragePath.parse(out)
     reserve(root / "simulation.toml", {"scrubtrack": VERSION, **hospital.model_dump()})
-    crew = _Recorder(hospital, observer or Observer())
+    recorder = _Recorder(hospital, observer or Observer())
     if form == "coco":
-        _write_labels(plans, LabelFolder(root), crew)
+        _write_labels(room_settings, LabelFolder(root), recorder)
     else:
-        for name, plan in plans.items():
-            _write_recording(simulator.simulate(plan), root / name, form, crew)
-    return tuple(plans)
+        for name, settings in room_settings.items():
+            _write_recording(simulator.simulate(settings), root / name, form, recorder)
+    return tuple(room_settings)
 
 
 class _Recorder:
-    """Takes the pictures, and says how far it has got."""
+    """Renders the pictures, and reports the progress."""
 
     def __init__(self, hospital: Hospital, observer: Observer) -> None:
         self._hospital, self._observer = hospital, observer
-        self.takes_depth = hospital.depth
-        self._taken, self._speedometer = 0, RateMeter()
+        self.has_depth = hospital.depth
+        self._rendered, self._rate = 0, RateMeter()
 
     def shots(self, recording: SimulatedRecording, camera: str) -> Iterator[Shot]:
-        rooms, a_room = self._hospital.rooms, len(recording.timeline) * len(recording.rig)
-        studio = SceneRenderer(recording, self._hospital.width_px, self._hospital.changing_light)
-        for shot in studio.shots(camera):
+        rooms, per_room = self._hospital.rooms, len(recording.timeline) * len(recording.rig)
+        renderer = SceneRenderer(recording, self._hospital.width_px, self._hospital.changing_light)
+        for shot in renderer.shots(camera):
             yield shot
-            self._taken += 1
-            speed = self._speedometer.read(self._taken, finished=False)
-            done = Progress(self._taken, rooms * a_room, speed, self._taken // a_room, rooms)
+            self._rendered += 1
+            speed = self._rate.read(self._rendered, finished=False)
+            done = Progress(
+                self._rendered, rooms * per_room, speed, self._rendered // per_room, rooms
+            )
             self._observer.progress(done)
 
 
 def _write_recording(
-    recording: SimulatedRecording, folder: StoragePath, form: Form, crew: _Recorder
+    recording: SimulatedRecording, folder: StoragePath, form: Form, recorder: _Recorder
 ) -> None:
     videos = {f"{camera}.mp4": camera for camera in recording.rig.names if form == "video"}
     inputs = list(videos) or [TRUTH_MATCHES, FRAMES, KEYPOINTS]
     present = set(folder.listing().files)
     missing = [name for name in (CALIBRATION, TRUTH_3D, TRUTH_2D, *inputs) if name not in present]
-    if crew.takes_depth:
+    if recorder.has_depth:
         _state_rate(folder / SETTINGS_FILE, recording.settings.fps)
         frames = len(recording.timeline)
         missing += [
@@ -118,11 +111,11 @@ def _write_recording(
         return
     with TemporaryDirectory() as scratch:
         recording.write(Path(scratch))
-        _write_truth2d(recording, Path(scratch, TRUTH_2D))
+        write_truth2d(recording, Path(scratch, TRUTH_2D))
         for name in missing:
             if name in videos:
-                shots = crew.shots(recording, videos[name])
-                if crew.takes_depth:
+                shots = recorder.shots(recording, videos[name])
+                if recorder.has_depth:
                     shots = _storing_depth(shots, _depth_folder(folder, videos[name]))
                 pictures = (shot.bgr for shot in shots)
                 write_video(Path(scratch, name), pictures, recording.settings.fps)
@@ -148,25 +141,15 @@ def _storing_depth(shots: Iterator[Shot], folder: StoragePath) -> Iterator[Shot]
         yield shot
 
 
-def _write_truth2d(recording: SimulatedRecording, file: Path) -> None:
-    tables = truth2d_tables(recording)
-    first = next(tables)
-    with pq.ParquetWriter(file, first.schema) as writer:
-        for table in chain([first], tables):
-            writer.write_table(table)
-
-
-def _write_labels(plans: Mapping[str, RoomSettings], folder: LabelFolder, crew: _Recorder) -> None:
+def _write_labels(
+    room_settings: Mapping[str, RoomSettings], folder: LabelFolder, recorder: _Recorder
+) -> None:
     if folder.labels.exists():
         return
-    for name, plan in plans.items():
-        recording = simulator.simulate(plan)
-        joints = BODY.index(*recording.skeleton.joints)
+    for name, settings in room_settings.items():
+        recording = simulator.simulate(settings)
         for camera in recording.rig.names:
-            for frame, shot in enumerate(crew.shots(recording, camera)):
-                shows = shot.shows()
-                found = (shot.person != NOBODY) & (shows.sum(axis=1) >= _FEWEST_VISIBLE_JOINTS)
-                people = LabelledPeople.projected(shot.xyz[found], shows[found], shot.camera)
-                depth_m = shot.depth_m if crew.takes_depth else None
-                folder.add(name, camera, frame, shot.bgr, people.with_joints(joints), depth_m)
+            for frame, shot in enumerate(recorder.shots(recording, camera)):
+                depth_m = shot.depth_m if recorder.has_depth else None
+                folder.add(name, camera, frame, shot.bgr, shot.labels(recording.skeleton), depth_m)
     folder.finish(recording.skeleton, "simulator")

@@ -78,7 +78,7 @@ def pose(build: Builds, posture: Postures) -> Floats:
 
 
 def _trunk_and_head(build: Builds, posture: Postures) -> dict[str, Floats]:
-    bend, twist, look = posture.fidget.T[:3]
+    bend, twist, head_turn = posture.fidget.T[:3]
     bowed = posture.work + posture.kneel
     lean = 0.04 + 0.05 * bend + bowed * (0.22 + 0.12 * bend)
     nod = lean + 0.35 * bowed
@@ -87,7 +87,7 @@ def _trunk_and_head(build: Builds, posture: Postures) -> dict[str, Floats]:
     stomach = np.outer(0.1 * posture.kneel - 0.2 * posture.sit, [1, 0, 0])
     torso = stomach + _bone(build.trunk, np.pi - lean)
     head = torso + _bone(build.neck, np.pi - nod)
-    gaze = twist + 0.6 * look
+    gaze = twist + 0.6 * head_turn
     joints = {"stomach": stomach, "torso": torso, "head": head}
     joints["nose"] = head + _turned(_NOSE_M, nod, gaze)
     for side, sign in _SIDES.items():

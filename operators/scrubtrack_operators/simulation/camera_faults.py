@@ -1,4 +1,4 @@
-"""What befalls a simulated camera after it was calibrated: a knock, a zoom, a wrong clock."""
+"""Faults of a simulated camera since it was calibrated: a knock, a zoom, a wrong clock."""
 
 from dataclasses import dataclass, replace
 
@@ -16,7 +16,7 @@ _Vector = tuple[float, float, float]
 
 @dataclass(frozen=True)
 class CameraFault:
-    """One camera's troubles.
+    """What is wrong with one camera.
 
     Attributes:
         turn_deg: a rotation vector along the camera's own axes: tilt, pan and roll.
@@ -48,34 +48,34 @@ class CameraFault:
         )
 
 
-def record(simulated: SimulatedRecording, *mishaps: CameraFault) -> AlignedRecording:
-    """What the cameras would have recorded, with at most one of `mishaps` each. Held in memory."""
+def record(simulated: SimulatedRecording, *faults: CameraFault) -> AlignedRecording:
+    """What the cameras would have recorded, with at most one of `faults` each. Held in memory."""
     timeline, found = simulated.timeline, simulated.views.detections
     camera_frame = timeline.camera_frame.copy()
-    parts = [found[~np.isin(found.camera, [each.camera for each in mishaps])]]
-    for mishap in mishaps:
-        own = _seen(simulated, mishap)
-        true_s = timeline.time_s * (1 + mishap.drift) + mishap.lag_s
+    parts = [found[~np.isin(found.camera, [each.camera for each in faults])]]
+    for fault in faults:
+        own = _seen(simulated, fault)
+        true_s = timeline.time_s * (1 + fault.drift) + fault.lag_s
         shown = np.rint(true_s * simulated.settings.fps).astype(np.int64)
-        camera_frame[~np.isin(shown, timeline.frame), mishap.camera] = NO_PICTURE
+        camera_frame[~np.isin(shown, timeline.frame), fault.camera] = NO_PICTURE
         frame, row = np.nonzero(shown[:, None] == own.frame)
         parts.append(replace(own[row], frame=timeline.frame[frame]))
     return AlignedRecording(replace(timeline, camera_frame=camera_frame), simulated.skeleton, parts)
 
 
-def _seen(simulated: SimulatedRecording, mishap: CameraFault) -> Detections:
+def _seen(simulated: SimulatedRecording, fault: CameraFault) -> Detections:
     """The camera's detections, by the true clock."""
     found = simulated.views.detections
-    own = found[found.camera == mishap.camera]
-    if not mishap.changes_view:
+    own = found[found.camera == fault.camera]
+    if not fault.changes_view:
         return own
-    rig = Rig((mishap.befall(simulated.true_rig.cameras[mishap.camera]),))
+    rig = Rig((fault.befall(simulated.true_rig.cameras[fault.camera]),))
     alone = replace(simulated.timeline, camera_frame=simulated.timeline.camera_frame[:, :1])
     # Another seed, or its detector would make the same errors as the first camera's.
-    seed = simulated.settings.seed + 1000 * (1 + mishap.camera)
+    seed = simulated.settings.seed + 1000 * (1 + fault.camera)
     settings = simulated.settings.model_copy(update={"seed": seed})
     again = replace(simulated, settings=settings, true_rig=rig, rig=rig, timeline=alone)
     after = again.views.detections
-    after = replace(after, camera=after.camera + mishap.camera)
-    during = mishap.window.holds(simulated.timeline.time_s)
+    after = replace(after, camera=after.camera + fault.camera)
+    during = fault.window.holds(simulated.timeline.time_s)
     return Detections.concatenate([own[~during[own.frame]], after[during[after.frame]]])

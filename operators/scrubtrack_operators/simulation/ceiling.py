@@ -15,7 +15,7 @@ _SHIFT_M_PER_DEG = 0.04
 _ZOOM_PER_DEG = 0.02
 
 
-def hang_cameras(room: Room, count: int, lens_deg: float, rng: np.random.Generator) -> Rig:
+def mount_cameras(room: Room, count: int, lens_deg: float, rng: np.random.Generator) -> Rig:
     """`count` cameras, unevenly spread along the walls, which look roughly at the table."""
     turns = rng.random() + (np.arange(count) + rng.uniform(-0.25, 0.25, count)) / count
     bearings = np.column_stack([np.cos(2 * np.pi * turns), np.sin(2 * np.pi * turns)])

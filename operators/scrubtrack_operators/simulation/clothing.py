@@ -1,4 +1,4 @@
-"""Flesh and clothes on the cast's joints.
+"""Flesh and clothes on the occupants' joints.
 
 The staff of a room wear the same scrubs, caps and masks, and differ in build and skin alone.
 Networks that were trained on photographs need the faces, fingers and short sleeves.
@@ -15,7 +15,7 @@ from scrubtrack_operators.simulation.occupants import COAT, PATIENT, PICTURE
 from scrubtrack_operators.simulation.raycast import Solids
 
 
-class _Stuff(IntEnum):
+class _Material(IntEnum):
     TOP = 0
     TROUSERS = 1
     CAP = 2
@@ -26,7 +26,7 @@ class _Stuff(IntEnum):
 
 
 # The two ends (S, 3) of a tube on each of S bodies, its radius in metres, and what it is made of.
-_Part = tuple[Floats, Floats, float, _Stuff]
+_Part = tuple[Floats, Floats, float, _Material]
 
 _SCRUBS = ((175, 115, 55), (135, 140, 50), (150, 85, 45), (110, 140, 75))
 _FAIR, _DARK = np.array([165, 190, 240]), np.array([70, 100, 150])
@@ -38,7 +38,7 @@ _HIGHEST_SEAT_M = 0.8
 
 
 class Clothing:
-    """Dresses the figures of one recording, in which `people` appear."""
+    """Dresses the bodies of one recording, in which `people` appear."""
 
     def __init__(self, people: int, rng: np.random.Generator) -> None:
         scrubs = rng.normal(rng.choice(_SCRUBS), 8)
@@ -47,33 +47,37 @@ class Clothing:
         self._skin = _FAIR + np.outer(rng.random(people) ** 2, _DARK - _FAIR)
 
     def dress(self, xyz: Floats, person: Ints) -> Solids:
-        """The solids of one frame of `Figures`."""
-        figure = np.flatnonzero(np.isfinite(xyz[:, 0, 0]))
-        joints = dict(zip(BODY.joints, xyz[figure].transpose(1, 0, 2).astype(float), strict=True))
+        """The solids of one frame of `Bodies`."""
+        body = np.flatnonzero(np.isfinite(xyz[:, 0, 0]))
+        joints = dict(zip(BODY.joints, xyz[body].transpose(1, 0, 2).astype(float), strict=True))
         legs = [part for side in ("left", "right") for part in _leg(joints, side)]
         arms = [part for side in ("left", "right") for part in _arm(joints, side)]
         parts = *legs, *arms, *_head(joints), *_trunk(joints), *_stool(joints)
-        starts, ends, radii_m, stuffs = map(np.array, zip(*parts, strict=True))
+        starts, ends, radii_m, materials = map(np.array, zip(*parts, strict=True))
 
-        worn = np.ones((len(stuffs), len(figure)), bool)
-        worn[:, figure == COAT] = (stuffs == _Stuff.TOP)[:, None]
-        worn[: len(legs), figure == PICTURE] = False
+        worn = np.ones((len(materials), len(body)), bool)
+        worn[:, body == COAT] = (materials == _Material.TOP)[:, None]
+        worn[: len(legs), body == PICTURE] = False
         part, column = np.nonzero(worn)
-        owner, stuff = figure[column], stuffs[part]
+        owner, material = body[column], materials[part]
         girth = np.where(owner < PATIENT, _GIRTH_OF_THINGS, 1)
-        bgr = self._colours(person)[owner, stuff]
+        bgr = self._colours(person)[owner, material]
         return Solids(
-            starts[worn], ends[worn], radii_m[part] * girth, bgr, stuff <= _Stuff.CAP, owner
+            starts[worn], ends[worn], radii_m[part] * girth, bgr, material <= _Material.CAP, owner
         )
 
     def _colours(self, person: Ints) -> Floats:
-        """(S, len(_Stuff), 3) for each figure."""
+        """(S, len(_Material), 3) for each body."""
         colours = np.tile(self._outfit, (len(person), 1, 1))
-        colours[:, _Stuff.SKIN] = self._skin[person]
+        colours[:, _Material.SKIN] = self._skin[person]
         colours[COAT] = _LEAD
         patient = colours[PATIENT]
-        patient[[_Stuff.TOP, _Stuff.CAP, _Stuff.MASK]] = _GOWN, _HAIR, patient[_Stuff.SKIN]
-        patient[[_Stuff.TROUSERS, _Stuff.SHOES]] = _DRAPE
+        patient[[_Material.TOP, _Material.CAP, _Material.MASK]] = (
+            _GOWN,
+            _HAIR,
+            patient[_Material.SKIN],
+        )
+        patient[[_Material.TROUSERS, _Material.SHOES]] = _DRAPE
         return colours
 
 
@@ -83,26 +87,41 @@ def _head(joints: dict[str, Floats]) -> Iterator[_Part]:
     brow = (joints["left_eye"] + joints["right_eye"]) / 2
     up = _unit(np.cross(joints["nose"] - middle, left))
     ahead = np.cross(left, up)
-    yield middle + 0.02 * up + 0.005 * ahead, middle - 0.04 * up + 0.02 * ahead, 0.078, _Stuff.SKIN
-    yield middle + 0.05 * up + 0.008 * ahead, middle + 0.035 * up - 0.025 * ahead, 0.081, _Stuff.CAP
-    yield middle - 0.03 * up + 0.05 * ahead, middle - 0.06 * up + 0.042 * ahead, 0.06, _Stuff.MASK
-    yield middle - 0.015 * ahead, joints["torso"], 0.048, _Stuff.SKIN
+    yield (
+        middle + 0.02 * up + 0.005 * ahead,
+        middle - 0.04 * up + 0.02 * ahead,
+        0.078,
+        _Material.SKIN,
+    )
+    yield (
+        middle + 0.05 * up + 0.008 * ahead,
+        middle + 0.035 * up - 0.025 * ahead,
+        0.081,
+        _Material.CAP,
+    )
+    yield (
+        middle - 0.03 * up + 0.05 * ahead,
+        middle - 0.06 * up + 0.042 * ahead,
+        0.06,
+        _Material.MASK,
+    )
+    yield middle - 0.015 * ahead, joints["torso"], 0.048, _Material.SKIN
     for side, sign in (("left", 1), ("right", -1)):
         eye, ear = brow + sign * 0.032 * left - 0.01 * up, joints[f"{side}_ear"]
-        yield eye - 0.006 * left, eye + 0.006 * left, 0.01, _Stuff.EYES
-        yield ear - 0.02 * up, ear, 0.014, _Stuff.SKIN
+        yield eye - 0.006 * left, eye + 0.006 * left, 0.01, _Material.EYES
+        yield ear - 0.02 * up, ear, 0.014, _Material.SKIN
 
 
 def _trunk(joints: dict[str, Floats]) -> Iterator[_Part]:
     torso, stomach, ahead = joints["torso"], joints["stomach"], _ahead(joints)
     down = _unit(stomach - torso)
-    yield joints["left_shoulder"], joints["right_shoulder"], 0.055, _Stuff.TOP
-    yield torso + 0.08 * down, stomach - 0.03 * down, 0.113, _Stuff.TOP
+    yield joints["left_shoulder"], joints["right_shoulder"], 0.055, _Material.TOP
+    yield torso + 0.08 * down, stomach - 0.03 * down, 0.113, _Material.TOP
     for side in ("left", "right"):
         chest = _between(torso, joints[f"{side}_shoulder"], 0.42) + 0.07 * down
         waist = _between(stomach, joints[f"{side}_hip"], 0.65) - 0.02 * down
-        yield chest, waist, 0.105, _Stuff.TOP
-    yield torso + 0.04 * ahead, torso + 0.06 * down + 0.085 * ahead, 0.032, _Stuff.SKIN  # V-neck
+        yield chest, waist, 0.105, _Material.TOP
+    yield torso + 0.04 * ahead, torso + 0.06 * down + 0.085 * ahead, 0.032, _Material.SKIN  # V-neck
 
 
 def _stool(joints: dict[str, Floats]) -> Iterator[_Part]:
@@ -111,33 +130,33 @@ def _stool(joints: dict[str, Floats]) -> Iterator[_Part]:
     seated = _unit(hips - joints["left_knee"])[:, 2:] < _SITTING_SINE
     seated &= hips[:, 2:] < _HIGHEST_SEAT_M
     floor = hips * [1, 1, 0]
-    yield hips, np.where(seated, floor, hips), 0.035, _Stuff.SHOES
+    yield hips, np.where(seated, floor, hips), 0.035, _Material.SHOES
     for spoke in np.eye(3)[:2] * 0.2:
         yield (
             np.where(seated, floor - spoke, hips),
             np.where(seated, floor + spoke, hips),
             0.03,
-            _Stuff.SHOES,
+            _Material.SHOES,
         )
 
 
 def _arm(joints: dict[str, Floats], side: str) -> Iterator[_Part]:
     shoulder, elbow, wrist = (joints[f"{side}_{part}"] for part in ("shoulder", "elbow", "wrist"))
-    yield shoulder, _between(shoulder, elbow, 0.5), 0.057, _Stuff.TOP
-    yield shoulder, elbow, 0.041, _Stuff.SKIN
-    yield elbow, _between(elbow, wrist, 0.45), 0.039, _Stuff.SKIN
-    yield elbow, wrist, 0.03, _Stuff.SKIN
+    yield shoulder, _between(shoulder, elbow, 0.5), 0.057, _Material.TOP
+    yield shoulder, elbow, 0.041, _Material.SKIN
+    yield elbow, _between(elbow, wrist, 0.45), 0.039, _Material.SKIN
+    yield elbow, wrist, 0.03, _Material.SKIN
     along = _unit(wrist - elbow)
     across = _unit(np.cross(along, joints["left_shoulder"] - joints["right_shoulder"]))
     knuckles = wrist + 0.07 * along
-    yield wrist + 0.04 * along, knuckles, 0.033, _Stuff.SKIN
+    yield wrist + 0.04 * along, knuckles, 0.033, _Material.SKIN
     for finger, length_m in enumerate((0.08, 0.1, 0.105, 0.095, 0.04)):
         spread = (finger - 1.7) * across
         yield (
             knuckles + 0.015 * spread,
             knuckles + 0.025 * spread + length_m * along,
             0.009,
-            _Stuff.SKIN,
+            _Material.SKIN,
         )
 
 
@@ -145,10 +164,10 @@ def _leg(joints: dict[str, Floats], side: str) -> Iterator[_Part]:
     hip, knee, ankle = (joints[f"{side}_{part}"] for part in ("hip", "knee", "ankle"))
     down = _unit(ankle - knee)
     toes = _unit(np.cross(down, joints["left_hip"] - joints["right_hip"]))
-    yield hip, _between(hip, knee, 0.45), 0.087, _Stuff.TROUSERS
-    yield hip, knee, 0.072, _Stuff.TROUSERS
-    yield knee, ankle - 0.05 * down, 0.06, _Stuff.TROUSERS
-    yield ankle + 0.025 * (down - toes), ankle + 0.03 * down + 0.14 * toes, 0.044, _Stuff.SHOES
+    yield hip, _between(hip, knee, 0.45), 0.087, _Material.TROUSERS
+    yield hip, knee, 0.072, _Material.TROUSERS
+    yield knee, ankle - 0.05 * down, 0.06, _Material.TROUSERS
+    yield ankle + 0.025 * (down - toes), ankle + 0.03 * down + 0.14 * toes, 0.044, _Material.SHOES
 
 
 def _ahead(joints: dict[str, Floats]) -> Floats:

@@ -43,5 +43,5 @@ def _unreadable(true_m: Floats, focal_px: float, rng: np.random.Generator) -> Bo
     step_m = np.hypot(np.minimum(left, right), np.minimum(above, below))
     grazing = step_m * focal_px > _STEEPEST_SLOPE * true_m
     at_edge = np.maximum.reduce([left, right, above, below]) > _EDGE_M
-    chance = np.where(at_edge, _LOST_AT_EDGES, _LOST_ANYWHERE)
-    return np.asarray(grazing | (rng.random(true_m.shape, np.float32) < chance))
+    lost_share = np.where(at_edge, _LOST_AT_EDGES, _LOST_ANYWHERE)
+    return np.asarray(grazing | (rng.random(true_m.shape, np.float32) < lost_share))

@@ -35,101 +35,103 @@ class SimulatedDetector:
         self._skeleton = skeleton
         self._faults = settings.faults
         self._gives_tracks = settings.tracks
-        self._chance = CorrelatedNoise(rng, settings.fps)
-        self._tracklets = SimulatedTrackIds(
-            PATIENT + 1 + settings.staff, self._faults, self._chance
-        )
+        self._noise = CorrelatedNoise(rng, settings.fps)
+        self._track_ids = SimulatedTrackIds(PATIENT + 1 + settings.staff, self._faults, self._noise)
         parts = (joint.rpartition("_")[2] for joint in skeleton.joints)
         self._difficulty = np.array([_DIFFICULTY.get(part, 1) for part in parts], np.float32)
 
-    def step(self, frame: Ints, sight: Visibility) -> tuple[Detections, Ints]:
-        """The detections, in no order, and the figure that each is of, or `DUPLICATE`."""
+    def step(self, frame: Ints, visibility: Visibility) -> tuple[Detections, Ints]:
+        """The detections, in no order, and the body that each is of, or `DUPLICATE`."""
         joints = BODY.index(*self._skeleton.joints)
-        sight = Visibility(sight.xy[:, :, joints], sight.screened[:, :, joints], sight.px_per_m)
-        xy, confidence = self._measure(sight)
-        self._borrow_arms(xy, sight)
+        visibility = Visibility(
+            visibility.xy[:, :, joints], visibility.occluded[:, :, joints], visibility.px_per_m
+        )
+        xy, confidence = self._measure(visibility)
+        self._borrow_arms(xy, visibility)
         self._swap_sides(xy, confidence)
         confidence[np.isnan(xy[..., 0])] = 0
-        detected = self._detect(sight, confidence)
+        detected = self._detect(visibility, confidence)
 
-        box = _boxes(sight.xy, sight.px_per_m)
-        box += self._noise_px(self._chance.jitter(box.shape), sight.px_per_m[..., None])
+        box = _boxes(visibility.xy, visibility.px_per_m)
+        box += self._noise_px(self._noise.jitter(box.shape), visibility.px_per_m[..., None])
         centre = (box[..., :2] + box[..., 2:]) / 2
-        track = self._tracklets.step(frame, detected, centre, sight.px_per_m)
-        slot, figure = np.nonzero(detected)
+        track = self._track_ids.step(frame, detected, centre, visibility.px_per_m)
+        frame_index, body = np.nonzero(detected)
         found = Detections(
-            camera=np.full(len(slot), self._camera, np.int32),
-            frame=frame[slot],
+            camera=np.full(len(frame_index), self._camera, np.int32),
+            frame=frame[frame_index],
             score=np.sqrt(confidence[detected].mean(axis=1)),
             track=track[detected],
             box=box[detected],
             xy=xy[detected],
             confidence=confidence[detected],
         )
-        twice = self._chance.spells(detected.shape, self._faults.duplicates, 0.3)[detected]
-        copies = self._duplicate(found[twice], sight.px_per_m[detected][twice])
+        twice = self._noise.spells(detected.shape, self._faults.duplicates, 0.3)[detected]
+        copies = self._duplicate(found[twice], visibility.px_per_m[detected][twice])
         found = Detections.concatenate([found, copies])
         if not self._gives_tracks:
             found.track[:] = NO_TRACK
-        return found, np.r_[figure, np.full(len(copies), DUPLICATE)]
+        return found, np.r_[body, np.full(len(copies), DUPLICATE)]
 
-    def _measure(self, sight: Visibility) -> tuple[Floats, Floats]:
+    def _measure(self, visibility: Visibility) -> tuple[Floats, Floats]:
         """Noisy joints (F, S, J, 2), and confidences that tell only loosely how noisy they are."""
-        chance, shape = self._chance, sight.screened.shape
-        trouble = self._difficulty * np.exp(0.35 * chance.drift(shape, 1.0))
-        trouble[sight.screened] *= _GUESS_ERROR
-        own = 0.9 * chance.drift((*shape, 2), 0.8) + 0.35 * chance.jitter((*shape, 2))
-        error = trouble[..., None] * own + 0.4 * chance.drift((*shape[:2], 1, 2), 2.0)
-        xy = sight.xy + self._noise_px(error, sight.px_per_m[..., None, None])
+        noise, shape = self._noise, visibility.occluded.shape
+        relative_error = self._difficulty * np.exp(0.35 * noise.drift(shape, 1.0))
+        relative_error[visibility.occluded] *= _GUESS_ERROR
+        own = 0.9 * noise.drift((*shape, 2), 0.8) + 0.35 * noise.jitter((*shape, 2))
+        error = relative_error[..., None] * own + 0.4 * noise.drift((*shape[:2], 1, 2), 2.0)
+        xy = visibility.xy + self._noise_px(error, visibility.px_per_m[..., None, None])
 
-        confidence = 1 / (1 + 0.28 * trouble**1.5) + 0.08 * chance.jitter(shape)
+        confidence = 1 / (1 + 0.28 * relative_error**1.5) + 0.08 * noise.jitter(shape)
         confidence[:, COAT] *= 0.7
-        lost = np.where(sight.screened, 1 - self._faults.guessed_joints, self._faults.missed_joints)
-        xy[chance.spells(shape, lost, 0.4)] = np.nan
+        lost = np.where(
+            visibility.occluded, 1 - self._faults.guessed_joints, self._faults.missed_joints
+        )
+        xy[noise.spells(shape, lost, 0.4)] = np.nan
         return xy, confidence.clip(0.05, 0.98)
 
     def _noise_px(self, standard: Floats, px_per_m: Floats) -> Floats:
         return standard * (self._faults.noise_m * px_per_m)
 
-    def _borrow_arms(self, xy: Floats, sight: Visibility) -> None:
+    def _borrow_arms(self, xy: Floats, visibility: Visibility) -> None:
         """Give some people the forearm of the neighbour whose elbow is nearest to their own."""
         for side in ("left", "right"):
             forearm = self._skeleton.index(f"{side}_elbow", f"{side}_wrist")
-            elbow = sight.xy[:, :, forearm[0]] @ np.array([1, 1j], np.complex64)
-            apart_m = np.abs(elbow[:, :, None] - elbow[:, None]) / sight.px_per_m[..., None]
+            elbow = visibility.xy[:, :, forearm[0]] @ np.array([1, 1j], np.complex64)
+            apart_m = np.abs(elbow[:, :, None] - elbow[:, None]) / visibility.px_per_m[..., None]
             apart_m[np.isnan(apart_m) | np.eye(elbow.shape[1], dtype=bool)] = np.inf
-            confused = self._chance.spells(elbow.shape, self._faults.borrowed_arms, 0.5)
-            slot, figure = np.nonzero(confused & (apart_m.min(axis=2) < _ARM_REACH_M))
-            neighbour = apart_m[slot, figure].argmin(axis=1)
+            confused = self._noise.spells(elbow.shape, self._faults.borrowed_arms, 0.5)
+            frame_index, body = np.nonzero(confused & (apart_m.min(axis=2) < _ARM_REACH_M))
+            neighbour = apart_m[frame_index, body].argmin(axis=1)
             for joint in forearm:
-                xy[slot, figure, joint] = xy[slot, neighbour, joint]
+                xy[frame_index, body, joint] = xy[frame_index, neighbour, joint]
 
     def _swap_sides(self, xy: Floats, confidence: Floats) -> None:
-        swapped = self._chance.spells(xy.shape[:2], self._faults.side_swaps, 0.4)
+        swapped = self._noise.spells(xy.shape[:2], self._faults.side_swaps, 0.4)
         for values in (xy, confidence):
             values[swapped] = values[swapped][:, self._skeleton.mirror]
 
-    def _detect(self, sight: Visibility, confidence: Floats) -> Bools:
-        """(F, S) which figures are reported."""
+    def _detect(self, visibility: Visibility, confidence: Floats) -> Bools:
+        """(F, S) which bodies are reported."""
         missed = np.full(confidence.shape[1], self._faults.missed_people)
         missed[[COAT, PICTURE]] = 1 - self._faults.coat, 1 - self._faults.monitor
-        brief, long = (self._chance.spells(confidence.shape[:2], missed, s) for s in (0.15, 2.0))
-        noticed = ~np.where(self._chance.spells(brief.shape, 0.5, 4.0), brief, long)
-        plain = np.isfinite(sight.xy[..., 0]) & ~sight.screened
+        brief, long = (self._noise.spells(confidence.shape[:2], missed, s) for s in (0.15, 2.0))
+        noticed = ~np.where(self._noise.spells(brief.shape, 0.5, 4.0), brief, long)
+        plain = np.isfinite(visibility.xy[..., 0]) & ~visibility.occluded
         joints = np.minimum(plain.sum(axis=2), np.count_nonzero(confidence, axis=2))
         detected: Bools = noticed & (joints >= _FEWEST_JOINTS)
         return detected
 
     def _duplicate(self, found: Detections, px_per_m: Floats) -> Detections:
         """Second detections of the same people: less sure, a little off, and lacking joints."""
-        xy = found.xy + self._noise_px(self._chance.jitter(found.xy.shape), px_per_m[:, None, None])
-        kept = self._chance.rng.random(found.confidence.shape) < 0.7
+        xy = found.xy + self._noise_px(self._noise.jitter(found.xy.shape), px_per_m[:, None, None])
+        kept = self._noise.rng.random(found.confidence.shape) < 0.7
         kept |= found.confidence == found.confidence.max(axis=1, keepdims=True)
         xy[~kept] = np.nan
         return replace(
             found,
             score=0.7 * found.score,
-            track=self._tracklets.issue(len(found)),
+            track=self._track_ids.issue(len(found)),
             box=_boxes(xy, px_per_m),
             xy=xy,
             confidence=0.8 * found.confidence * kept,

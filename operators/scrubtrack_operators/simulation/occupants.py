@@ -9,10 +9,10 @@ from scipy.ndimage import gaussian_filter1d
 
 from scrubtrack_operators.model.arrays import Bools, Floats, Ints
 from scrubtrack_operators.simulation.body import BODY, FIDGETS, Builds, Postures, pose
-from scrubtrack_operators.simulation.errands import NOBODY, STEP_S, Activity, plan_routes
 from scrubtrack_operators.simulation.room import Room, RoomSettings
+from scrubtrack_operators.simulation.routes import NOBODY, STEP_S, Activity, plan_routes
 
-# Figures come in this order, and the staff's posts follow.
+# Bodies come in this order, and the staff follow.
 COAT, PICTURE, PATIENT = range(3)
 
 _LEGS = BODY.index("left_knee", "right_knee", "left_ankle", "right_ankle")
@@ -67,7 +67,7 @@ class Occupants:
         self._motion = np.stack([place.real, place.imag, heading, phase, swing, *blends])
 
     def at(self, time_s: Floats) -> Bodies:
-        """The figures at `time_s` (F,), which lie within the recording."""
+        """The bodies at `time_s` (F,), which lie within the recording."""
         step, part = np.divmod(time_s / STEP_S, 1)
         step = step.astype(np.int64)
         waves = np.sin(

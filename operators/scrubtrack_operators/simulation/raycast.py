@@ -27,7 +27,7 @@ class Solids(Rows):
         radius_m: (N,).
         bgr: (N, 3) the colour in full light.
         creased: (N,) whether it is cloth.
-        owner: (N,) the figure that it is part of, or `SCENERY`.
+        owner: (N,) the body that it is part of, or `SCENERY`.
     """
 
     start: Floats
@@ -176,14 +176,14 @@ def _creases(along_m: float, normal: Point) -> float:
 @entry_kernel
 def _draw(
     shapes: tuple[Floats, Floats, Floats],
-    looks: tuple[Floats, Bools, Ints],
+    surfaces: tuple[Floats, Bools, Ints],
     windows: Ints,
     rays: Floats,
     canvas: tuple[Pixels, Floats, Ints],
 ) -> None:
     """The camera is at the origin of `shapes`."""
     starts, ends, radii_m = shapes
-    colours, creased, owners = looks
+    colours, creased, owners = surfaces
     bgr, depth_m, owner = canvas
     for solid in range(len(windows)):
         start, end, radius_m = _point(starts[solid]), _point(ends[solid]), radii_m[solid]

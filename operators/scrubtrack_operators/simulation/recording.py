@@ -23,19 +23,19 @@ from scrubtrack_operators.model.tables import (
 )
 from scrubtrack_operators.model.timeline import Timeline
 from scrubtrack_operators.simulation.body import BODY
-from scrubtrack_operators.simulation.ceiling import hang_cameras, miscalibrate
+from scrubtrack_operators.simulation.ceiling import miscalibrate, mount_cameras
 from scrubtrack_operators.simulation.detector import DUPLICATE, SimulatedDetector
-from scrubtrack_operators.simulation.errands import NOBODY
 from scrubtrack_operators.simulation.occupants import Bodies, Occupants
 from scrubtrack_operators.simulation.room import Room, RoomSettings
-from scrubtrack_operators.simulation.visibility import look
+from scrubtrack_operators.simulation.routes import NOBODY
+from scrubtrack_operators.simulation.visibility import find_visibility
 from scrubtrack_operators.sources.calibration.native import calibration_text
 
 PIECE_FRAMES = 1000
 
 _SKELETONS = {"coco17": COCO_17, "upper_body9": UPPER_BODY_9}
 # Each part has a random stream of its own, so that more cameras, say, leave the people as they are.
-_CEILING, _CALIBRATION, _CAST, _DETECTORS, _LOOKS, _LIGHTS, _SENSORS = range(7)
+_CAMERAS, _CALIBRATION, _OCCUPANTS, _DETECTORS, _COLOURS, _LIGHTS, _SENSORS = range(7)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +49,7 @@ class SimulatedRecording:
 
     settings: RoomSettings
     room: Room
-    cast: Occupants
+    occupants: Occupants
     true_rig: Rig
     rig: Rig
     skeleton: Skeleton
@@ -71,21 +71,21 @@ class SimulatedRecording:
         """
         return Poses.concatenate([truth for _, truth in self._all_pieces])
 
-    def scenes(self) -> Iterator[tuple[Timeline, Bodies]]:
+    def body_pieces(self) -> Iterator[tuple[Timeline, Bodies]]:
         """The frames and who is where at each, `PIECE_FRAMES` at a time."""
         for start in range(0, len(self.timeline), PIECE_FRAMES):
             frames = self.timeline[start : start + PIECE_FRAMES]
-            yield frames, self.cast.at(frames.time_s)
+            yield frames, self.occupants.at(frames.time_s)
 
-    def looks(self) -> np.random.Generator:
+    def colour_rng(self) -> np.random.Generator:
         """The random stream from which a renderer draws its colours."""
-        return _rng(self.settings, _LOOKS)
+        return _rng(self.settings, _COLOURS)
 
-    def lights(self) -> np.random.Generator:
+    def light_rng(self) -> np.random.Generator:
         """The random stream that dims the room."""
         return _rng(self.settings, _LIGHTS)
 
-    def grain(self, camera: str, frame: int) -> tuple[int, ...]:
+    def noise_seed(self, camera: str, frame: int) -> tuple[int, ...]:
         """The seed of a camera's noise in one picture."""
         return self.settings.seed, _SENSORS, self.rig.names.index(camera), frame
 
@@ -97,10 +97,10 @@ class SimulatedRecording:
             )
             for camera in range(len(self.rig))
         ]
-        for frames, figures in self.scenes():
-            found, figure = zip(
+        for frames, bodies in self.body_pieces():
+            found, body = zip(
                 *(
-                    detector.step(frames.frame, look(camera, self.room, figures))
+                    detector.step(frames.frame, find_visibility(camera, self.room, bodies))
                     for camera, detector in zip(self.true_rig, detectors, strict=True)
                 ),
                 strict=True,
@@ -109,7 +109,7 @@ class SimulatedRecording:
             # As a detector lists them, surest first, which tells nothing of who is who.
             order = np.lexsort((-rows.score, rows.camera, rows.frame))
             views = Views(frames.frame, frames.time_s, frames.has_picture, rows[order])
-            yield views, self._truth(figures, views, np.concatenate(figure)[order])
+            yield views, self._truth(bodies, views, np.concatenate(body)[order])
 
     def write(self, folder: Path) -> None:
         """Write the input files of a recording, `truth3d.parquet` and `truth_matches.parquet`."""
@@ -134,39 +134,39 @@ class SimulatedRecording:
     def _all_pieces(self) -> list[tuple[Views, Poses]]:
         return list(self.pieces())
 
-    def _truth(self, figures: Bodies, views: Views, figure: Ints) -> Poses:
-        """The poses of the people among `figures`, given the `figure` of each detection."""
-        real = figure != DUPLICATE
-        own = views.slot[real], figure[real], views.detections.camera[real]
-        detection = np.full((*figures.person.shape, len(self.rig)), NO_DETECTION, np.int16)
+    def _truth(self, bodies: Bodies, views: Views, body: Ints) -> Poses:
+        """The poses of the people among `bodies`, given the `body` of each detection."""
+        real = body != DUPLICATE
+        own = views.slot[real], body[real], views.detections.camera[real]
+        detection = np.full((*bodies.person.shape, len(self.rig)), NO_DETECTION, np.int16)
         detection[own] = views.number[real]
         has_joint = np.zeros((*detection.shape, len(self.skeleton)), bool)
         has_joint[own] = views.detections.confidence[real] > 0
 
-        slot, place = np.nonzero(figures.person != NOBODY)
-        place = place[np.lexsort((figures.person[slot, place], slot))]
-        xyz: Floats = figures.xyz[slot, place][:, BODY.index(*self.skeleton.joints)]
+        frame_index, place = np.nonzero(bodies.person != NOBODY)
+        place = place[np.lexsort((bodies.person[frame_index, place], frame_index))]
+        xyz: Floats = bodies.xyz[frame_index, place][:, BODY.index(*self.skeleton.joints)]
         return Poses(
-            frame=views.frame[slot],
-            time_s=views.time_s[slot],
-            person=figures.person[slot, place].astype(np.int32),
+            frame=views.frame[frame_index],
+            time_s=views.time_s[frame_index],
+            person=bodies.person[frame_index, place].astype(np.int32),
             xyz=xyz,
             score=np.ones(xyz.shape[:2], np.float32),
-            views=has_joint[slot, place].sum(axis=1, dtype=np.uint8),
-            detection=detection[slot, place],
+            views=has_joint[frame_index, place].sum(axis=1, dtype=np.uint8),
+            detection=detection[frame_index, place],
         )
 
 
 def simulate(settings: RoomSettings) -> SimulatedRecording:
     """Furnish a room and plan what everybody does. Detections are made when they are asked for."""
     room = Room(settings.length_m, settings.width_m, equipped=settings.equipment)
-    true_rig = hang_cameras(room, settings.cameras, settings.lens_deg, _rng(settings, _CEILING))
+    true_rig = mount_cameras(room, settings.cameras, settings.lens_deg, _rng(settings, _CAMERAS))
     frame = np.arange(max(1, round(settings.duration_s * settings.fps)))
     camera_frame = np.tile(frame[:, None], settings.cameras)
     return SimulatedRecording(
         settings=settings,
         room=room,
-        cast=Occupants(room, settings, _rng(settings, _CAST)),
+        occupants=Occupants(room, settings, _rng(settings, _OCCUPANTS)),
         true_rig=true_rig,
         rig=miscalibrate(true_rig, settings.faults.calibration_deg, _rng(settings, _CALIBRATION)),
         skeleton=_SKELETONS[settings.skeleton],

@@ -8,29 +8,35 @@ import numpy as np
 
 from scrubtrack_operators.model.arrays import Bools, Floats, Ints, Pixels
 from scrubtrack_operators.model.camera import Camera
+from scrubtrack_operators.model.skeleton import Skeleton
+from scrubtrack_operators.simulation.body import BODY
 from scrubtrack_operators.simulation.clothing import Clothing
 from scrubtrack_operators.simulation.depth_sensor import sense
 from scrubtrack_operators.simulation.lighting import expose, light_levels
 from scrubtrack_operators.simulation.raycast import Canvas, Lens
 from scrubtrack_operators.simulation.recording import SimulatedRecording
+from scrubtrack_operators.simulation.routes import NOBODY
 from scrubtrack_operators.simulation.scenery import furnish
+from scrubtrack_operators.training.labels import LabelledPeople
 
 _SOFTNESS_PX = 0.55
 # A joint lies inside the body, so it shows if it is no further than this behind its own surface.
 _FLESH_M = 0.2
+# Somebody of whom fewer joints show gets no label, as nobody could find them in the picture.
+_FEWEST_VISIBLE_JOINTS = 3
 _COLOUR, _DEPTH = range(2)
 
 
 @dataclass(frozen=True, eq=False)
 class Shot:
-    """One camera's picture of S figures, on the joints of `BODY`.
+    """One camera's picture of S bodies, on the joints of `BODY`.
 
     Attributes:
         camera: the true one, in this picture's pixels.
-        canvas: the sharp picture in full light, with each pixel's true depth and figure.
-        person: (S,) as in `Figures`.
+        canvas: the sharp picture in full light, with each pixel's true depth and body.
+        person: (S,) as in `Bodies`.
         xyz: (S, J, 3) likewise.
-        grain: the seed of the sensors' noise.
+        noise_seed: the seed of the sensors' noise.
         light: the share of full light; None where it never changes, and pictures have no grain.
     """
 
@@ -38,7 +44,7 @@ class Shot:
     canvas: Canvas
     person: Ints
     xyz: Floats
-    grain: tuple[int, ...]
+    noise_seed: tuple[int, ...]
     light: float | None
 
     @property
@@ -52,7 +58,7 @@ class Shot:
         """(H, W) float32 as a sensor that is registered to `bgr` measures it; 0 for a hole."""
         return sense(self.canvas.depth_m, float(self.camera.matrix[0, 0]), self._rng(_DEPTH))
 
-    def shows(self) -> Bools:
+    def visible_joints(self) -> Bools:
         """(S, J) which joints are in the picture with nothing in front of them."""
         xy = self.camera.project(self.xyz).round()
         inside = np.asarray(((xy >= 0) & (xy < self.camera.size)).all(axis=-1))
@@ -61,12 +67,19 @@ class Shot:
         own = self.canvas.owner[y, x] == np.arange(len(xy))[:, None]
         return np.asarray(inside & own & (depth_m - self.canvas.depth_m[y, x] < _FLESH_M))
 
+    def labels(self, skeleton: Skeleton) -> LabelledPeople:
+        """The people who can be found in the picture, as labels to train on."""
+        visible = self.visible_joints()
+        found = (self.person != NOBODY) & (visible.sum(axis=1) >= _FEWEST_VISIBLE_JOINTS)
+        people = LabelledPeople.projected(self.xyz[found], visible[found], self.camera)
+        return people.with_joints(BODY.index(*skeleton.joints))
+
     def _rng(self, sensor: int) -> np.random.Generator:
-        return np.random.default_rng([*self.grain, sensor])
+        return np.random.default_rng([*self.noise_seed, sensor])
 
 
 class SceneRenderer:
-    """Films `recording` in pictures that are `width_px` wide.
+    """Renders `recording` in pictures that are `width_px` wide.
 
     With `changing_light` the lights go down now and then, for all cameras at once.
     """
@@ -76,11 +89,11 @@ class SceneRenderer:
     ) -> None:
         self._recording = recording
         self._width_px = width_px
-        rng = recording.looks()
+        rng = recording.colour_rng()
         self._scenery = furnish(recording.room, rng)
-        self._wardrobe = Clothing(len(recording.cast.builds), rng)
+        self._clothing = Clothing(len(recording.occupants.builds), rng)
         time_s = recording.timeline.time_s
-        self._light = light_levels(time_s, recording.lights()) if changing_light else None
+        self._light = light_levels(time_s, recording.light_rng()) if changing_light else None
 
     def shots(self, camera: str) -> Iterator[Shot]:
         """A camera's picture of each frame."""
@@ -88,10 +101,10 @@ class SceneRenderer:
         lens = Lens(calibrated.scaled(self._width_px / calibrated.size[0]))
         empty = Canvas.blank(lens.camera.size)
         lens.draw(self._scenery, empty)
-        for frames, figures in self._recording.scenes():
-            for frame, person, xyz in zip(frames.frame, figures.person, figures.xyz, strict=True):
+        for frames, bodies in self._recording.body_pieces():
+            for frame, person, xyz in zip(frames.frame, bodies.person, bodies.xyz, strict=True):
                 canvas = empty.copy()
-                lens.draw(self._wardrobe.dress(xyz, person), canvas)
-                grain = self._recording.grain(camera, int(frame))
+                lens.draw(self._clothing.dress(xyz, person), canvas)
+                noise_seed = self._recording.noise_seed(camera, int(frame))
                 light = None if self._light is None else float(self._light[frame])
-                yield Shot(lens.camera, canvas, person, xyz, grain, light)
+                yield Shot(lens.camera, canvas, person, xyz, noise_seed, light)

@@ -104,8 +104,8 @@ class Room:
         return (self.table, *(EQUIPMENT if self.equipped else ()))
 
     @property
-    def island(self) -> complex:
-        """A corner of the rectangle about the origin that the staff walk round."""
+    def table_corner(self) -> complex:
+        """A corner of the rectangle round the table and its equipment, which staff keep out of."""
         return complex(REACH_M if self.equipped else self.table.high[0], self.table.high[1])
 
     @property

@@ -1,4 +1,4 @@
-"""What one camera could see of the figures, were its detector perfect."""
+"""What one camera could see of the bodies, were its detector perfect."""
 
 from dataclasses import dataclass
 
@@ -21,31 +21,31 @@ _SCREEN_COSINE = 0.35
 
 @dataclass(frozen=True, eq=False)
 class Visibility:
-    """S figures at F frames, on the joints of `BODY`.
+    """S bodies at F frames, on the joints of `BODY`.
 
     Attributes:
         xy: (F, S, J, 2) float32 pixels; NaN outside the picture, behind an obstacle or covered.
-        screened: (F, S, J) whether a body, be it the joint's own, is in front of the joint.
-        px_per_m: (F, S) the picture's scale at each figure.
+        occluded: (F, S, J) whether a body, be it the joint's own, is in front of the joint.
+        px_per_m: (F, S) the picture's scale at each body.
     """
 
     xy: Floats
-    screened: Bools
+    occluded: Bools
     px_per_m: Floats
 
 
-def look(camera: Camera, room: Room, figures: Bodies) -> Visibility:
-    """Project `figures` into `camera`, and find what hides them."""
-    local = (figures.xyz @ camera.rotation.T + camera.translation).astype(np.float32)
+def find_visibility(camera: Camera, room: Room, bodies: Bodies) -> Visibility:
+    """Project `bodies` into `camera`, and find what hides them."""
+    local = (bodies.xyz @ camera.rotation.T + camera.translation).astype(np.float32)
     local[..., 2] = np.maximum(local[..., 2], _NEAREST_M)
-    in_view = (local[..., 2] > _NEAREST_M) & ~figures.covered
+    in_view = (local[..., 2] > _NEAREST_M) & ~bodies.covered
     for obstacle in room.obstacles:
-        in_view &= ~obstacle.hides(figures.xyz, camera.centre)
+        in_view &= ~obstacle.hides(bodies.xyz, camera.centre)
     to_camera = complex(*camera.centre[:2]) - room.monitor
     in_view[:, PICTURE] &= -to_camera.imag > _SCREEN_COSINE * abs(to_camera)
 
     xy = np.full((*in_view.shape, 2), np.nan, np.float32)
-    pixels = camera.project(figures.xyz[in_view])
+    pixels = camera.project(bodies.xyz[in_view])
     pixels[((pixels < 0) | (pixels >= camera.size)).any(axis=1)] = np.nan
     xy[in_view] = pixels
     px_per_m = np.float32(camera.matrix[0, 0]) / local[:, :, _TORSO, 2]
