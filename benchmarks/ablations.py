@@ -33,6 +33,7 @@ from scrubtrack_operators.evaluation.projection import (
 from scrubtrack_operators.evaluation.tracking import TrackingScores
 from scrubtrack_operators.fusion.default.method import DefaultMethod
 from scrubtrack_operators.fusion.default.settings import FusionSettings
+from scrubtrack_operators.fusion.default.stills import triangulate_stills
 from scrubtrack_operators.fusion.jiang2022.identities import CameraIdentities
 from scrubtrack_operators.fusion.jiang2022.method import Jiang2022Method
 from scrubtrack_operators.fusion.jiang2022.rays import DetectionRays
@@ -55,7 +56,7 @@ from scrubtrack_operators.simulation.renderer import SceneRenderer
 from scrubtrack_operators.simulation.room import RoomSettings
 from scrubtrack_operators.sources.keypoints.folder import read_folder
 from scrubtrack_operators.sources.video.framing import Framing
-from scrubtrack_operators.survey.survey import sample_slots, survey
+from scrubtrack_operators.survey.scene import find_scene, sample_frames
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -188,7 +189,9 @@ def simulated(name: str, settings: RoomSettings) -> Recording:
     pixels = np.array([each.project(truth.at(UPPER_BODY_9.joints)) for each in room.true_rig])
     return Recording(
         name,
-        survey(room.views[sample_slots(room.timeline)], room.rig, room.skeleton),
+        find_scene(
+            room.views[sample_frames(room.timeline)], room.rig, room.skeleton, triangulate_stills
+        ),
         room.views,
         truth,
         Labels(UPPER_BODY_9, truth.frame[row], truth.person[row], pixels[camera, row], camera),
@@ -220,7 +223,7 @@ def rendered(name: str, settings: RoomSettings) -> Iterator[Recording]:
     pixels = np.array([each.project(truth.at(UPPER_BODY_9.joints)) for each in room.true_rig])
     camera, row = np.nonzero(((pixels >= 0) & (pixels < room.rig.cameras[0].size)).all(axis=(2, 3)))
     labels = Labels(UPPER_BODY_9, truth.frame[row], truth.person[row], pixels[camera, row], camera)
-    scene = survey(views[sample_slots(timeline)], room.rig, room.skeleton)
+    scene = find_scene(views[sample_frames(timeline)], room.rig, room.skeleton, triangulate_stills)
     matches = identify(labels, views, room.skeleton)
     yield Recording(name, scene, views, truth, labels, matches, np.concatenate(embedded)[order])
 
@@ -231,7 +234,9 @@ def stored(name: str, poses: str = "", labels: str = "") -> Iterator[Recording]:
         print(f"Left out: {name}, which needs ../shared/data\n")
         return
     rig, aligned = read_folder(DATA / name, DATA / Path(name).parts[0] / "calibration.toml")
-    scene = survey(aligned.select(sample_slots(aligned.timeline)), rig, aligned.skeleton)
+    scene = find_scene(
+        aligned.select(sample_frames(aligned.timeline)), rig, aligned.skeleton, triangulate_stills
+    )
     recording = Recording(name, scene, aligned.select(np.arange(len(aligned.timeline))))
     if poses:
         with (DATA / "truth" / poses).open("rb") as file:

@@ -26,12 +26,13 @@ import pyarrow.parquet as pq
 
 from scrubtrack_operators.fusion.default.method import DefaultMethod
 from scrubtrack_operators.fusion.default.settings import FusionSettings
+from scrubtrack_operators.fusion.default.stills import triangulate_stills
 from scrubtrack_operators.fusion.jiang2022.method import Jiang2022Method
 from scrubtrack_operators.fusion.jiang2022.settings import Jiang2022Settings
 from scrubtrack_operators.model.poses import Poses
 from scrubtrack_operators.model.tables import poses_table
 from scrubtrack_operators.sources.keypoints.folder import read_folder
-from scrubtrack_operators.survey.survey import sample_slots, survey
+from scrubtrack_operators.survey.scene import find_scene, sample_frames
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 # Each with how often it is timed.
@@ -85,7 +86,9 @@ RECORDINGS = [
 def run_ours(recording: Recording, output: Path, name: str) -> Figures:
     """Times all from pixels to finished poses. The median leaves out loading the kernels."""
     rig, aligned = read_folder(recording.folder, recording.calibration)
-    scene = survey(aligned.select(sample_slots(aligned.timeline)), rig, aligned.skeleton)
+    scene = find_scene(
+        aligned.select(sample_frames(aligned.timeline)), rig, aligned.skeleton, triangulate_stills
+    )
     batches, spent_s = list(aligned), []
     build, repeats = METHODS[name]
     for _ in range(repeats):

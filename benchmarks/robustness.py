@@ -24,13 +24,14 @@ from scrubtrack_operators.evaluation.labels import Labels
 from scrubtrack_operators.evaluation.poses import score_poses
 from scrubtrack_operators.fusion.default.method import DefaultMethod
 from scrubtrack_operators.fusion.default.settings import FusionSettings
+from scrubtrack_operators.fusion.default.stills import triangulate_stills
 from scrubtrack_operators.model.detections import Views
 from scrubtrack_operators.model.poses import Poses
 from scrubtrack_operators.model.scene import Scene
 from scrubtrack_operators.simulation.recording import simulate
 from scrubtrack_operators.simulation.room import Faults, RoomSettings
 from scrubtrack_operators.sources.keypoints.folder import read_folder
-from scrubtrack_operators.survey.survey import sample_slots, survey
+from scrubtrack_operators.survey.scene import find_scene, sample_frames
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 FIRST_SEED = 100  # lower seeds were looked at while the method was made
@@ -69,13 +70,20 @@ class Recording:
     @classmethod
     def simulated(cls, settings: RoomSettings) -> "Recording":
         room = simulate(settings)
-        scene = survey(room.views[sample_slots(room.timeline)], room.rig, room.skeleton)
+        scene = find_scene(
+            room.views[sample_frames(room.timeline)], room.rig, room.skeleton, triangulate_stills
+        )
         return cls(scene, [room.views], Labels.of(room.truth, room.skeleton))
 
     @classmethod
     def shared(cls, name: str) -> "Recording":
         rig, aligned = read_folder(DATA / name)
-        scene = survey(aligned.select(sample_slots(aligned.timeline)), rig, aligned.skeleton)
+        scene = find_scene(
+            aligned.select(sample_frames(aligned.timeline)),
+            rig,
+            aligned.skeleton,
+            triangulate_stills,
+        )
         with (DATA / "truth" / f"{name}.parquet").open("rb") as file:
             return cls(scene, list(aligned), LabelFile(file, name).poses())
 

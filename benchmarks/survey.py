@@ -53,7 +53,7 @@ def timed_survey(recording: AlignedRecording, rig: Rig) -> tuple[Survey, float]:
     return survey, time.process_time() - start_s
 
 
-def faults(survey: Survey) -> set[tuple[str, str]]:
+def found_faults(survey: Survey) -> set[tuple[str, str]]:
     found = (each for each in survey.report.findings if each.kind != "unchecked")
     return {(each.kind, " ".join(each.cameras)) for each in found}
 
@@ -72,33 +72,33 @@ def random_room(rng: np.random.Generator, *, faulty: bool) -> SimulatedRecording
     return simulate(settings)
 
 
-def random_mishap(rng: np.random.Generator, kind: str, room: RoomSettings) -> CameraFault:
-    mishap = CameraFault(int(rng.integers(room.cameras)))
+def random_fault(rng: np.random.Generator, kind: str, room: RoomSettings) -> CameraFault:
+    fault = CameraFault(int(rng.integers(room.cameras)))
     axis, sign = rng.normal(size=3), rng.choice([-1, 1])
     turn_deg = axis / np.linalg.norm(axis) * np.exp(rng.uniform(np.log(2), np.log(15)))
     if "knock" in kind:
-        mishap = replace(mishap, turn_deg=tuple(turn_deg))
+        fault = replace(fault, turn_deg=tuple(turn_deg))
     if "late" in kind:
-        mishap = replace(mishap, window=Window(rng.uniform(0.25, 0.75) * room.duration_s))
+        fault = replace(fault, window=Window(rng.uniform(0.25, 0.75) * room.duration_s))
     if "lag" in kind:
-        mishap = replace(mishap, lag_s=sign * rng.uniform(0.15, 2))
+        fault = replace(fault, lag_s=sign * rng.uniform(0.15, 2))
     if "drift" in kind:
-        mishap = replace(mishap, drift=sign * rng.uniform(0.4, 2) / room.duration_s)
-    return replace(mishap, zoom=1.5) if "zoom" in kind else mishap
+        fault = replace(fault, drift=sign * rng.uniform(0.4, 2) / room.duration_s)
+    return replace(fault, zoom=1.5) if "zoom" in kind else fault
 
 
-def errors(survey: Survey, room: SimulatedRecording, mishap: CameraFault) -> dict[str, float]:
+def errors(survey: Survey, room: SimulatedRecording, fault: CameraFault) -> dict[str, float]:
     """How far the corrections are from the truth. The other cameras are off by 0.35° or so."""
-    own, ends_s = survey.corrections[mishap.camera], room.timeline.time_s[[0, -1]]
+    own, ends_s = survey.corrections[fault.camera], room.timeline.time_s[[0, -1]]
     found = {}
-    if any(mishap.turn_deg):
-        true = mishap.befall(room.true_rig.cameras[mishap.camera])
+    if any(fault.turn_deg):
+        true = fault.befall(room.true_rig.cameras[fault.camera])
         found["pose_deg"] = float(angle_deg(own.rotation_at(ends_s)[-1], true.rotation))
-    if mishap.window.start_s:
+    if fault.window.start_s:
         window = (*own.left_out, *(turn.window for turn in own.turns))[0]
-        found["date_s"] = abs((window.start_s or window.end_s or 0) - mishap.window.start_s)
-    if mishap.lag_s or mishap.drift:
-        lags_s = mishap.lag_s + mishap.drift * ends_s
+        found["date_s"] = abs((window.start_s or window.end_s or 0) - fault.window.start_s)
+    if fault.lag_s or fault.drift:
+        lags_s = fault.lag_s + fault.drift * ends_s
         found["lag_frames"] = np.abs(own.lag.at(ends_s + lags_s) - lags_s).max() * room.settings.fps
     return found
 
@@ -115,7 +115,7 @@ def sound_rooms(count: int, rng: np.random.Generator) -> dict[str, object]:
         survey, cpu_s = timed_survey(record(room), room.rig)
         verdicts.update(each.verdict for each in survey.report.cameras)
         costs_s.append(cpu_s)
-        if faults(survey):
+        if found_faults(survey):
             show("sound", room, None, survey)
     return {"rooms": count, "cameras": verdicts, "cpu_s": spread(costs_s)}
 
@@ -125,17 +125,17 @@ def faulty_rooms(count: int, kind: str, rng: np.random.Generator) -> dict[str, o
     figures: dict[str, list[float]] = {}
     for _ in range(count):
         room = random_room(rng, faulty=True)
-        mishap = random_mishap(rng, kind, room.settings)
-        survey, cpu_s = timed_survey(record(room, mishap), room.rig)
-        name = room.rig.names[mishap.camera]
-        if faults(survey) == {(each, name) for each in KINDS[kind]}:
+        fault = random_fault(rng, kind, room.settings)
+        survey, cpu_s = timed_survey(record(room, fault), room.rig)
+        name = room.rig.names[fault.camera]
+        if found_faults(survey) == {(each, name) for each in KINDS[kind]}:
             outcomes["right"] += 1
-            for key, value in (errors(survey, room, mishap) | {"cpu_s": cpu_s}).items():
+            for key, value in (errors(survey, room, fault) | {"cpu_s": cpu_s}).items():
                 figures.setdefault(key, []).append(value)
         else:
-            blamed = {camera for _, camera in faults(survey)}
+            blamed = {camera for _, camera in found_faults(survey)}
             outcomes["other camera" if blamed - {name} else "in part" if blamed else "missed"] += 1
-            show(kind, room, mishap, survey)
+            show(kind, room, fault, survey)
     return {"rooms": count, **outcomes} | {key: spread(each) for key, each in figures.items()}
 
 
@@ -149,9 +149,9 @@ def shared_recordings() -> dict[str, object]:
     return found
 
 
-def show(kind: str, room: SimulatedRecording, mishap: CameraFault | None, survey: Survey) -> None:
+def show(kind: str, room: SimulatedRecording, fault: CameraFault | None, survey: Survey) -> None:
     settings = room.settings.model_dump(exclude_defaults=True)
-    print(kind, settings, mishap, [each.message for each in survey.report.findings], flush=True)
+    print(kind, settings, fault, [each.message for each in survey.report.findings], flush=True)
 
 
 def main() -> None:

@@ -27,9 +27,9 @@ LATE_KNOCK = CameraFault(0, (3, 2, 0), window=Window(14.0))
 WHOLE_PICTURE = [[0, 0], [1280, 0], [1280, 720], [0, 720]]
 
 
-def write(folder, *mishaps):
+def write(folder, *faults):
     simulated, names = room(), room().rig.names
-    recording = record(simulated, *mishaps)
+    recording = record(simulated, *faults)
     [views] = recording
     folder.mkdir()
     (folder / "calibration.toml").write_text(calibration_text(simulated.rig))

@@ -6,17 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from scrubtrack_operators.fusion.default.anatomy import joints_of, rigid_bones_of
-from scrubtrack_operators.fusion.default.measurements import Measurements
-from scrubtrack_operators.fusion.default.online.tracker import OnlineTracker
-from scrubtrack_operators.fusion.default.settings import FusionSettings
 from scrubtrack_operators.model.arrays import OMITTED, Floats
 from scrubtrack_operators.model.camera import Camera, Rig
 from scrubtrack_operators.model.detections import Detections, Views
-from scrubtrack_operators.model.poses import NO_DETECTION
+from scrubtrack_operators.model.poses import NO_DETECTION, Poses
 from scrubtrack_operators.model.scene import Scene
 from scrubtrack_operators.model.skeleton import Skeleton
 from scrubtrack_operators.survey.cameras.findings import Finding, wrong_depth
 from scrubtrack_operators.survey.floor import guess_floor
+from scrubtrack_operators.survey.scene import Triangulate
 
 _MIN_PEOPLE = 10
 # Where fewer of a camera's people are paired, the pairs may be chance crossings of rays.
@@ -27,13 +25,15 @@ _MIN_HUMANS, _MAX_GIANTS = 0.15, 2 / 3  # shares of the detections
 _MIN_CONFIDENCE = 0.3
 
 
-def check_depth(sample: Views, rig: Rig, skeleton: Skeleton, *, applied: bool) -> Iterator[Finding]:
+def check_depth(
+    sample: Views, rig: Rig, skeleton: Skeleton, triangulate: Triangulate, *, applied: bool
+) -> Iterator[Finding]:
     """A finding for each camera whose depth is not that of the people whom it shows."""
     if not sample.has_depth.any():
         return
     scene = Scene(rig, guess_floor(rig), skeleton)
     flat = replace(sample, detections=replace(sample.detections, depth_m=OMITTED))
-    crossed = OnlineTracker(scene, FusionSettings(coast_s=0)).step(flat)
+    crossed = triangulate(flat, scene)
     for index, camera in enumerate(rig):
         own = sample.detections[sample.detections.camera == index]
         ratios = _ratios(sample, crossed, index, scene)
@@ -46,14 +46,15 @@ def check_depth(sample: Views, rig: Rig, skeleton: Skeleton, *, applied: bool) -
             yield wrong_depth(camera.name, fault, applied=applied)
 
 
-def _ratios(sample: Views, crossed: Measurements, index: int, scene: Scene) -> Floats:
+def _ratios(sample: Views, crossed: Poses, index: int, scene: Scene) -> Floats:
     """For each person whom camera `index` shares with another, its depth over the triangulated."""
     crossed = crossed[crossed.detection[:, index] != NO_DETECTION]
-    found = sample.detections[sample.bounds[crossed.slot, index] + crossed.detection[:, index]]
-    camera, floor = scene.rig.cameras[index], scene.floor
-    true_m = (crossed.xyz @ floor.axes + floor.origin - camera.centre) @ camera.rotation[2]
+    first = sample.bounds[sample.frame.searchsorted(crossed.frame), index]
+    found = sample.detections[first + crossed.detection[:, index]]
+    camera = scene.rig.cameras[index]
+    true_m = (crossed.xyz - camera.centre) @ camera.rotation[2]
     measured_m = found.joint_depth_m + joints_of(scene.skeleton)["flesh_m"]
-    return _row_medians(np.where(crossed.is_fixed, measured_m / true_m, np.nan))
+    return _row_medians(measured_m / true_m)
 
 
 def _sizes(found: Detections, camera: Camera, skeleton: Skeleton) -> Floats:

@@ -1,47 +1,52 @@
-"""Learn the room from a bounded, deterministic sample of its recording."""
+"""The whole survey of a recording: its cameras are checked and corrected, its floor is found."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-import numpy as np
-
-from scrubtrack_operators.fusion.default.online.tracker import OnlineTracker
-from scrubtrack_operators.fusion.default.settings import FusionSettings
-from scrubtrack_operators.model.arrays import Floats, Ints
 from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.model.detections import Views
 from scrubtrack_operators.model.scene import Scene
-from scrubtrack_operators.model.skeleton import Skeleton
-from scrubtrack_operators.model.timeline import Timeline, is_watched
-from scrubtrack_operators.survey.floor import BodyAxes, find_floor, guess_floor
-
-SAMPLE_FRAMES = 100
-_WELL_SEEN = 0.45  # networks guess at legs behind a table, with less confidence than this
-
-
-def sample_slots(timeline: Timeline) -> Ints:
-    """Positions in `timeline`, spread evenly over the frames at which people can be found."""
-    usable = np.flatnonzero(is_watched(timeline.has_picture, timeline.has_depth))
-    picks = np.linspace(0, len(usable) - 1, min(len(usable), SAMPLE_FRAMES))
-    return usable[picks.round().astype(np.int64)]
+from scrubtrack_operators.sources.keypoints.aligned import AlignedRecording
+from scrubtrack_operators.survey.cameras.check import check_cameras
+from scrubtrack_operators.survey.cameras.corrected import CorrectedRecording
+from scrubtrack_operators.survey.cameras.findings import SurveyReport
+from scrubtrack_operators.survey.cameras.settings import SurveySettings
+from scrubtrack_operators.survey.depth import check_depth
+from scrubtrack_operators.survey.room.masks import Masks
+from scrubtrack_operators.survey.scene import Triangulate, find_scene, sample_frames
 
 
-def survey(sample: Views, rig: Rig, skeleton: Skeleton) -> Scene:
-    """The scene that `sample` shows."""
-    guess = Scene(rig, guess_floor(rig), skeleton)
-    return replace(guess, floor=find_floor(_find_figures(sample, guess), rig))
+@dataclass(frozen=True)
+class Surveyed:
+    """A recording that is ready for fusion. `sample` is the part of it that showed the floor."""
+
+    recording: CorrectedRecording
+    scene: Scene
+    sample: Views
+    report: SurveyReport
 
 
-def _find_figures(sample: Views, guess: Scene) -> BodyAxes:
-    """Triangulate each frame on its own, which takes no knowledge of the floor."""
-    rows = OnlineTracker(guess, FusionSettings(coast_s=0)).step(sample)
-    xyz = np.where(rows.is_fixed[..., None], rows.xyz, np.nan)
-    xyz = xyz @ guess.floor.axes + guess.floor.origin
-    skeleton = guess.skeleton
-    (spine,) = skeleton.add_spine(xyz)
-    shoulders, hips = spine[:, skeleton.with_spine.index("torso", "stomach")].transpose(1, 0, 2)
-    ankles: Floats = np.full_like(hips, np.nan)
-    if "left_ankle" in skeleton and "right_ankle" in skeleton:
-        both = skeleton.index("left_ankle", "right_ankle")
-        well_seen = rows.score[:, both].min(axis=1) > _WELL_SEEN
-        ankles[well_seen] = xyz[well_seen][:, both].mean(axis=1)
-    return BodyAxes(shoulders, hips, ankles)
+def survey(
+    recording: AlignedRecording,
+    rig: Rig,
+    masks: Masks,
+    settings: SurveySettings,
+    triangulate: Triangulate,
+) -> Surveyed:
+    """Check the cameras and their depth, apply the corrections, and find the floor."""
+    checked, skeleton = check_cameras(recording, rig, masks, settings), recording.skeleton
+    corrected = CorrectedRecording(recording, checked.corrections, masks)
+    sample = corrected.select(sample_frames(corrected.timeline))
+    faults = tuple(
+        check_depth(sample, checked.rig, skeleton, triangulate, applied=settings.correct)
+    )
+    if faults and settings.correct:
+        unsound = {name for fault in faults for name in fault.cameras}
+        corrections = [
+            replace(each, is_depth_sound=each.camera.name not in unsound)
+            for each in checked.corrections
+        ]
+        corrected = CorrectedRecording(recording, corrections, masks)
+        sample = corrected.select(sample_frames(corrected.timeline))
+    report = replace(checked.report, findings=checked.report.findings + faults)
+    scene = find_scene(sample, checked.rig, skeleton, triangulate)
+    return Surveyed(corrected, scene, sample, report)

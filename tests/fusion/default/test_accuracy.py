@@ -6,11 +6,12 @@ import pytest
 
 from scrubtrack_operators.evaluation.labels import Labels
 from scrubtrack_operators.evaluation.poses import score_poses
+from scrubtrack_operators.fusion.default.stills import triangulate_stills
 from scrubtrack_operators.model.tables import poses_table
 from scrubtrack_operators.simulation.recording import simulate
 from scrubtrack_operators.simulation.room import Faults, RoomSettings
 from scrubtrack_operators.sources.keypoints.folder import read_folder
-from scrubtrack_operators.survey.survey import sample_slots, survey
+from scrubtrack_operators.survey.scene import find_scene, sample_frames
 from tests.fusion.default.stage import fuse
 from tests.shared import reference_score, shared
 
@@ -18,7 +19,9 @@ from tests.shared import reference_score, shared
 def fuse_shared(name):
     calibration = shared(f"data/{name.partition('/')[0]}/calibration.toml")
     rig, aligned = read_folder(shared(f"data/{name}"), calibration)
-    scene = survey(aligned.select(sample_slots(aligned.timeline)), rig, aligned.skeleton)
+    scene = find_scene(
+        aligned.select(sample_frames(aligned.timeline)), rig, aligned.skeleton, triangulate_stills
+    )
     return fuse(aligned.select(np.arange(len(aligned.timeline))), scene), scene
 
 
@@ -30,7 +33,9 @@ def score_shared(name, protocol, folder):
 
 def fuse_simulated(**settings):
     room = simulate(RoomSettings(**settings))
-    scene = survey(room.views[sample_slots(room.timeline)], room.rig, room.skeleton)
+    scene = find_scene(
+        room.views[sample_frames(room.timeline)], room.rig, room.skeleton, triangulate_stills
+    )
     return fuse(room.views, scene), room
 
 

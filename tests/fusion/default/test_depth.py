@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from scrubtrack_operators.fusion.default.stills import triangulate_stills
 from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.model.skeleton import COCO_17
 from scrubtrack_operators.perception.depth import surface_m
 from scrubtrack_operators.simulation.recording import simulate
 from scrubtrack_operators.simulation.renderer import SceneRenderer
 from scrubtrack_operators.simulation.room import RoomSettings
-from scrubtrack_operators.survey.survey import survey
+from scrubtrack_operators.survey.scene import find_scene
 from tests.fusion.default.stage import LYING, RIG, SCENE, SITTING, STANDING, film, fuse, path
 
 FRAMES = 50
@@ -107,7 +108,7 @@ def test_a_picture_on_a_monitor_and_a_doubtful_guess_are_nobody():
 def test_one_camera_with_depth_shows_the_floor():
     views = film_depth(path(STANDING, (-2, -1), (2, 1), FRAMES), seen=only(0))
     views = replace(views, has_picture=views.has_picture[:, :1], has_depth=views.has_depth[:, :1])
-    floor = survey(views, Rig(RIG.cameras[:1]), SCENE.skeleton).floor
+    floor = find_scene(views, Rig(RIG.cameras[:1]), SCENE.skeleton, triangulate_stills).floor
     assert floor.measured
     assert (*floor.up, floor.level_m) == pytest.approx((0, 0, 1, 0), abs=0.03)
 
@@ -132,7 +133,7 @@ def test_rendered_depth_finds_most_of_those_whom_one_of_three_cameras_detects():
     alone = alone[alone.views[:, trunk_and_arms].sum(axis=1) >= 3]  # as the benchmark counts
 
     def recall(views):
-        poses = fuse(views, survey(views, room.rig, room.skeleton))
+        poses = fuse(views, find_scene(views, room.rig, room.skeleton, triangulate_stills))
         apart_m = np.linalg.norm(alone.xyz[:, None] - poses.xyz, axis=-1)[..., trunk_and_arms]
         is_near = np.ma.masked_invalid(apart_m).mean(axis=-1).filled(np.inf) < 0.3
         return (is_near & (alone.frame[:, None] == poses.frame)).any(axis=1).mean()

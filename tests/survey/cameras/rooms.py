@@ -23,8 +23,8 @@ def survey_of(recording, rig, **settings):
     return check_cameras(recording, rig, Masks(RoomLimits(), rig.names), SurveySettings(**settings))
 
 
-def survey(simulated, *mishaps, rig=None, **settings):
-    return survey_of(record(simulated, *mishaps), rig or simulated.rig, **settings)
+def survey(simulated, *faults, rig=None, **settings):
+    return survey_of(record(simulated, *faults), rig or simulated.rig, **settings)
 
 
 def verdicts(surveyed):

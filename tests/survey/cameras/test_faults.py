@@ -16,8 +16,8 @@ from tests.shared import shared
 from tests.survey.cameras.rooms import FPS, room, survey, survey_of, verdicts
 
 
-def off_deg(rotation, mishap, simulated):
-    true = mishap.befall(simulated.true_rig.cameras[mishap.camera])
+def off_deg(rotation, fault, simulated):
+    true = fault.befall(simulated.true_rig.cameras[fault.camera])
     return np.degrees(Rotation.from_matrix(np.array(rotation) @ true.rotation.T).magnitude())
 
 
@@ -53,45 +53,45 @@ def test_a_knock_is_found_from_real_keypoints():
 
 @pytest.mark.parametrize("turn_deg", [(0, 2, 0), (-9, 12, 4)])
 def test_a_knocked_camera_is_turned_back_and_the_others_hold_the_frame(turn_deg):
-    mishap = CameraFault(1, turn_deg)
+    fault = CameraFault(1, turn_deg)
 
-    surveyed = survey(room(), mishap, max_lag_s=0)
+    surveyed = survey(room(), fault, max_lag_s=0)
 
     assert verdicts(surveyed) == ["good", "corrected", "good", "good"]
-    assert off_deg(surveyed.rig["cam2"].rotation, mishap, room()) < 0.6
+    assert off_deg(surveyed.rig["cam2"].rotation, fault, room()) < 0.6
     np.testing.assert_allclose(surveyed.rig.centres, room().rig.centres, atol=1e-9)
     assert np.array_equal(surveyed.rig["cam3"].rotation, room().rig["cam3"].rotation)
 
 
 def test_a_camera_that_was_moved_is_put_in_its_new_place():
-    mishap = CameraFault(2, (1, 1, 0), shift_m=(0.3, 0.1, -0.25))
+    fault = CameraFault(2, (1, 1, 0), shift_m=(0.3, 0.1, -0.25))
 
-    surveyed = survey(room(), mishap, max_lag_s=0)
+    surveyed = survey(room(), fault, max_lag_s=0)
 
-    true = room().true_rig["cam3"].centre + mishap.shift_m
+    true = room().true_rig["cam3"].centre + fault.shift_m
     assert np.linalg.norm(surveyed.rig["cam3"].centre - true) < 0.08
 
 
 def test_the_frame_holds_even_where_most_cameras_were_knocked():
-    mishaps = CameraFault(0, (3, 0, 0)), CameraFault(1, (0, -2, 1)), CameraFault(3, (-1, 3, 1))
+    faults = CameraFault(0, (3, 0, 0)), CameraFault(1, (0, -2, 1)), CameraFault(3, (-1, 3, 1))
 
-    surveyed = survey(room(), *mishaps, max_lag_s=0)
+    surveyed = survey(room(), *faults, max_lag_s=0)
 
     assert verdicts(surveyed) == ["corrected", "corrected", "good", "corrected"]
-    for each in mishaps:
+    for each in faults:
         assert off_deg(surveyed.rig.cameras[each.camera].rotation, each, room()) < 0.8
 
 
 @pytest.mark.parametrize("window", [Window(None, 9.0), Window(6.0, 15.0)])
 def test_a_knock_in_mid_recording_is_dated(window):
-    mishap = CameraFault(0, (3, 2, 0), window=window)
+    fault = CameraFault(0, (3, 2, 0), window=window)
 
-    surveyed = survey(room(), mishap, max_lag_s=0)
+    surveyed = survey(room(), fault, max_lag_s=0)
 
     [finding] = surveyed.report.findings
     assert (finding.kind, finding.cameras) == ("knock", ("cam1",))
     assert vars(finding.window) == pytest.approx(vars(window), abs=0.3)
-    assert off_deg(finding.rotation, mishap, room()) < 0.8
+    assert off_deg(finding.rotation, fault, room()) < 0.8
     assert calibration_text(surveyed.rig) == calibration_text(room().rig)
 
 
@@ -160,12 +160,12 @@ def test_of_two_cameras_the_first_keeps_the_time():
 
 def test_two_cameras_on_one_mount_are_not_compared():
     rig = room().rig
-    mishap = CameraFault(
+    fault = CameraFault(
         1, shift_m=tuple(rig["cam1"].centre - room().true_rig["cam2"].centre + 0.01)
     )
-    beside = Rig((rig["cam1"], mishap.befall(room().true_rig["cam2"]), rig["cam3"], rig["cam4"]))
+    beside = Rig((rig["cam1"], fault.befall(room().true_rig["cam2"]), rig["cam3"], rig["cam4"]))
 
-    assert survey(room(), mishap, rig=beside, max_lag_s=0).report.cameras[0].agreement < 0.5
+    assert survey(room(), fault, rig=beside, max_lag_s=0).report.cameras[0].agreement < 0.5
 
 
 def test_a_motionless_scene_is_not_checkable_and_never_corrected():

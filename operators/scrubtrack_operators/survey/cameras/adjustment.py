@@ -20,7 +20,7 @@ _NARROWING_M = (0.2, 0.15, 0.1, 0.07, TOLERANCE_M, TOLERANCE_M)
 _STEPS_A_MATCHING = 3
 # The prior on a step, which holds still what the people don't show: radians, then metres.
 _STEP_SPREAD = np.repeat([np.radians(5), 0.3], 3)
-_PERSON_ERROR_M = 0.03  # the joints of one sighting err together, so they count as one
+_PERSON_ERROR_M = 0.03  # the joints of one detection err together, so they count as one
 
 _SEARCH_DEG = np.arange(-21, 22, 3.5)
 _SEARCH_TOLERANCE_M = 0.12
@@ -43,56 +43,56 @@ class Fit:
 
 
 def adjust(
-    panel: CameraConsensus, index: int, start: Camera, moments: Bools, *, shift: bool = False
+    consensus: CameraConsensus, index: int, start: Camera, moments: Bools, *, shift: bool = False
 ) -> Fit:
     """The pose near `start` that suits `moments`. It only turns, unless it may `shift` too."""
-    if not panel.partners(index):
-        return Fit(start, np.inf, np.zeros(len(panel.time_s)))
-    everything, camera = panel.sightings[index], start
+    if not consensus.partners(index):
+        return Fit(start, np.inf, np.zeros(len(consensus.time_s)))
+    everything, camera = consensus.people[index], start
     seen = everything[moments[everything.moment]]
     free = 6 if shift else 3
     for tolerance_m in _NARROWING_M:
-        matches = panel.match_partners(index, _aim(seen, camera), tolerance_m)
+        matches = consensus.match_partners(index, _aim(seen, camera), tolerance_m)
         miss_m, slopes, weight = map(np.concatenate, zip(*map(_linearise, matches), strict=True))
         step, covariance = _solve(
             miss_m, slopes[:, :free], weight, _STEP_SPREAD[:free], tolerance_m
         )
         camera = _moved(camera, *step.reshape(-1, 3))
     error_deg = np.degrees(np.sqrt(np.linalg.eigvalsh(covariance[:3, :3]).max()))
-    support = panel.support(panel.match_partners(index, _aim(everything, camera)))
+    support = consensus.support(consensus.match_partners(index, _aim(everything, camera)))
     return Fit(camera, float(error_deg), support)
 
 
-def turn_together(panel: CameraConsensus, cameras: list[int]) -> CameraConsensus:
+def turn_together(consensus: CameraConsensus, cameras: list[int]) -> CameraConsensus:
     """Turn `cameras` at once, about their centres. They may be all that there are."""
     spread = np.tile(_STEP_SPREAD[:3], len(cameras))
     for tolerance_m in _NARROWING_M:
-        rows = (_linearise_pair(panel, pair, cameras, tolerance_m) for pair in panel.pairs)
+        rows = (_linearise_pair(consensus, pair, cameras, tolerance_m) for pair in consensus.pairs)
         miss_m, slopes, weight = map(np.concatenate, zip(*rows, strict=True))
         step, _ = _solve(miss_m, slopes, weight, spread, tolerance_m)
         for index, turn in zip(cameras, step.reshape(-1, 3), strict=True):
-            own = panel.corrections[index]
-            panel = panel.amend(index, own.with_pose(_moved(own.camera, turn)))
-    return panel
+            own = consensus.corrections[index]
+            consensus = consensus.amend(index, own.with_pose(_moved(own.camera, turn)))
+    return consensus
 
 
-def search(panel: CameraConsensus, index: int, moments: Bools) -> Fit:
+def search(consensus: CameraConsensus, index: int, moments: Bools) -> Fit:
     """Adjust from the likeliest of a grid of pans and tilts, for a camera that is far off."""
-    camera, seen = panel.corrections[index].camera, panel.sightings[index]
+    camera, seen = consensus.corrections[index].camera, consensus.people[index]
     chosen = np.unique(seen.moment[moments[seen.moment]])
-    few = panel.only(chosen[:: 1 + len(chosen) // _SEARCH_MOMENTS])
+    few = consensus.only(chosen[:: 1 + len(chosen) // _SEARCH_MOMENTS])
     grid = [(tilt, pan, 0) for tilt in _SEARCH_DEG for pan in _SEARCH_DEG]
     turns = Rotation.from_rotvec(grid, degrees=True).as_matrix()
     starts = [placed(camera, turn @ camera.rotation) for turn in turns]
 
-    def promise(start: Camera) -> float:
-        bundle = _aim(few.sightings[index], start)
+    def coarse_support(start: Camera) -> float:
+        bundle = _aim(few.people[index], start)
         return float(few.support(few.match_partners(index, bundle, _SEARCH_TOLERANCE_M)).sum())
 
-    likeliest = sorted(starts, key=promise)[-_SEARCH_STARTS:]
-    fits = [adjust(panel, index, start, moments) for start in likeliest]
+    likeliest = sorted(starts, key=coarse_support)[-_SEARCH_STARTS:]
+    fits = [adjust(consensus, index, start, moments) for start in likeliest]
     best = max(fits, key=lambda fit: fit.support[moments].sum())
-    return adjust(panel, index, best.camera, moments)
+    return adjust(consensus, index, best.camera, moments)
 
 
 def _aim(seen: SampledRays, camera: Camera) -> Bundle:
@@ -119,12 +119,12 @@ def _solve(
 
 
 def _linearise_pair(
-    panel: CameraConsensus, pair: Pair, cameras: list[int], tolerance_m: float
+    consensus: CameraConsensus, pair: Pair, cameras: list[int], tolerance_m: float
 ) -> tuple[Floats, Floats, Floats]:
     """As `_linearise`, but for turns of each of `cameras`."""
-    one, other = (panel.bundles[index] for index in pair)
+    one, other = (consensus.bundles[index] for index in pair)
     miss_m, own, weight = _linearise(match(one, other, tolerance_m))
-    by_camera = np.zeros((len(miss_m), len(panel.bundles), 3))
+    by_camera = np.zeros((len(miss_m), len(consensus.bundles), 3))
     by_camera[:, pair[0]] = own[:, :3]
     by_camera[:, pair[1]] = np.cross(other.centre - one.centre, own[:, 3:]) - own[:, :3]
     return miss_m, by_camera[:, cameras].reshape(len(miss_m), 3 * len(cameras)), weight

@@ -60,7 +60,7 @@ def check_cameras(
     meant, mistakes = undo_mistakes(given)
     checkable = _checkable(meant)
     mended = _correct(meant, checkable, settings) if checkable else meant
-    is_trusted = _is_anchored(mended) and _is_in_accord(mended, checkable, settings)
+    is_trusted = _is_anchored(mended) and _is_consistent(mended, checkable, settings)
     final = mended if _is_anchored(mended) else meant
     if settings.unit_m is None:
         _require_human(final, unit_m)
@@ -71,7 +71,7 @@ def check_cameras(
     for own in final.corrections:
         found += findings.describe_correction(own, time_s, applied=applied)
     if not is_trusted:
-        found.append(findings.discord([rig.names[index] for index in checkable]))
+        found.append(findings.inconsistent([rig.names[index] for index in checkable]))
     found += _unchecked(final, checkable, rig)
     checks = (
         CameraCheck(
@@ -88,27 +88,27 @@ def check_cameras(
     return Survey(used.corrections, SurveyReport(unit_m, applied, tuple(checks), tuple(found)))
 
 
-def _with_unit(panel: CameraConsensus, rig: Rig, unit_m: float) -> CameraConsensus:
-    return replace(panel, corrections=tuple(map(Correction, in_metres(rig, unit_m))))
+def _with_unit(consensus: CameraConsensus, rig: Rig, unit_m: float) -> CameraConsensus:
+    return replace(consensus, corrections=tuple(map(Correction, in_metres(rig, unit_m))))
 
 
-def _infer_unit_m(panel: CameraConsensus, rig: Rig, stated_m: float | None) -> float:
+def _infer_unit_m(consensus: CameraConsensus, rig: Rig, stated_m: float | None) -> float:
     """Where the rig's size leaves a choice, the size of the people settles it.
 
     A stated unit gives way to metres too, or the rig of an earlier result would be scaled twice.
     """
     units_m = [stated_m, 1.0] if stated_m else possible_units_m(rig)
     for unit_m in units_m if len(units_m) > 1 else ():
-        meant, _ = undo_mistakes(_with_unit(panel, rig, unit_m))
+        meant, _ = undo_mistakes(_with_unit(consensus, rig, unit_m))
         if is_human(body_size(meant)):
             return unit_m
     return units_m[0]
 
 
-def _checkable(panel: CameraConsensus) -> list[int]:
+def _checkable(consensus: CameraConsensus) -> list[int]:
     """The cameras that saw people move. One still figure can be matched with anything."""
-    weights = (seen.weight for seen in panel.sightings)
-    places = [own[own * len(panel.time_s) * _PASSING > 1].sum() for own in weights]
+    weights = (seen.weight for seen in consensus.people)
+    places = [own[own * len(consensus.time_s) * _PASSING > 1].sum() for own in weights]
     cameras = [index for index, own in enumerate(places) if own >= _MIN_PLACES]
     return cameras if len(cameras) > 1 else []
 
@@ -117,41 +117,43 @@ def _correct(
     start: CameraConsensus, cameras: list[int], settings: SurveySettings
 ) -> CameraConsensus:
     """Mend and leave out. A camera that is of no use at all gets no say in mending the others."""
-    panel = leave_out(mend(start, cameras, settings), cameras)
-    useless = [index for index in cameras if WHOLE in panel.corrections[index].left_out]
+    consensus = leave_out(mend(start, cameras, settings), cameras)
+    useless = [index for index in cameras if WHOLE in consensus.corrections[index].left_out]
     if not useless:
-        return panel
+        return consensus
     for index in useless:
         start = start.amend(index, replace(start.corrections[index], left_out=(WHOLE,)))
     return _correct(start, [index for index in cameras if index not in useless], settings)
 
 
-def _is_anchored(panel: CameraConsensus) -> bool:
+def _is_anchored(consensus: CameraConsensus) -> bool:
     """Whether the room's frame and scale survive: two cameras are untouched, or all only turned.
 
     Otherwise even another room's calibration can be bent until it fits.
     """
-    own = panel.corrections
-    untouched = sum(not own[index].pose for index in panel.witnesses)
+    own = consensus.corrections
+    untouched = sum(not own[index].pose for index in consensus.active)
     return untouched > 1 or not any(each.is_shifted or each.left_out for each in own)
 
 
-def _is_in_accord(panel: CameraConsensus, checkable: list[int], settings: SurveySettings) -> bool:
+def _is_consistent(
+    consensus: CameraConsensus, checkable: list[int], settings: SurveySettings
+) -> bool:
     """Whether the cameras agree now. Two that another pose would suit better do not."""
-    judged = [index for index in checkable if index in panel.witnesses]
+    judged = [index for index in checkable if index in consensus.active]
     suspects = judged if len(judged) == 2 else []
-    if any(any(propose_poses(panel, index, settings.min_turn_deg)) for index in suspects):
+    if any(any(propose_poses(consensus, index, settings.min_turn_deg)) for index in suspects):
         return False
-    return not judged or panel.agreement().share > MIN_AGREEMENT
+    return not judged or consensus.agreement().share > MIN_AGREEMENT
 
 
-def _require_human(panel: CameraConsensus, unit_m: float) -> None:
-    size = _sure_size(panel)
+def _require_human(consensus: CameraConsensus, unit_m: float) -> None:
+    size = _sure_size(consensus)
     if size is None:
         # In a unit that is much too long, such as feet taken for metres, no rays seem to meet.
-        rig = Rig(tuple(each.camera for each in panel.corrections))
+        rig = Rig(tuple(each.camera for each in consensus.corrections))
         factor = usual_unit_m(rig)
-        shrunk = _sure_size(_with_unit(panel, rig, factor)) if factor < _MUCH_SMALLER else None
+        shrunk = _sure_size(_with_unit(consensus, rig, factor)) if factor < _MUCH_SMALLER else None
         if shrunk and is_human(shrunk):
             size = shrunk / factor
     if size and not is_human(size):
@@ -162,8 +164,8 @@ def _require_human(panel: CameraConsensus, unit_m: float) -> None:
         )
 
 
-def _sure_size(panel: CameraConsensus) -> float | None:
-    return body_size(panel) if panel.agreement().share > MIN_AGREEMENT else None
+def _sure_size(consensus: CameraConsensus) -> float | None:
+    return body_size(consensus) if consensus.agreement().share > MIN_AGREEMENT else None
 
 
 def _unit(unit_m: float, settings: SurveySettings) -> Iterator[Finding]:
@@ -173,34 +175,34 @@ def _unit(unit_m: float, settings: SurveySettings) -> Iterator[Finding]:
             yield Finding("unit", (), message)
 
 
-def _unchecked(panel: CameraConsensus, checkable: list[int], rig: Rig) -> Iterator[Finding]:
-    present = np.flatnonzero(panel.sampler.timeline.has_picture.any(axis=0)).tolist()
+def _unchecked(consensus: CameraConsensus, checkable: list[int], rig: Rig) -> Iterator[Finding]:
+    present = np.flatnonzero(consensus.sampler.timeline.has_picture.any(axis=0)).tolist()
     if len(present) == 1:
         yield findings.alone(rig.names[present[0]])
         return
     unjudged = [index for index in present if index not in checkable]
-    at_odds = [index for index in unjudged if _is_at_odds(panel, index)]
-    if rest := [rig.names[index] for index in unjudged if index not in at_odds]:
+    disagreeing = [index for index in unjudged if _disagrees(consensus, index)]
+    if rest := [rig.names[index] for index in unjudged if index not in disagreeing]:
         yield findings.unchecked(rest)
-    if at_odds:
-        yield findings.unchecked([rig.names[index] for index in at_odds], at_odds=True)
+    if disagreeing:
+        yield findings.unchecked([rig.names[index] for index in disagreeing], disagreeing=True)
 
 
-def _is_at_odds(panel: CameraConsensus, index: int) -> bool:
-    own = panel.agreement(index)
-    least = max(MIN_AGREEMENT / 2, panel.agreement_without(index).share / 4)
+def _disagrees(consensus: CameraConsensus, index: int) -> bool:
+    own = consensus.agreement(index)
+    least = max(MIN_AGREEMENT / 2, consensus.agreement_without(index).share / 4)
     return int(np.count_nonzero(own.possible)) > 2 and own.share < least
 
 
 def _verdict(kinds: set[findings.Kind], checkable: bool, applied: bool) -> Verdict:
-    mended = kinds & {"convention", "knock", "clock", "outcast"}
-    if "discord" in kinds or (mended and not applied):
+    mended = kinds & {"convention", "knock", "clock", findings.OUTLIER}
+    if findings.INCONSISTENT in kinds or (mended and not applied):
         return "faulty"
     if mended:
-        return "left out" if "outcast" in kinds else "corrected"
+        return "left out" if findings.OUTLIER in kinds else "corrected"
     return "good" if checkable else "not checkable"
 
 
-def _share(panel: CameraConsensus, index: int) -> float | None:
-    own = panel.agreement(index)
+def _share(consensus: CameraConsensus, index: int) -> float | None:
+    own = consensus.agreement(index)
     return round(own.share, 3) if own.possible.any() else None

@@ -1,4 +1,4 @@
-"""The cameras as witnesses of the same moments, and how far each agrees with the others."""
+"""What the cameras saw at the same moments, and how far each agrees with the others."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -40,13 +40,13 @@ class CameraConsensus:
     sampler: Sampler
     time_s: Floats
     corrections: tuple[Correction, ...]
-    sightings: tuple[SampledRays, ...]
+    people: tuple[SampledRays, ...]
 
     @classmethod
     def read(
         cls, sampler: Sampler, time_s: Floats, corrections: Sequence[Correction]
     ) -> "CameraConsensus":
-        """The panel at `time_s`, or as near as the slow cameras have pictures."""
+        """The consensus at `time_s`, or as near as the slow cameras have pictures."""
         return cls.read_exactly(sampler, sampler.nudged(corrections, time_s), corrections)
 
     @classmethod
@@ -61,8 +61,8 @@ class CameraConsensus:
 
     def only(self, moments: Ints) -> "CameraConsensus":
         """As if nobody had been seen but at `moments`."""
-        kept = tuple(seen[np.isin(seen.moment, moments)] for seen in self.sightings)
-        return replace(self, sightings=kept)
+        kept = tuple(seen[np.isin(seen.moment, moments)] for seen in self.people)
+        return replace(self, people=kept)
 
     def amend(self, camera: int, correction: Correction) -> "CameraConsensus":
         """With another `correction` for one camera."""
@@ -75,27 +75,27 @@ class CameraConsensus:
     def bundles(self) -> tuple[Bundle, ...]:
         """Each camera's rays, at the moments at which it is used."""
         bundles = []
-        for own, seen in zip(self.corrections, self.sightings, strict=True):
+        for own, seen in zip(self.corrections, self.people, strict=True):
             seen = seen[own.is_used(self.time_s)[seen.moment]]
             rotation = own.rotation_at(self.time_s)[seen.moment]
             bundles.append(Bundle.aim(seen, rotation, own.camera.centre))
         return tuple(bundles)
 
     @cached_property
-    def witnesses(self) -> list[int]:
+    def active(self) -> list[int]:
         """The cameras that saw anybody."""
-        return [camera for camera, own in enumerate(self.bundles) if len(own.sightings)]
+        return [camera for camera, own in enumerate(self.bundles) if len(own.people)]
 
     @cached_property
     def pairs(self) -> list[Pair]:
-        """Each witness with its nearest neighbours."""
-        centres = np.array([self.bundles[camera].centre for camera in self.witnesses])
+        """Each active camera with its nearest neighbours."""
+        centres = np.array([self.bundles[camera].centre for camera in self.active])
         pairs = set()
-        for camera, centre in zip(self.witnesses, centres, strict=True):
+        for camera, centre in zip(self.active, centres, strict=True):
             distance = np.linalg.norm(centres - centre, axis=1)
             nearest_first = np.argsort(distance, kind="stable")
             apart = nearest_first[distance[nearest_first] > _SAME_PLACE * distance.max()]
-            others = [self.witnesses[each] for each in apart[:_NEIGHBOURS]]
+            others = [self.active[each] for each in apart[:_NEIGHBOURS]]
             pairs |= {(min(camera, each), max(camera, each)) for each in others}
         return sorted(pairs)
 
@@ -131,12 +131,12 @@ class CameraConsensus:
     def _agreement(self, pairs: Sequence[Pair]) -> Agreement:
         possible = np.zeros(len(self.time_s))
         for one, other in pairs:
-            possible += np.minimum(self._people[one], self._people[other])
+            possible += np.minimum(self._counts[one], self._counts[other])
         return Agreement(self.support([self.matches(pair) for pair in pairs]), possible)
 
     @cached_property
-    def _people(self) -> list[Floats]:
-        seen = (own.sightings for own in self.bundles)
+    def _counts(self) -> list[Floats]:
+        seen = (own.people for own in self.bundles)
         return [np.bincount(own.moment, own.weight, len(self.time_s)).astype(float) for own in seen]
 
     @cached_property

@@ -71,27 +71,27 @@ MISTAKES = (
 )
 
 
-def undo_mistakes(panel: CameraConsensus) -> tuple[CameraConsensus, dict[int, Mistake]]:
-    """The panel without the mistakes of all its cameras or of single ones, and whose they are."""
+def undo_mistakes(consensus: CameraConsensus) -> tuple[CameraConsensus, dict[int, Mistake]]:
+    """The cameras without the mistakes of all or of single ones, and whose those are."""
     found: dict[int, Mistake] = {}
-    everyone = range(len(panel.corrections))
-    for cameras in (everyone, *([camera] for camera in panel.witnesses)):
-        if not found.keys() & cameras and (mistake := _diagnose(panel, cameras)):
-            panel = _undo(panel, cameras, mistake)
+    everyone = range(len(consensus.corrections))
+    for cameras in (everyone, *([camera] for camera in consensus.active)):
+        if not found.keys() & cameras and (mistake := _diagnose(consensus, cameras)):
+            consensus = _undo(consensus, cameras, mistake)
             found |= dict.fromkeys(cameras, mistake)
-    return panel, found
+    return consensus, found
 
 
-def _diagnose(panel: CameraConsensus, cameras: Sequence[int]) -> Mistake | None:
+def _diagnose(consensus: CameraConsensus, cameras: Sequence[int]) -> Mistake | None:
     """The mistake without which `cameras` go from no agreement to a good one, on real people."""
     who = cameras[0] if len(cameras) == 1 else None
-    share = panel.agreement(who).share
-    if share >= _MIN_SHARE or not panel.pairs:
+    share = consensus.agreement(who).share
+    if share >= _MIN_SHARE or not consensus.pairs:
         return None
-    seen = np.unique(np.concatenate([panel.matches(pair).moment for pair in panel.pairs]))
-    few = panel.only(seen[:: 1 + len(seen) // _MOMENTS])
+    seen = np.unique(np.concatenate([consensus.matches(pair).moment for pair in consensus.pairs]))
+    few = consensus.only(seen[:: 1 + len(seen) // _MOMENTS])
     mistake = max(MISTAKES, key=lambda each: _undo(few, cameras, each).agreement(who).share)
-    mended = _undo(panel, cameras, mistake)
+    mended = _undo(consensus, cameras, mistake)
     pairs = [pair for pair in mended.pairs if who is None or who in pair]
     matches = sum(np.count_nonzero(mended.matches(pair).support) for pair in pairs)
     others = 0 if who is None else mended.agreement_without(who).share
@@ -103,7 +103,9 @@ def _diagnose(panel: CameraConsensus, cameras: Sequence[int]) -> Mistake | None:
     return mistake if is_clear else None
 
 
-def _undo(panel: CameraConsensus, cameras: Sequence[int], mistake: Mistake) -> CameraConsensus:
+def _undo(consensus: CameraConsensus, cameras: Sequence[int], mistake: Mistake) -> CameraConsensus:
     for index in cameras:
-        panel = panel.amend(index, Correction(mistake.undo(panel.corrections[index].camera)))
-    return panel
+        consensus = consensus.amend(
+            index, Correction(mistake.undo(consensus.corrections[index].camera))
+        )
+    return consensus

@@ -11,7 +11,7 @@ from scrubtrack_operators.model.detections import Detections, Views
 from scrubtrack_operators.model.timeline import NO_PICTURE, Timeline
 from scrubtrack_operators.sources.keypoints.aligned import AlignedRecording
 from scrubtrack_operators.survey.cameras.corrections import NO_LAG, Correction, Lag
-from scrubtrack_operators.survey.cameras.samples import nearest_slot, usual_step_s
+from scrubtrack_operators.survey.cameras.samples import nearest_frame, usual_step_s
 from scrubtrack_operators.survey.room.masks import Masks, blank
 
 
@@ -60,9 +60,9 @@ class CorrectedRecording:
     def __iter__(self) -> Iterator[Batch]:
         return map(self._batch, self.retimed)
 
-    def select(self, slots: Ints) -> Views:
-        """The trusted views at `slots`."""
-        return self._batch(self.retimed.select(slots)).trusted
+    def select(self, indices: Ints) -> Views:
+        """The trusted views at `indices`."""
+        return self._batch(self.retimed.select(indices)).trusted
 
     def _batch(self, views: Views) -> Batch:
         hidden, used = self._masks.hide(views.detections), self._used(views.time_s)
@@ -129,9 +129,9 @@ def _retime(recording: AlignedRecording, lags: Sequence[Lag]) -> AlignedRecordin
 
 
 def _sources(timeline: Timeline, lag: Lag) -> Ints:
-    """(F,) the slot whose picture belongs at each frame, or -1. No picture is used twice."""
+    """(F,) the frame_index whose picture belongs at each frame, or -1. No picture is used twice."""
     time_s = timeline.time_s
-    source = nearest_slot(time_s, time_s - lag.at(time_s), usual_step_s(time_s))
+    source = nearest_frame(time_s, time_s - lag.at(time_s), usual_step_s(time_s))
     return np.where(np.diff(source, prepend=-1) == 0, -1, source)
 
 
@@ -139,5 +139,5 @@ def _by_camera_frame(recording: AlignedRecording) -> Iterator[Detections]:
     timeline = recording.timeline
     for views in recording:
         found = views.detections
-        slot = timeline.frame.searchsorted(found.frame)
-        yield replace(found, frame=timeline.camera_frame[slot, found.camera])
+        frame_index = timeline.frame.searchsorted(found.frame)
+        yield replace(found, frame=timeline.camera_frame[frame_index, found.camera])

@@ -14,21 +14,21 @@ from scrubtrack_operators.survey.cameras.samples import MIN_JOINTS, SampledRays,
 
 TOLERANCE_M = 0.05  # about what a pose network's rays miss by in a good rig
 
-_CHANCE = 0.35  # the likeness that two different people often reach
+_CHANCE = 0.35  # the similarity that two different people often reach
 _TINY = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
 class Bundle:
-    """A camera's `sightings` with their rays along the world's axes, from its (3,) `centre`."""
+    """A camera's `people` with their rays along the world's axes, from its (3,) `centre`."""
 
     centre: Floats
-    sightings: SampledRays
+    people: SampledRays
 
     @classmethod
-    def aim(cls, sightings: SampledRays, rotation: Floats, centre: Floats) -> "Bundle":
-        """`rotation` is world to camera: (3, 3), or (N, 3, 3) with one for each sighting."""
-        return cls(centre, replace(sightings, rays=sightings.rays @ rotation.astype(np.float32)))
+    def aim(cls, people: SampledRays, rotation: Floats, centre: Floats) -> "Bundle":
+        """`rotation` is world to camera: (3, 3), or (N, 3, 3) with one for each person."""
+        return cls(centre, replace(people, rays=people.rays @ rotation.astype(np.float32)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,34 +48,34 @@ class Crossings:
 
 @dataclass(frozen=True, eq=False)
 class PairMatches:
-    """The sightings of two cameras that are each other's best match.
+    """The people of two cameras that are each other's best match.
 
     Attributes:
-        rows: (M,) twice, into the sightings of `one` and of `other`.
-        likeness: (M,) 1 where all rays meet, 1/2 where they miss by the tolerance.
+        rows: (M,) twice, into the people of `one` and of `other`.
+        similarity: (M,) 1 where all rays meet, 1/2 where they miss by the tolerance.
     """
 
     one: Bundle
     other: Bundle
     rows: tuple[Ints, Ints]
-    likeness: Floats
+    similarity: Floats
 
     @property
     def moment(self) -> Ints:
-        return self.one.sightings.moment[self.rows[0]]
+        return self.one.people.moment[self.rows[0]]
 
     @property
     def support(self) -> Floats:
-        """(M,) the evidence that the cameras agree: likeness above chance, by weight."""
-        weight = self.one.sightings.weight[self.rows[0]] * self.other.sightings.weight[self.rows[1]]
-        support: Floats = np.sqrt(weight) * np.maximum(self.likeness - _CHANCE, 0) / (1 - _CHANCE)
+        """(M,) the evidence that the cameras agree: similarity above chance, by weight."""
+        weight = self.one.people.weight[self.rows[0]] * self.other.people.weight[self.rows[1]]
+        support: Floats = np.sqrt(weight) * np.maximum(self.similarity - _CHANCE, 0) / (1 - _CHANCE)
         return support
 
     def crossings(self) -> Crossings:
         axes, baseline_m = _axes(self.one, self.other)
-        rays = self.one.sightings.rays[self.rows[0]]
+        rays = self.one.people.rays[self.rows[0]]
         plane, slope = _about(axes, rays)
-        other_plane, other_slope = _about(axes, self.other.sightings.rays[self.rows[1]])
+        other_plane, other_slope = _about(axes, self.other.people.rays[self.rows[1]])
         closing = slope - other_slope
         radius_m = baseline_m / np.where(closing > _TINY, closing, np.nan)
         between = np.angle(plane * other_plane.conj())
@@ -90,17 +90,17 @@ class PairMatches:
 def match(one: Bundle, other: Bundle, tolerance_m: float = TOLERANCE_M) -> PairMatches:
     """Pair the people whom two cameras saw at the same moments."""
     axes, baseline_m = _axes(one, other)
-    left, right = pair_up(one.sightings.moment, other.sightings.moment)
-    plane, slope = _about(axes, one.sightings.rays)
-    other_plane, other_slope = _about(axes, other.sightings.rays)
+    left, right = pair_up(one.people.moment, other.people.moment)
+    plane, slope = _about(axes, one.people.rays)
+    other_plane, other_slope = _about(axes, other.people.rays)
     # Rays cross at `baseline_m / closing` from the line, and miss by that times `apart`.
     closing = np.maximum(slope[left] - other_slope[right], _TINY) ** 2
     apart = np.abs(plane[left] - other_plane[right]) * np.float32(baseline_m / tolerance_m)
     meets = closing / (closing + apart**2)
     joints = np.count_nonzero(np.isfinite(meets), axis=1)
-    likeness = np.fmax(meets, 0).sum(axis=1) / np.maximum(joints, MIN_JOINTS + 2)
-    best = (joints >= MIN_JOINTS) & _is_best(left, likeness) & _is_best(right, likeness)
-    return PairMatches(one, other, (left[best], right[best]), likeness[best])
+    similarity = np.fmax(meets, 0).sum(axis=1) / np.maximum(joints, MIN_JOINTS + 2)
+    best = (joints >= MIN_JOINTS) & _is_best(left, similarity) & _is_best(right, similarity)
+    return PairMatches(one, other, (left[best], right[best]), similarity[best])
 
 
 def _axes(one: Bundle, other: Bundle) -> tuple[Floats, float]:
@@ -121,8 +121,8 @@ def _about(axes: Floats, rays: Floats) -> tuple[NDArray[np.complex64], Floats]:
     return (x + 1j * y) * outward, z * outward
 
 
-def _is_best(row: Ints, likeness: Floats) -> Bools:
-    best = np.zeros(row.max(initial=0) + 1, likeness.dtype)
-    np.maximum.at(best, row, likeness)
-    is_best: Bools = likeness == best[row]
+def _is_best(row: Ints, similarity: Floats) -> Bools:
+    best = np.zeros(row.max(initial=0) + 1, similarity.dtype)
+    np.maximum.at(best, row, similarity)
+    is_best: Bools = similarity == best[row]
     return is_best

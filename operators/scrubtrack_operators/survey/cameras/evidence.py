@@ -34,30 +34,30 @@ def best_stretch(time_s: Floats, gain: Floats) -> Window:
 
 
 def date(
-    panel: CameraConsensus, window: Window, gain: Callable[[CameraConsensus], Floats]
+    consensus: CameraConsensus, window: Window, gain: Callable[[CameraConsensus], Floats]
 ) -> Window:
     """`window` with its ends placed closely, by reading more moments around them."""
     start_s, end_s = window.start_s, window.end_s
     return Window(
-        None if start_s is None else _onset_s(panel, start_s, gain),
-        None if end_s is None else _onset_s(panel, end_s, lambda closer: -gain(closer)),
+        None if start_s is None else _onset_s(consensus, start_s, gain),
+        None if end_s is None else _onset_s(consensus, end_s, lambda closer: -gain(closer)),
     )
 
 
 def _onset_s(
-    panel: CameraConsensus, guess_s: float, gain: Callable[[CameraConsensus], Floats]
+    consensus: CameraConsensus, guess_s: float, gain: Callable[[CameraConsensus], Floats]
 ) -> float:
     """When `gain` turns positive. Each round looks closer, until it has seen every frame."""
-    frames_s = panel.sampler.timeline.time_s
+    frames_s = consensus.sampler.timeline.time_s
     while True:
-        at = panel.time_s.searchsorted(guess_s)
-        around = np.clip([at - _DATING_REACH, at + _DATING_REACH - 1], 0, len(panel.time_s) - 1)
-        first, last = frames_s.searchsorted(panel.time_s[around])
-        slots = np.unique(np.linspace(first, last, _DATING_MOMENTS).round().astype(np.int64))
-        panel = panel.at(frames_s[slots])
-        total = np.r_[0, np.cumsum(gain(panel))]
+        at = consensus.time_s.searchsorted(guess_s)
+        around = np.clip([at - _DATING_REACH, at + _DATING_REACH - 1], 0, len(consensus.time_s) - 1)
+        first, last = frames_s.searchsorted(consensus.time_s[around])
+        indices = np.unique(np.linspace(first, last, _DATING_MOMENTS).round().astype(np.int64))
+        consensus = consensus.at(frames_s[indices])
+        total = np.r_[0, np.cumsum(gain(consensus))]
         lowest = np.flatnonzero(total == total.min())  # several, while the room is empty
-        guess_s = _before(panel.time_s, lowest[len(lowest) // 2])
+        guess_s = _before(consensus.time_s, lowest[len(lowest) // 2])
         if last - first < _DATING_MOMENTS:
             return guess_s
 

@@ -13,6 +13,9 @@ from scrubtrack_operators.survey.cameras.corrections import NO_LAG, Correction, 
 
 Verdict = Literal["good", "corrected", "left out", "faulty", "not checkable"]
 Kind = Literal["unit", "convention", "knock", "clock", "outcast", "discord", "unchecked", "depth"]
+# As manifests spell them: a camera that contradicts the rest, and a rig that can't agree.
+OUTLIER: Kind = "outcast"
+INCONSISTENT: Kind = "discord"
 
 
 @dataclass(frozen=True)
@@ -98,22 +101,22 @@ def describe_correction(own: Correction, time_s: Floats, *, applied: bool) -> It
             f"that. It is {'left out' if applied else 'used as it is'}. Check that the video is "
             "this camera's and that nobody zoomed it, then calibrate it again."
         )
-        yield Finding("outcast", (name,), message, window)
+        yield Finding(OUTLIER, (name,), message, window)
 
 
-def discord(names: Sequence[str]) -> Finding:
+def inconsistent(names: Sequence[str]) -> Finding:
     message = (
         f"{', '.join(names)} disagree on where people are, and too few cameras agree to tell which "
         "is wrong. The 3D poses are unreliable. Check that the calibration is this room's, that "
         "each video bears its camera's name and that any keypoints are in the calibration's "
         "pixels, then calibrate again."
     )
-    return Finding("discord", tuple(names), message)
+    return Finding(INCONSISTENT, tuple(names), message)
 
 
-def unchecked(names: Sequence[str], *, at_odds: bool = False) -> Finding:
+def unchecked(names: Sequence[str], *, disagreeing: bool = False) -> Finding:
     message = f"{', '.join(names)}: not checkable, as too few people move in view."
-    if at_odds:
+    if disagreeing:
         message += " What little there is disagrees with the other cameras: check the calibration."
     return Finding("unchecked", tuple(names), message)
 

@@ -19,22 +19,24 @@ _MIN_SHIFT_GAIN = 0.15
 _MIN_SHIFT_M = 0.2  # a slightly wrong focal length can pass for less
 _MIN_STANDARD_ERRORS = 2
 _HINT = 0.1  # a turn that gains this much may be standing in for a shift
-_SLUMP = 0.85  # of the camera's agreement over the whole recording
+_LOW_AGREEMENT = 0.85  # of the camera's agreement over the whole recording
 _LOST = 0.5  # of the agreement that it should have
 _MIN_SEARCH_PLACES = 10
 
 
-def propose_poses(panel: CameraConsensus, index: int, min_turn_deg: float) -> Iterator[Correction]:
+def propose_poses(
+    consensus: CameraConsensus, index: int, min_turn_deg: float
+) -> Iterator[Correction]:
     """The poses for camera `index` that have strong evidence, dated only roughly."""
-    own = panel.agreement(index)
-    for window in dict.fromkeys((WHOLE, _slump(panel, index))):
-        fit = _fit(panel, index, window)
-        better = best_stretch(panel.time_s, fit.support - own.support)
+    own = consensus.agreement(index)
+    for window in dict.fromkeys((WHOLE, _low_agreement(consensus, index))):
+        fit = _fit(consensus, index, window)
+        better = best_stretch(consensus.time_s, fit.support - own.support)
         if better != window:
-            turned = placed(panel.corrections[index].camera, fit.camera.rotation)
-            window, fit = better, adjust(panel, index, turned, better.holds(panel.time_s))
-        if _is_strong(panel, index, fit, window.holds(panel.time_s), min_turn_deg):
-            yield panel.corrections[index].with_pose(fit.camera, window)
+            turned = placed(consensus.corrections[index].camera, fit.camera.rotation)
+            window, fit = better, adjust(consensus, index, turned, better.holds(consensus.time_s))
+        if _is_strong(consensus, index, fit, window.holds(consensus.time_s), min_turn_deg):
+            yield consensus.corrections[index].with_pose(fit.camera, window)
 
 
 def date_latest_turn(before: CameraConsensus, index: int, correction: Correction) -> Correction:
@@ -45,68 +47,73 @@ def date_latest_turn(before: CameraConsensus, index: int, correction: Correction
     return replace(correction, turns=(*earlier, replace(turn, window=window)))
 
 
-def refit(panel: CameraConsensus, index: int) -> Correction:
+def refit(consensus: CameraConsensus, index: int) -> Correction:
     """Adjust the poses that were found once more, now that the other faults are mended."""
-    own = panel.corrections[index]
-    which = own.turn_at(panel.time_s)
+    own = consensus.corrections[index]
+    which = own.turn_at(consensus.time_s)
     if own.pose:
-        turned = adjust(panel, index, placed(own.calibrated, own.pose.rotation), which < 0)
-        own = replace(own, pose=_or_shifted(panel, index, turned, which < 0, own.pose).camera)
+        turned = adjust(consensus, index, placed(own.calibrated, own.pose.rotation), which < 0)
+        own = replace(own, pose=_or_shifted(consensus, index, turned, which < 0, own.pose).camera)
     turns = []
     for number, turn in enumerate(own.turns):
-        fit = adjust(panel, index, placed(own.camera, turn.rotation), which == number)
+        fit = adjust(consensus, index, placed(own.camera, turn.rotation), which == number)
         turns.append(Turn(turn.window, fit.camera.rotation))
     return replace(own, turns=tuple(turns))
 
 
-def _slump(panel: CameraConsensus, index: int) -> Window:
+def _low_agreement(consensus: CameraConsensus, index: int) -> Window:
     """When the camera agrees less than it does at other times."""
-    own = panel.agreement(index)
-    shortfall = _SLUMP * own.share * own.possible - own.support
-    window = best_stretch(panel.time_s, shortfall)
-    return window if is_sure(shortfall[window.holds(panel.time_s)], 3) else WHOLE
+    own = consensus.agreement(index)
+    shortfall = _LOW_AGREEMENT * own.share * own.possible - own.support
+    window = best_stretch(consensus.time_s, shortfall)
+    return window if is_sure(shortfall[window.holds(consensus.time_s)], 3) else WHOLE
 
 
-def _expected(panel: CameraConsensus, index: int) -> float:
+def _expected(consensus: CameraConsensus, index: int) -> float:
     """The share that the camera should reach: the others', or its own in its best third."""
-    own, thirds = panel.agreement(index), np.linspace(0, 3, len(panel.time_s), endpoint=False)
+    own, thirds = (
+        consensus.agreement(index),
+        np.linspace(0, 3, len(consensus.time_s), endpoint=False),
+    )
     at_best = max(own[thirds.astype(int) == third].share for third in range(3))
-    return max(at_best, panel.agreement_without(index).share)
+    return max(at_best, consensus.agreement_without(index).share)
 
 
-def _fit(panel: CameraConsensus, index: int, window: Window) -> Fit:
-    moments = window.holds(panel.time_s)
-    fit = adjust(panel, index, panel.corrections[index].camera, moments)
-    own = panel.agreement(index)
+def _fit(consensus: CameraConsensus, index: int, window: Window) -> Fit:
+    moments = window.holds(consensus.time_s)
+    fit = adjust(consensus, index, consensus.corrections[index].camera, moments)
+    own = consensus.agreement(index)
     possible = own.possible[moments].sum()
-    is_lost = fit.support[moments].sum() < _LOST * _expected(panel, index) * possible
+    is_lost = fit.support[moments].sum() < _LOST * _expected(consensus, index) * possible
     if is_lost and possible > _MIN_SEARCH_PLACES:
-        fit = max(fit, search(panel, index, moments), key=lambda each: each.support[moments].sum())
+        fit = max(
+            fit, search(consensus, index, moments), key=lambda each: each.support[moments].sum()
+        )
     if window == WHOLE and fit.support.sum() > (1 + _HINT) * own.support.sum():
-        return _or_shifted(panel, index, fit, moments, fit.camera)
+        return _or_shifted(consensus, index, fit, moments, fit.camera)
     return fit
 
 
 def _or_shifted(
-    panel: CameraConsensus, index: int, turned: Fit, moments: Bools, start: Camera
+    consensus: CameraConsensus, index: int, turned: Fit, moments: Bools, start: Camera
 ) -> Fit:
     """A camera mostly turns on its mount, so it is moved only where that explains much more."""
-    partners = (panel.corrections[each] for each in panel.partners(index))
+    partners = (consensus.corrections[each] for each in consensus.partners(index))
     if sum(not each.is_shifted for each in partners) < 2:  # it takes two to hold the scale
         return turned
-    shifted = adjust(panel, index, start, moments, shift=True)
+    shifted = adjust(consensus, index, start, moments, shift=True)
     gain = (shifted.support - turned.support)[moments]
     is_clear = gain.sum() > _MIN_SHIFT_GAIN * turned.support[moments].sum() and is_sure(gain)
     return shifted if is_clear else turned
 
 
 def _is_strong(
-    panel: CameraConsensus, index: int, fit: Fit, moments: Bools, min_turn_deg: float
+    consensus: CameraConsensus, index: int, fit: Fit, moments: Bools, min_turn_deg: float
 ) -> bool:
     if not moments.any():
         return False
-    own, before = panel.corrections[index], panel.agreement(index).support[moments]
-    rotations = own.rotation_at(panel.time_s[moments])
+    own, before = consensus.corrections[index], consensus.agreement(index).support[moments]
+    rotations = own.rotation_at(consensus.time_s[moments])
     turn_deg = np.median(angle_deg(rotations, fit.camera.rotation))
     shift_m = np.linalg.norm(fit.camera.centre - own.camera.centre)
     gain = fit.support[moments] - before
@@ -120,6 +127,6 @@ def _is_strong(
     )
 
 
-def _gain(panel: CameraConsensus, index: int, camera: Camera) -> Floats:
-    turned = panel.amend(index, panel.corrections[index].with_pose(camera))
-    return turned.agreement(index).support - panel.agreement(index).support
+def _gain(consensus: CameraConsensus, index: int, camera: Camera) -> Floats:
+    turned = consensus.amend(index, consensus.corrections[index].with_pose(camera))
+    return turned.agreement(index).support - consensus.agreement(index).support

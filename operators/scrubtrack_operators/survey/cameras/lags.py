@@ -57,45 +57,47 @@ class _Table:
         return Lag(float(at_zero_s[best, 0]), float(drift[best, 0]))
 
 
-def can_check_clocks(panel: CameraConsensus, max_lag_s: float) -> bool:
-    return panel.sampler.frame_s <= max_lag_s
+def can_check_clocks(consensus: CameraConsensus, max_lag_s: float) -> bool:
+    return consensus.sampler.frame_s <= max_lag_s
 
 
 def propose_lags(
-    panel: CameraConsensus, cameras: Sequence[int], max_lag_s: float
+    consensus: CameraConsensus, cameras: Sequence[int], max_lag_s: float
 ) -> Iterator[tuple[int, Correction]]:
     """Those of `cameras` that agree clearly better by another clock, each with that clock."""
-    frame_s = panel.sampler.frame_s
+    frame_s = consensus.sampler.frame_s
     reach_s = max_lag_s + _COARSE_STEP_S
     lags_s = np.r_[2 * _FINE_STEP_S, np.arange(0, reach_s + 1e-6, _COARSE_STEP_S)]
-    tables = _tabulate(panel, cameras, _whole_frames(lags_s, frame_s))
+    tables = _tabulate(consensus, cameras, _whole_frames(lags_s, frame_s))
     for index, table in zip(cameras, tables, strict=True):
         as_is = table.of(Lag())
         lag = max(table.steady(), table.drifting(1.5 * reach_s), key=lambda x: table.of(x).sum())
         gain = table.of(lag) - as_is
         if gain.sum() > _MIN_GAIN * as_is.sum() and is_sure(gain, _MIN_STANDARD_ERRORS):
-            own = panel.corrections[index]
-            better = refine_lag(panel.amend(index, replace(own, lag=own.lag + lag)), index)
-            change_s = np.abs(better.lag.at(panel.time_s) - own.lag.at(panel.time_s)).max()
+            own = consensus.corrections[index]
+            better = refine_lag(consensus.amend(index, replace(own, lag=own.lag + lag)), index)
+            change_s = np.abs(better.lag.at(consensus.time_s) - own.lag.at(consensus.time_s)).max()
             if change_s > max(_MIN_LAG_S, frame_s / 2):
                 yield index, better
 
 
-def refine_lag(panel: CameraConsensus, index: int) -> Correction:
+def refine_lag(consensus: CameraConsensus, index: int) -> Correction:
     """Settle a clock that is nearly right to the frame. It drifts only if that is clear."""
-    own, frame_s = panel.corrections[index], panel.sampler.frame_s
+    own, frame_s = consensus.corrections[index], consensus.sampler.frame_s
     reach_s = max(1.5 * _COARSE_STEP_S, frame_s)
     lags_s = _whole_frames(np.arange(0, reach_s + _FINE_STEP_S, _FINE_STEP_S), frame_s)
-    [table] = _tabulate(panel, [index], lags_s)
+    [table] = _tabulate(consensus, [index], lags_s)
     drifting = table.drifting(reach_s)
-    usual_s = np.median((own.lag + drifting).at(panel.time_s))
+    usual_s = np.median((own.lag + drifting).at(consensus.time_s))
     steady_s = _whole_frames(usual_s + np.arange(-2, 3) * frame_s, frame_s, mirrored=False)
-    support = table.along(steady_s[:, None] - own.lag.at(panel.time_s))
+    support = table.along(steady_s[:, None] - own.lag.at(consensus.time_s))
     best = support.sum(axis=1).argmax()
     gain = table.of(drifting) - support[best]
-    slip_s = abs(own.lag.drift + drifting.drift) * np.ptp(panel.time_s)
+    slip_s = abs(own.lag.drift + drifting.drift) * np.ptp(consensus.time_s)
     is_clear = gain.sum() > _MIN_DRIFT_GAIN * support[best].sum()
-    if panel.sampler.is_slow[index]:  # its table is noisier, and a line has more ways to fit that
+    if consensus.sampler.is_slow[
+        index
+    ]:  # its table is noisier, and a line has more ways to fit that
         is_clear = is_clear and is_sure(gain, _MIN_DRIFT_STANDARD_ERRORS)
     if is_clear and slip_s > max(2 * _MIN_LAG_S, frame_s):
         return replace(own, lag=own.lag + drifting)
@@ -108,36 +110,36 @@ def _whole_frames(lags_s: Floats, frame_s: float, *, mirrored: bool = True) -> F
     return whole_s
 
 
-def _tabulate(panel: CameraConsensus, cameras: Sequence[int], lags_s: Floats) -> list[_Table]:
+def _tabulate(consensus: CameraConsensus, cameras: Sequence[int], lags_s: Floats) -> list[_Table]:
     """`lags_s` is symmetric: one camera's lag is its partner's lead, so a pair is matched once."""
-    moments, lags = len(panel.time_s), len(lags_s)
-    earlier_s, is_slow = (panel.time_s - lags_s[:, None]).ravel(), panel.sampler.is_slow
-    earlier = CameraConsensus.read_exactly(panel.sampler, earlier_s, panel.corrections)
+    moments, lags = len(consensus.time_s), len(lags_s)
+    earlier_s, is_slow = (consensus.time_s - lags_s[:, None]).ravel(), consensus.sampler.is_slow
+    earlier = CameraConsensus.read_exactly(consensus.sampler, earlier_s, consensus.corrections)
     shifted = [[_part(own, lag, moments) for lag in range(lags)] for own in earlier.bundles]
     support = np.zeros((len(shifted), moments, lags))
-    for pair in panel.pairs:
+    for pair in consensus.pairs:
         # A slow camera has pictures at the moments themselves, so it is its partner that shifts.
         other, one = sorted(pair, key=lambda index: (not is_slow[index], index in cameras))
         if one in cameras or other in cameras:
             fixed = shifted[other][lags // 2]
-            table = np.transpose([panel.support([match(own, fixed)]) for own in shifted[one]])
+            table = np.transpose([consensus.support([match(own, fixed)]) for own in shifted[one]])
             if is_slow[one]:  # the moments were chosen for its pictures, so shifted it has fewer
                 table *= _fairness(shifted[one], fixed)
             support[one] += table
             support[other] += table[:, ::-1]
-    return [_Table(panel.time_s, lags_s, support[index]) for index in cameras]
+    return [_Table(consensus.time_s, lags_s, support[index]) for index in cameras]
 
 
 def _fairness(shifted: Sequence[Bundle], fixed: Bundle) -> Floats:
     """(L,) factors that make up for each lag's number of moments at which both saw somebody."""
-    moments = fixed.sightings.moment
-    shared = np.array([len(np.intersect1d(own.sightings.moment, moments)) for own in shifted])
+    moments = fixed.people.moment
+    shared = np.array([len(np.intersect1d(own.people.moment, moments)) for own in shifted])
     factors: Floats = np.minimum(shared[len(shared) // 2] / np.maximum(shared, 1), _MAX_FAIRNESS)
     return factors
 
 
 def _part(bundle: Bundle, part: int, moments: int) -> Bundle:
     """The `part`th run of `moments` moments, counted from 0."""
-    start, stop = bundle.sightings.moment.searchsorted([part * moments, (part + 1) * moments])
-    seen = bundle.sightings[start:stop]
+    start, stop = bundle.people.moment.searchsorted([part * moments, (part + 1) * moments])
+    seen = bundle.people[start:stop]
     return Bundle(bundle.centre, replace(seen, moment=seen.moment % moments))

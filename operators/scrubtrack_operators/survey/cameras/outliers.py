@@ -16,41 +16,43 @@ MIN_AGREEMENT = 0.08  # cameras that share nobody reach about half of this
 
 # Shares of the others' agreement. Sound cameras in real rooms have been seen at a half.
 _DIVIDE = 0.65
-_OUTCAST, _OUTCAST_IF_KNOCKED = 0.35, 0.5
+_OUTLIER, _OUTLIER_IF_KNOCKED = 0.35, 0.5
 _MIN_PLACES = 8  # for each partner
 _SLIGHT_DEG = 2
 
 
-def leave_out(panel: CameraConsensus, cameras: list[int]) -> CameraConsensus:
+def leave_out(consensus: CameraConsensus, cameras: list[int]) -> CameraConsensus:
     """Leave out those of `cameras` that need it, the worst first, each for as long as it does."""
-    for index in sorted(cameras, key=lambda index: panel.agreement(index).share):
-        if window := _when_outcast(panel, index):
-            panel = panel.amend(index, _without_failed_turns(panel, index, window))
-            window = _dated(panel, index, window)
-            panel = panel.amend(index, replace(panel.corrections[index], left_out=(window,)))
-    return panel
+    for index in sorted(cameras, key=lambda index: consensus.agreement(index).share):
+        if window := _when_outlier(consensus, index):
+            consensus = consensus.amend(index, _without_failed_turns(consensus, index, window))
+            window = _dated(consensus, index, window)
+            consensus = consensus.amend(
+                index, replace(consensus.corrections[index], left_out=(window,))
+            )
+    return consensus
 
 
-def _without_failed_turns(panel: CameraConsensus, index: int, window: Window) -> Correction:
-    own, out = panel.corrections[index], window.holds(panel.time_s)
-    spans = [turn.window.holds(panel.time_s) for turn in own.turns]
+def _without_failed_turns(consensus: CameraConsensus, index: int, window: Window) -> Correction:
+    own, out = consensus.corrections[index], window.holds(consensus.time_s)
+    spans = [turn.window.holds(consensus.time_s) for turn in own.turns]
     is_kept = [2 * out[span].sum() < span.sum() for span in spans]
     return replace(own, turns=tuple(compress(own.turns, is_kept)))
 
 
-def _when_outcast(panel: CameraConsensus, index: int) -> Window | None:
-    knocked = _is_known_faulty(panel.corrections[index])
-    shortfall = _shortfall(panel, index, _DIVIDE * panel.agreement_without(index).share)
-    window = best_stretch(panel.time_s, shortfall)
-    moments = window.holds(panel.time_s)
-    own, others = panel.agreement(index)[moments], panel.agreement_without(index)[moments]
-    is_outcast = (
+def _when_outlier(consensus: CameraConsensus, index: int) -> Window | None:
+    knocked = _is_known_faulty(consensus.corrections[index])
+    shortfall = _shortfall(consensus, index, _DIVIDE * consensus.agreement_without(index).share)
+    window = best_stretch(consensus.time_s, shortfall)
+    moments = window.holds(consensus.time_s)
+    own, others = consensus.agreement(index)[moments], consensus.agreement_without(index)[moments]
+    is_outlier = (
         others.share > MIN_AGREEMENT
-        and own.share < (_OUTCAST_IF_KNOCKED if knocked else _OUTCAST) * others.share
-        and (knocked or own.possible.sum() > _MIN_PLACES * len(panel.partners(index)))
+        and own.share < (_OUTLIER_IF_KNOCKED if knocked else _OUTLIER) * others.share
+        and (knocked or own.possible.sum() > _MIN_PLACES * len(consensus.partners(index)))
         and is_sure(shortfall[moments])
     )
-    return window if is_outcast else None
+    return window if is_outlier else None
 
 
 def _is_known_faulty(own: Correction) -> bool:
@@ -59,14 +61,16 @@ def _is_known_faulty(own: Correction) -> bool:
     return bool(own.turns or turn_deg > _SLIGHT_DEG or own.is_shifted)
 
 
-def _dated(panel: CameraConsensus, index: int, window: Window) -> Window:
-    own, out = panel.agreement(index), window.holds(panel.time_s)
+def _dated(consensus: CameraConsensus, index: int, window: Window) -> Window:
+    own, out = consensus.agreement(index), window.holds(consensus.time_s)
     halfway = (own[out].share + own[~out].share) / 2
-    return date(panel, window, partial(_shortfall, index=index, share=halfway))
+    return date(consensus, window, partial(_shortfall, index=index, share=halfway))
 
 
-def _shortfall(panel: CameraConsensus, index: int, share: float) -> Floats:
+def _shortfall(consensus: CameraConsensus, index: int, share: float) -> Floats:
     """(T,) positive where the camera falls short of `share` while the others have support."""
-    own = panel.agreement(index)
+    own = consensus.agreement(index)
     shortfall = share * own.possible - own.support
-    return np.where(panel.agreement_without(index).support > 0, shortfall, np.minimum(shortfall, 0))
+    return np.where(
+        consensus.agreement_without(index).support > 0, shortfall, np.minimum(shortfall, 0)
+    )

@@ -1,4 +1,4 @@
-"""Mend a panel one fault at a time, the gravest first, since one fault shows in every camera."""
+"""Mend one fault at a time, the gravest first, since one fault shows in every camera."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -16,45 +16,49 @@ _AS_GOOD = 0.95  # turns alone are the simpler story
 _NEEDLESS = 0.15  # of a camera's support
 
 
-def mend(panel: CameraConsensus, cameras: list[int], settings: SurveySettings) -> CameraConsensus:
-    """`panel` with every correction of `cameras` for which the evidence is strong."""
+def mend(
+    consensus: CameraConsensus, cameras: list[int], settings: SurveySettings
+) -> CameraConsensus:
+    """`consensus` with every correction of `cameras` for which the evidence is strong."""
     for _ in range(_MAX_REMEDIES):
-        trials = [(i, panel.amend(i, own)) for i, own in _proposals(panel, cameras, settings)]
-        index, best = max([(0, panel), *trials], key=lambda trial: _support(trial[1]))
-        if best is panel:
+        trials = [
+            (i, consensus.amend(i, own)) for i, own in _proposals(consensus, cameras, settings)
+        ]
+        index, best = max([(0, consensus), *trials], key=lambda trial: _support(trial[1]))
+        if best is consensus:
             break
         own = best.corrections[index]
-        if len(own.turns) > len(panel.corrections[index].turns):
-            best = panel.amend(index, date_latest_turn(panel, index, own))
-        panel = best
+        if len(own.turns) > len(consensus.corrections[index].turns):
+            best = consensus.amend(index, date_latest_turn(consensus, index, own))
+        consensus = best
     for index in cameras:
-        if panel.corrections[index].lag != NO_LAG:
-            panel = panel.amend(index, refine_lag(panel, index))
-    panel = _try_together(panel, cameras, settings.min_turn_deg)
-    if not _knocked(panel):
-        return panel
-    larger = _refit(panel.at(panel.sampler.moments(_FINAL_MOMENTS)))
-    return replace(panel, corrections=_acquit(larger).corrections)
+        if consensus.corrections[index].lag != NO_LAG:
+            consensus = consensus.amend(index, refine_lag(consensus, index))
+    consensus = _try_together(consensus, cameras, settings.min_turn_deg)
+    if not _knocked(consensus):
+        return consensus
+    larger = _refit(consensus.at(consensus.sampler.moments(_FINAL_MOMENTS)))
+    return replace(consensus, corrections=_drop_needless_poses(larger).corrections)
 
 
-def _knocked(panel: CameraConsensus) -> list[int]:
-    return [index for index, own in enumerate(panel.corrections) if own.is_knocked]
+def _knocked(consensus: CameraConsensus) -> list[int]:
+    return [index for index, own in enumerate(consensus.corrections) if own.is_knocked]
 
 
 def _try_together(
-    panel: CameraConsensus, cameras: list[int], min_turn_deg: float
+    consensus: CameraConsensus, cameras: list[int], min_turn_deg: float
 ) -> CameraConsensus:
     """Mended one by one, several faulty cameras may settle on the frame of one of themselves."""
-    steady = [index for index in cameras if not panel.corrections[index].turns]
-    if sum(bool(panel.corrections[index].pose) for index in steady) < 2:
-        return panel
-    trial = panel
+    steady = [index for index in cameras if not consensus.corrections[index].turns]
+    if sum(bool(consensus.corrections[index].pose) for index in steady) < 2:
+        return consensus
+    trial = consensus
     for index in steady:
-        own = panel.corrections[index]
+        own = consensus.corrections[index]
         trial = trial.amend(index, own.with_pose(placed(own.calibrated, own.camera.rotation)))
     trial = turn_together(trial, steady)
-    if _support(trial) < _AS_GOOD * _support(panel):
-        return panel
+    if _support(trial) < _AS_GOOD * _support(consensus):
+        return consensus
     for index in steady:
         own = trial.corrections[index]
         if angle_deg(own.camera.rotation, own.calibrated.rotation) < min_turn_deg:
@@ -62,37 +66,37 @@ def _try_together(
     return trial
 
 
-def _refit(panel: CameraConsensus) -> CameraConsensus:
+def _refit(consensus: CameraConsensus) -> CameraConsensus:
     """Adjust the knocked cameras in turn, so that they settle together."""
-    knocked = _knocked(panel)
+    knocked = _knocked(consensus)
     for index in knocked * (2 if len(knocked) > 1 else 1):
-        panel = panel.amend(index, refit(panel, index))
-    return panel
+        consensus = consensus.amend(index, refit(consensus, index))
+    return consensus
 
 
-def _acquit(panel: CameraConsensus) -> CameraConsensus:
+def _drop_needless_poses(consensus: CameraConsensus) -> CameraConsensus:
     """Put back the cameras that were turned only to make up for a fault that was found later."""
-    for index in _knocked(panel):
-        own = panel.corrections[index]
+    for index in _knocked(consensus):
+        own = consensus.corrections[index]
         if not own.turns:
-            without = _refit(panel.amend(index, replace(own, pose=None)))
-            loss = _support(panel) - _support(without)
+            without = _refit(consensus.amend(index, replace(own, pose=None)))
+            loss = _support(consensus) - _support(without)
             if loss < _NEEDLESS * without.agreement(index).support.sum():
-                panel = without
-    return panel
+                consensus = without
+    return consensus
 
 
 def _proposals(
-    panel: CameraConsensus, cameras: list[int], settings: SurveySettings
+    consensus: CameraConsensus, cameras: list[int], settings: SurveySettings
 ) -> Iterator[tuple[int, Correction]]:
     # Of two cameras either may have moved, and the first one's clock is as good as any.
     is_pair = len(cameras) <= 2
     for index in () if is_pair else cameras:
-        for correction in propose_poses(panel, index, settings.min_turn_deg):
+        for correction in propose_poses(consensus, index, settings.min_turn_deg):
             yield index, correction
-    if can_check_clocks(panel, settings.max_lag_s):
-        yield from propose_lags(panel, cameras[-1:] if is_pair else cameras, settings.max_lag_s)
+    if can_check_clocks(consensus, settings.max_lag_s):
+        yield from propose_lags(consensus, cameras[-1:] if is_pair else cameras, settings.max_lag_s)
 
 
-def _support(panel: CameraConsensus) -> float:
-    return float(panel.agreement().support.sum())
+def _support(consensus: CameraConsensus) -> float:
+    return float(consensus.agreement().support.sum())

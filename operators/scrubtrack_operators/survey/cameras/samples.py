@@ -48,7 +48,7 @@ class Sampler:
     """Reads any few moments of a recording, without what lies under `masks`.
 
     Attributes:
-        skeleton: the joints of the sightings, which leave out the face, fingers and toes.
+        skeleton: the joints of the people, which leave out the face, fingers and toes.
         frame_s: the usual time between two frames.
         is_slow: (C,) which cameras skip many of the frames.
     """
@@ -73,8 +73,8 @@ class Sampler:
         step = max(len(time_s) / count, round(_MIN_STEP_S / self.frame_s), 1)
         burst, place = np.divmod(np.arange(int(len(time_s) / step + 0.5)), _BURST)
         near = min(step, max(_BURST_STEP_S / self.frame_s, 1))
-        slots = (_BURST * burst + 1) * step + (place - 1) * near + (step - 1) / 2
-        chosen_s: Floats = time_s[np.minimum(slots.astype(np.int64), len(time_s) - 1)]
+        indices = (_BURST * burst + 1) * step + (place - 1) * near + (step - 1) / 2
+        chosen_s: Floats = time_s[np.minimum(indices.astype(np.int64), len(time_s) - 1)]
         return chosen_s
 
     def nudged(self, corrections: Sequence[Correction], time_s: Floats) -> Floats:
@@ -88,12 +88,12 @@ class Sampler:
         frames_s, has_picture = self.timeline.time_s, self.timeline.has_picture
         reach = int(min(usual_step_s(time_s) / 2, _MAX_NUDGE_S) / self.frame_s)
         nearest_first = sorted(range(-reach, reach + 1), key=abs)
-        slots = nearest_slot(frames_s, time_s, np.inf)[:, None] + nearest_first
-        options_s = frames_s[np.clip(slots, 0, len(frames_s) - 1)]
-        votes = np.zeros(slots.shape)
+        indices = nearest_frame(frames_s, time_s, np.inf)[:, None] + nearest_first
+        options_s = frames_s[np.clip(indices, 0, len(frames_s) - 1)]
+        votes = np.zeros(indices.shape)
         for place, index in enumerate(slow):
             stamped_s = (options_s - corrections[index].lag.at(options_s)).ravel()
-            own = nearest_slot(frames_s, stamped_s, self.frame_s).reshape(slots.shape)
+            own = nearest_frame(frames_s, stamped_s, self.frame_s).reshape(indices.shape)
             # Cameras that are out of phase take turns to have their way.
             say = np.where(np.arange(len(time_s)) % len(slow) == place, len(slow), 1)
             votes += say[:, None] * ((own >= 0) & has_picture[own, index])
@@ -102,33 +102,33 @@ class Sampler:
     def read(self, corrections: Sequence[Correction], time_s: Floats) -> tuple[SampledRays, ...]:
         """What each camera saw at `time_s`, by its corrected clock."""
         wanted = [
-            nearest_slot(self.timeline.time_s, time_s - each.lag.at(time_s), self.frame_s)
+            nearest_frame(self.timeline.time_s, time_s - each.lag.at(time_s), self.frame_s)
             for each in corrections
         ]
-        slots = np.unique(wanted)
-        slots = slots[slots >= 0]
-        views = self._masks.apply(self._recording.select(slots))
+        indices = np.unique(wanted)
+        indices = indices[indices >= 0]
+        views = self._masks.apply(self._recording.select(indices))
         return tuple(
-            self._sightings(
-                views, index, each.camera, np.where(own < 0, -1, slots.searchsorted(own))
+            self._people_at(
+                views, index, each.camera, np.where(own < 0, -1, indices.searchsorted(own))
             )
             for index, (each, own) in enumerate(zip(corrections, wanted, strict=True))
         )
 
-    def _sightings(self, views: Views, index: int, camera: Camera, slots: Ints) -> SampledRays:
-        """One camera's people at `slots` of `views`, which may repeat, or be -1 for nowhere."""
+    def _people_at(self, views: Views, index: int, camera: Camera, indices: Ints) -> SampledRays:
+        """One camera's people at `indices` of `views`, which may repeat, or be -1 for nowhere."""
         own = np.flatnonzero(views.detections.camera == index)
-        own = own[np.isin(views.slot[own], slots)]
+        own = own[np.isin(views.slot[own], indices)]
         xy = self._well_seen(views.detections[own])
         joints = np.isfinite(xy[..., 0]).sum(axis=1)
         order = np.lexsort((-joints, views.slot[own]))
-        slot = views.slot[own][order]
-        rank = np.arange(len(slot)) - slot.searchsorted(slot)
+        frame_index = views.slot[own][order]
+        rank = np.arange(len(frame_index)) - frame_index.searchsorted(frame_index)
         kept = (joints[order] >= MIN_JOINTS) & (rank < _MAX_PEOPLE)
         unturned = replace(camera, rotation=np.eye(3))
         rays = unturned.rays(xy[order[kept]]).astype(np.float32)
-        moment, row = pair_up(slots, slot[kept])
-        stay = _stay(rays) * min(1, MOMENTS / max(len(np.unique(slots)), 1))
+        moment, row = pair_up(indices, frame_index[kept])
+        stay = _stay(rays) * min(1, MOMENTS / max(len(np.unique(indices)), 1))
         return SampledRays(moment, rays[row], 1 / np.maximum(stay[row], 1))
 
     def _well_seen(self, found: Detections) -> Floats:
@@ -140,12 +140,12 @@ def usual_step_s(time_s: Floats) -> float:
     return float(np.median(np.diff(time_s))) if len(time_s) > 1 else 1.0
 
 
-def nearest_slot(frames_s: Floats, time_s: Floats, frame_s: float) -> Ints:
+def nearest_frame(frames_s: Floats, time_s: Floats, frame_s: float) -> Ints:
     """The position in `frames_s` that is nearest to each time; -1 if over half a frame away."""
     if not len(frames_s):
         return np.full(len(time_s), -1)
-    slot = np.searchsorted((frames_s[1:] + frames_s[:-1]) / 2, time_s)
-    return np.where(np.abs(frames_s[slot] - time_s) < 0.6 * frame_s, slot, -1)
+    frame_index = np.searchsorted((frames_s[1:] + frames_s[:-1]) / 2, time_s)
+    return np.where(np.abs(frames_s[frame_index] - time_s) < 0.6 * frame_s, frame_index, -1)
 
 
 def pair_up(keys: Ints, ordered: Ints) -> tuple[Ints, Ints]:

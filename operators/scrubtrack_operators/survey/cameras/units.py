@@ -37,16 +37,16 @@ def is_human(size: float | None) -> bool:
     return size is None or _HUMAN_SIZES[0] < size < _HUMAN_SIZES[1]
 
 
-def body_size(panel: CameraConsensus) -> float | None:
+def body_size(consensus: CameraConsensus) -> float | None:
     """How large the best matched people are, as a share of an average adult; None without any."""
-    bones = rigid_bones_of(panel.sampler.skeleton)
+    bones = rigid_bones_of(consensus.sampler.skeleton)
     sizes, weights = [np.empty(0)], [np.empty(0)]
-    for matches in map(panel.matches, panel.pairs):
+    for matches in map(consensus.matches, consensus.pairs):
         joints = matches.crossings().arm
         size = np.linalg.norm(joints[:, bones["a"]] - joints[:, bones["b"]], axis=2)
-        found = np.isfinite(size) & (matches.likeness > 0)[:, None]
+        found = np.isfinite(size) & (matches.similarity > 0)[:, None]
         sizes.append((size / bones["length_m"])[found])
-        weights.append(matches.likeness[found.nonzero()[0]].astype(np.float64) ** 4)
+        weights.append(matches.similarity[found.nonzero()[0]].astype(np.float64) ** 4)
     size, weight = np.concatenate(sizes), np.concatenate(weights)
     if len(size) < _MIN_BONES:
         return None

@@ -1,0 +1,45 @@
+"""Learn the room's floor from a bounded, deterministic sample of its recording."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from scrubtrack_operators.model.arrays import Floats, Ints
+from scrubtrack_operators.model.camera import Rig
+from scrubtrack_operators.model.detections import Views
+from scrubtrack_operators.model.poses import Poses
+from scrubtrack_operators.model.scene import Scene
+from scrubtrack_operators.model.skeleton import Skeleton
+from scrubtrack_operators.model.timeline import Timeline, is_watched
+from scrubtrack_operators.survey.floor import BodyAxes, find_floor, guess_floor
+
+# The people in each frame, with NaN for the joints that are not measured in every direction.
+Triangulate = Callable[[Views, Scene], Poses]
+
+SAMPLE_FRAMES = 100
+_WELL_SEEN = 0.45  # networks guess at legs behind a table, with less confidence than this
+
+
+def sample_frames(timeline: Timeline) -> Ints:
+    """Positions in `timeline`, spread evenly over the frames at which people can be found."""
+    usable = np.flatnonzero(is_watched(timeline.has_picture, timeline.has_depth))
+    picks = np.linspace(0, len(usable) - 1, min(len(usable), SAMPLE_FRAMES))
+    return usable[picks.round().astype(np.int64)]
+
+
+def find_scene(sample: Views, rig: Rig, skeleton: Skeleton, triangulate: Triangulate) -> Scene:
+    """The scene that `sample` shows."""
+    guess = Scene(rig, guess_floor(rig), skeleton)
+    return replace(guess, floor=find_floor(_body_axes(triangulate(sample, guess), skeleton), rig))
+
+
+def _body_axes(people: Poses, skeleton: Skeleton) -> BodyAxes:
+    (spine,) = skeleton.add_spine(people.xyz)
+    shoulders, hips = spine[:, skeleton.with_spine.index("torso", "stomach")].transpose(1, 0, 2)
+    ankles: Floats = np.full_like(hips, np.nan)
+    if "left_ankle" in skeleton and "right_ankle" in skeleton:
+        both = skeleton.index("left_ankle", "right_ankle")
+        well_seen = people.score[:, both].min(axis=1) > _WELL_SEEN
+        ankles[well_seen] = people.xyz[well_seen][:, both].mean(axis=1)
+    return BodyAxes(shoulders, hips, ankles)
