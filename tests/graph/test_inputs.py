@@ -104,7 +104,7 @@ def read(case, tmp_path, networks, monkeypatch):
     def run(settings="", **how):
         seen = Seen()
 
-        def execute(jobs, *, on_end, **_):
+        def execute(_self, jobs, _settings, *, on_end, **_):
             [job] = jobs
             for task in job.cameras:
                 list(task.steps(WorkerContext("cpu", 1)))
@@ -113,7 +113,7 @@ def read(case, tmp_path, networks, monkeypatch):
             seen.notes, seen.clips_run = " ".join(job.notes), len(job.cameras)
             on_end(job, "Not fused.")
 
-        monkeypatch.setattr("scrubtrack.api.run._execute", execute)
+        monkeypatch.setattr("scrubtrack.api.run.RayExecutor.execute", execute)
         monkeypatch.setattr(CameraTask, "_load", lambda *_: NumberReader())
         (case / "scrubtrack.toml").write_text(settings)
         seen.reason = scrubtrack.run(case, tmp_path / "out", **networks, **how).recordings[0].reason

@@ -8,8 +8,8 @@ import pytest
 
 import scrubtrack
 from scrubtrack import UserError
-from scrubtrack.results.replay import ResultPictures
-from scrubtrack.results.result import Result, finished_folders
+from scrubtrack.results.finding import finished_folders
+from scrubtrack.results.result import Result
 from scrubtrack.store.manifest import Manifest
 from scrubtrack.store.paths import StoragePath
 from scrubtrack_operators.analysis.tracks import Tracks
@@ -99,12 +99,10 @@ def test_the_pictures_are_those_that_the_run_saw_also_after_a_late_start_and_an_
     scrubtrack.run(archive, tmp_path / "out", **networks, settings=settings, start_s=0.2)
     frames = scrubtrack.read_table(tmp_path / "out", "frames").to_pandas()
     [number] = frames.query("camera == 'cam2' and frame == 10").camera_frame
-    monkeypatch.setattr("scrubtrack.planning.planner._CAMERA_STAGE_REVISION", -1)
-    footage = ResultPictures(
-        Result.open(finished_folders(StoragePath.parse(tmp_path / "out"))[CASE])
-    )
+    monkeypatch.setattr("scrubtrack.archive.feeds._CAMERA_STAGE_REVISION", -1)
+    reader = Result.open(finished_folders(StoragePath.parse(tmp_path / "out"))[CASE]).pictures()
     np.testing.assert_array_equal(
-        footage.picture(1, number), pictures(archive / CASE / "cam2.mp4")[8]
+        reader.read(1, number)[0].bgr, pictures(archive / CASE / "cam2.mp4")[8]
     )
 
 
@@ -137,7 +135,7 @@ def test_a_camera_whose_calibration_is_wrong_is_blurred_whole(out):
 
 def test_without_the_right_video_only_poses_are_drawn(out, archive):
     shutil.copy(archive / CASE / "cam1.mp4", archive / CASE / "cam2.mp4")
-    with pytest.raises(UserError, match="has changed since its result was made"):
+    with pytest.raises(UserError, match="have changed or gone"):
         scrubtrack.render(out, pixels="clear")
     shutil.rmtree(archive)
     made = scrubtrack.render(out, end_s=0.1)

@@ -8,7 +8,8 @@ import pyarrow.parquet as pq
 
 from scrubtrack.api.outcomes import Listener, Outcome, for_each_analysed
 from scrubtrack.results.analysis import Analysis, Analyzer
-from scrubtrack.results.result import Result, finished_folders
+from scrubtrack.results.finding import finished_folders
+from scrubtrack.results.result import Result
 from scrubtrack.store.layout import ANALYSIS_TABLES, TableName
 from scrubtrack.store.paths import Address, StoragePath
 from scrubtrack_operators.model.errors import UserError

@@ -9,8 +9,10 @@ from typing import BinaryIO
 
 import numpy as np
 
-from scrubtrack.store.layout import CALIBRATION, FRAMES, KEYPOINTS, MATCHES, POSES
-from scrubtrack.store.out import find_result
+from scrubtrack.results.finding import find_result
+from scrubtrack.results.result import Result
+from scrubtrack.store.folder import ResultFolder
+from scrubtrack.store.layout import FRAMES, MATCHES
 from scrubtrack.store.paths import StoragePath
 from scrubtrack_operators.evaluation.completeness import reason_to_doubt, repeated_person
 from scrubtrack_operators.evaluation.files import Kind, LabelFile
@@ -27,9 +29,8 @@ from scrubtrack_operators.model.arrays import Ints
 from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.model.detections import Detections, Views
 from scrubtrack_operators.model.errors import UserError
+from scrubtrack_operators.model.poses import Poses
 from scrubtrack_operators.model.skeleton import Skeleton
-from scrubtrack_operators.sources.calibration.native import read_calibration
-from scrubtrack_operators.sources.keypoints.table import KeypointTable
 
 Location = str | PathLike[str] | StoragePath
 
@@ -78,7 +79,9 @@ def evaluate(
     Raises:
         UserError: if a file is missing or does not fit the result.
     """
-    result = _Result(find_result(StoragePath.parse(out), recording))
+    folder = ResultFolder(find_result(StoragePath.parse(out), recording))
+    # Tables that came without a manifest, as another tool's do, have nothing to be checked against.
+    result = _Scored(Result.open(folder) if folder.manifest() else Result(folder))
     notes: list[str] = []
     poses = keypoints = matching = None
     with _truth_files(truth) as files:
@@ -104,49 +107,48 @@ def evaluate(
             projection = score_against_detections(
                 *result.detections(sample), result.poses, result.matches, result.rig
             )
-    return Evaluation(str(result.folder), poses, projection, keypoints, matching, tuple(notes))
+    return Evaluation(str(folder.location), poses, projection, keypoints, matching, tuple(notes))
 
 
 @dataclass(frozen=True)
-class _Result:
-    """A recording's files, each read when it is first needed."""
+class _Scored:
+    """A result in the forms that evaluation compares."""
 
-    folder: StoragePath
+    stored: Result
 
-    @cached_property
+    @property
     def rig(self) -> Rig:
-        with _open(self.folder / CALIBRATION) as opened:
-            return read_calibration(*opened)
+        return self.stored.rig
 
     @cached_property
     def frames(self) -> Ints:
-        with _open(self.folder / FRAMES) as opened:
-            return np.unique(LabelFile(*opened).frames())
+        return np.unique(self.stored.table(FRAMES, columns=["frame"])["frame"])
 
     @cached_property
     def poses(self) -> Labels:
-        with _open(self.folder / POSES) as opened:
-            return LabelFile(*opened).poses()
+        skeleton = self.stored.skeleton
+        poses = Poses.concatenate([Poses.empty(len(skeleton), 0), *self.stored.poses()])
+        return Labels.of(poses[np.isfinite(poses.xyz[..., 0]).sum(axis=1) > 0], skeleton)
 
     @cached_property
     def matches(self) -> Matches:
-        with _open(self.folder / MATCHES) as opened:
+        with _open(self.stored.location / MATCHES) as opened:
             return LabelFile(*opened).matches(self.rig.names)
 
     def detections(self, frames: Ints) -> tuple[Views, Skeleton]:
         """The detections at `frames`. The views' times and pictures are not read."""
-        with _open(self.folder / KEYPOINTS) as opened:
-            table = KeypointTable(*opened)
-            parts = [rows[np.isin(rows.frame, frames)] for rows in table.detections(self.rig.names)]
-        rows = Detections.concatenate([Detections.empty(len(table.skeleton)), *parts])
+        skeleton = self.stored.detected_skeleton
+        rows = Detections.concatenate(
+            [Detections.empty(len(skeleton)), *self.stored.detections(frames)]
+        )
         rows = rows[np.lexsort((rows.camera, rows.frame))]
         has_picture = np.ones((len(frames), len(self.rig)), bool)
-        return Views(frames, np.full(len(frames), np.nan), has_picture, rows), table.skeleton
+        return Views(frames, np.full(len(frames), np.nan), has_picture, rows), skeleton
 
 
 def _score_in_3d(
     file: LabelFile,
-    result: _Result,
+    result: _Scored,
     complete: bool | None,
     people: Sequence[str | int],
     notes: list[str],
@@ -183,7 +185,7 @@ def _only(people: Sequence[str | int], truth: Labels, file: LabelFile) -> Labels
     return truth[np.isin(truth.person, [known[str(person)] for person in people])]
 
 
-def _comparable(truth: Labels, file: LabelFile, result: _Result, notes: list[str]) -> Labels:
+def _comparable(truth: Labels, file: LabelFile, result: _Scored, notes: list[str]) -> Labels:
     if not truth.shared_joints(result.poses):
         raise UserError(
             f"{file.name} has none of the result's joints. Name its columns after these: "
@@ -192,7 +194,7 @@ def _comparable(truth: Labels, file: LabelFile, result: _Result, notes: list[str
     return truth[_overlap(truth.frame, file, result, notes)]
 
 
-def _overlap(frame: Ints, file: LabelFile, result: _Result, notes: list[str]) -> slice:
+def _overlap(frame: Ints, file: LabelFile, result: _Scored, notes: list[str]) -> slice:
     """The rows of the truth within the result's frames, since a run may cover only a part."""
     if not len(frame):
         raise UserError(f"{file.name} labels nobody, so there is nothing to score against.")

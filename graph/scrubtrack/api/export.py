@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from scrubtrack.api.outcomes import Listener, Outcome
+from scrubtrack.results.finding import finished_folders
 from scrubtrack.results.first_labels import FirstLabels
-from scrubtrack.results.result import Result, finished_folders
+from scrubtrack.results.result import Result
 from scrubtrack.store.labels import LabelFolder
 from scrubtrack.store.paths import Address, StoragePath
 from scrubtrack.store.reserving import require_empty

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from scrubtrack.results.analysis import Analyzer
 from scrubtrack.results.analysis_inputs import AnalysisInputReader
-from scrubtrack.results.result import Result, finished_folders
+from scrubtrack.results.finding import finished_folders
+from scrubtrack.results.result import Result
 from scrubtrack.store.paths import Address, StoragePath
 from scrubtrack_operators.model.errors import UserError
 

@@ -11,8 +11,9 @@ import numpy as np
 
 from scrubtrack.results.analysis import Analyzer
 from scrubtrack.results.analysis_inputs import AnalysisInputReader
-from scrubtrack.results.replay import Replay, ResultPictures
-from scrubtrack.results.result import Result, finished_folders
+from scrubtrack.results.finding import finished_folders
+from scrubtrack.results.replay import Replay
+from scrubtrack.results.result import Result
 from scrubtrack.store.layout import VIDEO_SUFFIX
 from scrubtrack.store.paths import Address, StoragePath
 from scrubtrack_operators.analysis.coverage import Coverage
@@ -64,9 +65,9 @@ def render(
     window = Window(start_s, end_s)
     frames, fps = _frames(result, window)
     inputs, notes = AnalysisInputReader().read(result)
-    footage = None
+    pictures = None
     try:
-        footage = None if pixels == "none" else ResultPictures(result)
+        pictures = None if pixels == "none" else result.pictures()
     except UserError as error:
         if pixels != "blurred":
             raise
@@ -80,7 +81,7 @@ def render(
             notes.append(f"{check.camera} is blurred whole, since its calibration seems wrong.")
 
     workflow = Analyzer(result, inputs).workflow
-    replay = Replay(result, frames, workflow.corrected.identities, footage)
+    replay = Replay(result, frames, workflow.corrected.identities, pictures)
     name = _file_name(pixels, window)
     # An MP4 file's start is written last, which S3 does not allow.
     with result.deriving() as derived, derived.stage(name) as staged, TemporaryFile() as video:
@@ -131,10 +132,10 @@ def _with_turns(camera: Camera, result: Result) -> Correction:
 
 
 def _mosaic(replay: Replay, workflow: Workflow, exposures: Mapping[str, Exposure]) -> Mosaic:
-    rig, floor, skeleton = replay.result.rig, replay.result.floor, replay.skeleton
+    rig, floor, skeleton = replay.result.rig, replay.result.floor, replay.result.detected_skeleton
     labels = {person.number: person.label for person in workflow.people}
     framings = {camera.name: Framing(camera.size, 0, 1) for camera in rig}
-    framings |= replay.footage.framings if replay.footage else {}
+    framings |= replay.pictures.framings if replay.pictures else {}
     views = [
         View(
             index,

@@ -7,8 +7,8 @@ from urllib.parse import quote
 from scrubtrack.api.outcomes import Listener, Outcome, for_each_analysed
 from scrubtrack.api.status import status
 from scrubtrack.results.analysis import Analyzer
+from scrubtrack.results.finding import finished_in
 from scrubtrack.results.index import RecordingStatus, write_index
-from scrubtrack.results.result import finished_in
 from scrubtrack.store.layout import HIDDEN, REPORT
 from scrubtrack.store.out import Store
 from scrubtrack.store.paths import Address, StoragePath

@@ -55,10 +55,10 @@ def select(
                 "Run one of them with another --out."
             )
     for pattern in only:
-        if not any(_matches(name, pattern) for name in found):
+        if not any(matches(name, pattern) for name in found):
             example = next(iter(found))
             raise UserError(f"--only {pattern} matches no recording. Names are like {example}.")
-    names = [n for n in sorted(found) if not only or any(_matches(n, each) for each in only)]
+    names = [n for n in sorted(found) if not only or any(matches(n, each) for each in only)]
     with ThreadPoolExecutor(READERS) as pool:
         inspected = list(pool.map(partial(_inspect, archive), names, map(found.get, names)))
     vacant = {name: run_state for name, run_state in run_states.items() if name not in found}
@@ -83,7 +83,7 @@ def _reclaim(
     return found
 
 
-def _matches(name: str, pattern: str) -> bool:
+def matches(name: str, pattern: str) -> bool:
     """Whether the name, or a folder that it lies in, is or matches `pattern`."""
     pattern = pattern.rstrip("/")
     literally = f"{name}/".startswith(f"{pattern}/")

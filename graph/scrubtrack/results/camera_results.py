@@ -56,8 +56,8 @@ class CameraResults:
                 chain = _whole_chain(parts[own.name])
                 checkpoints = [part.checkpoint() for part in chain]
                 clock = Clock.concatenate([each.clock for each in checkpoints])
-                take = ClipResult(own, chain, next_frame[own.camera], clock)
-                clip_results[cameras.index(own.camera)].append(take)
+                result = ClipResult(own, chain, next_frame[own.camera], clock)
+                clip_results[cameras.index(own.camera)].append(result)
                 count = max(count, int(clock.frame.max(initial=-1)) + 1)
                 skeleton = checkpoints[0].skeleton
                 cpu_s += sum(each.cpu_s for each in checkpoints)
@@ -69,9 +69,11 @@ class CameraResults:
 
     def find(self, camera: int, camera_frame: int) -> tuple[CameraClip, float]:
         """The clip that holds a picture of the timeline, and the picture's time within it."""
-        take = [each for each in self.clip_results[camera] if each.first_frame <= camera_frame][-1]
-        row = np.searchsorted(take.clock.frame, camera_frame - take.first_frame)
-        return take.source, float(take.clock.time_s[row])
+        result = [each for each in self.clip_results[camera] if each.first_frame <= camera_frame][
+            -1
+        ]
+        row = np.searchsorted(result.clock.frame, camera_frame - result.first_frame)
+        return result.source, float(result.clock.time_s[row])
 
 
 def _whole_chain(parts: Parts) -> list[Part]:
@@ -84,12 +86,12 @@ def _whole_chain(parts: Parts) -> list[Part]:
 def _clock(clip_results: Sequence[ClipResult]) -> Clock:
     """One camera's pictures. Where segments overlap, the earlier one's are kept."""
     clocks, free_from_s = [Clock.empty()], -np.inf
-    for take in clip_results:
-        placement = take.source.placement
-        time_s = placement.times_s(take.clock.time_s)
-        clock = replace(take.clock, frame=take.first_frame + take.clock.frame, time_s=time_s)
+    for result in clip_results:
+        placement = result.source.placement
+        time_s = placement.times_s(result.clock.time_s)
+        clock = replace(result.clock, frame=result.first_frame + result.clock.frame, time_s=time_s)
         clocks.append(clock[time_s > free_from_s])
-        half_frame_s = placement.stretch / take.source.clip.fps / 2
+        half_frame_s = placement.stretch / result.source.clip.fps / 2
         free_from_s = (time_s + half_frame_s).max(initial=free_from_s)
     return Clock.concatenate(clocks)
 
@@ -97,13 +99,13 @@ def _clock(clip_results: Sequence[ClipResult]) -> Clock:
 def _detections(camera: int, clip_results: Sequence[ClipResult]) -> Iterator[Detections]:
     """Each clip's tracks count from 0, so they are numbered on from the clip before."""
     next_track = 0
-    for take in clip_results:
+    for result in clip_results:
         first_track = next_track
-        for part in take.chain:
-            found = take.source.framing.to_calibration(part.detections())
+        for part in result.chain:
+            found = result.source.framing.to_calibration(part.detections())
             track = np.where(found.track == NO_TRACK, NO_TRACK, first_track + found.track)
             next_track = max(next_track, int(track.max(initial=NO_TRACK)) + 1)
-            frame = take.first_frame + found.frame
+            frame = result.first_frame + found.frame
             yield replace(
                 found, camera=np.full_like(found.camera, camera), frame=frame, track=track
             )

@@ -9,21 +9,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
-from scrubtrack.archive.inputs import VideoInput, read_input
-from scrubtrack.archive.inputs.video import CameraClip
-from scrubtrack.archive.tree import Archive
 from scrubtrack.results.result import Result
-from scrubtrack.store.layout import KEYPOINTS, MATCHES, POSES
-from scrubtrack.store.paths import StoragePath
+from scrubtrack.store.layout import MATCHES, POSES
 from scrubtrack_operators.model.arrays import Floats, Pixels
 from scrubtrack_operators.model.depth import depth_of
 from scrubtrack_operators.model.errors import UserError
-from scrubtrack_operators.model.pictures import Picture
+from scrubtrack_operators.model.poses import Poses
 from scrubtrack_operators.model.timeline import WHOLE
-from scrubtrack_operators.sources.keypoints.table import KeypointTable
-from scrubtrack_operators.sources.settings import InputSettings
 from scrubtrack_operators.sources.video.framing import Framing
 from scrubtrack_operators.training.labels import LabelledPeople
 
@@ -48,77 +41,43 @@ class FirstLabels:
 
     def __init__(self, result: Result) -> None:
         self._result = result
-        self._clips = _footage(result).clips
-        with (result.location / KEYPOINTS).open() as file:
-            self.skeleton = KeypointTable(file, str(result.location / KEYPOINTS)).skeleton
+        self._pictures = result.pictures()
+        self.skeleton = result.detected_skeleton
 
     def sample(self, count: int) -> Iterator[LabelledView]:
         """Every usable view of `count` frames, each the middle of an equal share of the frames."""
-        frames = np.unique(self._read(POSES, columns=["frame"])["frame"])
+        frames = np.unique(self._result.table(POSES, columns=["frame"])["frame"])
         if not len(frames):
             raise UserError("Nobody was found in it, so there is nothing to label.")
         count = min(count, len(frames))
         chosen = frames[((np.arange(count) + 0.5) * len(frames) / count).astype(int)]
-        sampled = pc.field("frame").isin(chosen)
-        poses, matches = (self._read(name, filters=sampled) for name in (POSES, MATCHES))
-        for frame in chosen:
-            now = pc.field("frame") == frame
-            yield from self._views(int(frame), poses.filter(now), matches.filter(now))
+        poses = Poses.concatenate(list(self._result.poses(chosen, self.skeleton)))
+        matches = self._result.table(MATCHES, filters=pc.field("frame").isin(chosen))
+        for frame in chosen.tolist():
+            now = matches.filter(pc.field("frame") == frame)
+            yield from self._views(frame, poses[poses.frame == frame], now)
 
-    def _views(self, frame: int, poses: pa.Table, matches: pa.Table) -> Iterator[LabelledView]:
+    def _views(self, frame: int, poses: Poses, matches: pa.Table) -> Iterator[LabelledView]:
         """A joint counts as visible if it was measured and this camera detected its person."""
-        xyz = np.stack([self._by_joint(poses, axis) for axis in "xyz"], axis=-1)
-        measured = self._by_joint(poses, "views") > 0
-        for camera in self._result.rig:
-            if found := self._picture(camera.name, poses["time_s"][0].as_py()):
-                source, picture = found
+        numbers = self._result.camera_frame[np.searchsorted(self._result.coverage.frame, frame)]
+        for index, camera in enumerate(self._result.rig):
+            if self._has_moved(camera.name, poses.time_s[0]):
+                continue
+            if found := self._pictures.read(index, numbers[index]):
+                picture, framing = found
                 own = matches.filter(pc.field("camera") == camera.name)
-                detected = np.isin(poses["person"], own["person"])
-                people = LabelledPeople.projected(xyz, measured & detected[:, None], camera)
-                people = _in_picture(people, source.framing)
+                visible = (poses.views > 0) & np.isin(poses.person, own["person"])[:, None]
+                people = LabelledPeople.projected(poses.xyz.astype(float), visible, camera)
+                people = _in_picture(people, framing)
                 yield LabelledView(camera.name, frame, picture.bgr, people, depth_of(picture))
 
-    def _picture(self, camera: str, time_s: float) -> tuple[CameraClip, Picture] | None:
-        """None where the camera had no picture, or where the stored calibration did not hold."""
-        stamp_s = time_s
-        for finding in self._result.manifest.survey.findings:
-            if camera in finding.cameras and finding.window.holds(np.array(time_s)):
-                if finding.kind == "outcast" or (
-                    finding.kind == "knock" and finding.window != WHOLE
-                ):
-                    return None
-                stamp_s -= (finding.lag_s or 0) + (finding.drift or 0) * time_s
-        for source in self._clips:
-            own_s = (stamp_s - source.placement.start_s) / source.placement.stretch
-            slack_s = 0.5 / source.clip.fps
-            if source.camera == camera and -slack_s < own_s < source.clip.duration_s:
-                for _, picture in source.clip.pictures(max(own_s - slack_s, 0), own_s + slack_s):
-                    return source, picture
-        return None
-
-    def _by_joint(self, poses: pa.Table, part: str) -> Floats:
-        columns = [poses[f"{joint}_{part}"].to_numpy() for joint in self.skeleton.joints]
-        return np.column_stack(columns).astype(float)
-
-    def _read(self, name: str, **selection: object) -> pa.Table:
-        with (self._result.location / name).open() as file:
-            return pq.read_table(file, **selection)
-
-
-def _footage(result: Result) -> VideoInput:
-    manifest, folder = result.manifest, StoragePath.parse(result.manifest.source)
-    if manifest.models is None:
-        raise UserError("It was made from keypoints, so it has no pictures to label.")
-    if not folder.is_local:  # a stored address names no server, so OUT's is assumed
-        folder = replace(folder, s3_options=result.location.s3_options or "")
-    if folder.is_folder():
-        archive, settings = Archive(folder, ()), InputSettings(**manifest.settings["input"])
-        for contents in archive.recordings():
-            if contents.folder == folder:
-                source = read_input(contents, archive.calibration(folder), settings)
-                if isinstance(source, VideoInput) and source.digests == manifest.inputs:
-                    return source
-    raise UserError(f"The videos in {folder} have changed or gone. Restore them, or run it again.")
+    def _has_moved(self, camera: str, time_s: float) -> bool:
+        """Whether the camera stood otherwise than the stored calibration says."""
+        return any(
+            camera in each.cameras and each.window.holds(np.array(time_s))
+            for each in self._result.manifest.survey.findings
+            if each.kind == "outcast" or (each.kind == "knock" and each.window != WHOLE)
+        )
 
 
 def _in_picture(people: LabelledPeople, framing: Framing) -> LabelledPeople:

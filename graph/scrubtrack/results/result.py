@@ -1,44 +1,61 @@
-"""Finished recordings, as the commands that work from results find and read them."""
+"""A recording's result, as every command that works from results reads it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from functools import cached_property
+from typing import Any, BinaryIO
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from scrubtrack.archive.feeds import camera_work
+from scrubtrack.archive.inputs import VideoInput, read_input
+from scrubtrack.archive.settings import Settings
+from scrubtrack.archive.tree import Archive, Calibration
+from scrubtrack.results.camera_results import CameraResults
+from scrubtrack.results.pictures import PictureReader
 from scrubtrack.store.fingerprint import fingerprint
 from scrubtrack.store.folder import ResultFolder
-from scrubtrack.store.layout import CALIBRATION, FRAMES, MANIFEST, POSES, WORK
+from scrubtrack.store.layout import CALIBRATION, FRAMES, KEYPOINTS, MANIFEST, POSES
 from scrubtrack.store.manifest import Manifest
-from scrubtrack.store.out import Store
 from scrubtrack.store.paths import StoragePath
 from scrubtrack.store.receipts import Derived
 from scrubtrack_operators.analysis.coverage import Coverage
 from scrubtrack_operators.analysis.tracks import BODY, Tracks, read_tracks
+from scrubtrack_operators.model.arrays import Ints
 from scrubtrack_operators.model.camera import Rig
+from scrubtrack_operators.model.detections import Detections
 from scrubtrack_operators.model.errors import UserError
+from scrubtrack_operators.model.pose_reading import read_poses, stored_skeleton
+from scrubtrack_operators.model.poses import Poses
 from scrubtrack_operators.model.scene import Floor
 from scrubtrack_operators.model.skeleton import Skeleton
-from scrubtrack_operators.model.timeline import WHOLE
+from scrubtrack_operators.model.timeline import NO_PICTURE, WHOLE
 from scrubtrack_operators.sources.calibration.native import read_calibration
+from scrubtrack_operators.sources.keypoints.table import KeypointTable
 
 
 @dataclass(frozen=True)
 class Result:
-    """A recording's result. Its files are read when they are first needed."""
+    """The files in one recording's folder, each read when it is first needed."""
 
     folder: ResultFolder
-    manifest: Manifest
 
     @classmethod
     def open(cls, folder: ResultFolder) -> "Result":
-        manifest = folder.manifest()
-        if manifest is None or not folder.is_intact(manifest):
-            raise UserError(
-                f"The files in {folder.location} are not those of its {MANIFEST}. Let `scrubtrack "
-                "run` finish, or run it again."
-            )
-        return cls(folder, manifest)
+        """Raises `UserError` unless the files are those that the manifest was written for."""
+        result = cls(folder)
+        if not folder.is_intact(result.manifest):
+            raise result._unfinished()
+        return result
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        if manifest := self.folder.manifest():
+            return manifest
+        raise self._unfinished()
 
     @property
     def name(self) -> str:
@@ -74,14 +91,81 @@ class Result:
 
     @cached_property
     def rig(self) -> Rig:
-        with (self.location / CALIBRATION).open() as file:
+        with self._open(CALIBRATION) as file:
             return read_calibration(file, str(self.location / CALIBRATION))
 
     @cached_property
+    def skeleton(self) -> Skeleton:
+        """The joints of the poses."""
+        with self._open(POSES) as file:
+            return stored_skeleton(file)
+
+    @cached_property
+    def detected_skeleton(self) -> Skeleton:
+        """The joints of the detections."""
+        with self._keypoints() as table:
+            return table.skeleton
+
+    @cached_property
     def coverage(self) -> Coverage:
-        with (self.location / FRAMES).open() as file:
+        with self._open(FRAMES) as file:
             depth = self.manifest.settings.get("method", "default") == "default"
             return Coverage.read(file, len(self.rig), depth)
+
+    @cached_property
+    def camera_frame(self) -> Ints:
+        """(F, C) each camera's own number for its picture of each frame, or `NO_PICTURE`."""
+        numbers = self.table(FRAMES, columns=["camera_frame"])[0].fill_null(NO_PICTURE)
+        return np.asarray(numbers).reshape(-1, len(self.rig))
+
+    def table(self, file_name: str, **selection: Any) -> pa.Table:
+        """One of the Parquet files, with the `columns` and `filters` of `pq.read_table`."""
+        with self._open(file_name) as file:
+            return pq.read_table(file, **selection)
+
+    def poses(
+        self, frames: Ints | None = None, skeleton: Skeleton | None = None
+    ) -> Iterator[Poses]:
+        """Along the calibration's axes, in batches."""
+        with self._open(POSES) as file:
+            yield from read_poses(file, skeleton or self.skeleton, frames)
+
+    def tracks(self, frames: Coverage, skeleton: Skeleton = BODY) -> Iterator[Tracks]:
+        """In the floor frame, in batches."""
+        with self._open(POSES) as file:
+            yield from read_tracks(file, frames, self.floor, skeleton)
+
+    def detections(self, frames: Ints) -> Iterator[Detections]:
+        with self._keypoints() as table:
+            for batch in table.detections(self.rig.names):
+                yield batch[np.isin(batch.frame, frames)]
+
+    def pictures(self) -> PictureReader:
+        """Raises `UserError` unless the archive still holds the files that the result is of."""
+        manifest, folder = self.manifest, self.source
+        if manifest.models is None:
+            raise UserError(f"{self.name} was made from keypoints, so it has no pictures.")
+        settings = Settings(
+            **{key: manifest.settings.get(key, {}) for key in ("input", "perception")}
+        )
+        calibration = Calibration(self.location / CALIBRATION, self.rig)
+        found = Archive(folder).recordings() if folder.is_folder() else []
+        contents = [each for each in found if each.folder == folder]
+        source = read_input(contents[0], calibration, settings.input) if contents else None
+        if not isinstance(source, VideoInput) or source.digests != manifest.inputs:
+            raise UserError(
+                f"The videos in {folder} have changed or gone. Restore them, or run it again."
+            )
+        work = camera_work(source, settings.perception, manifest.models, manifest.window)
+        # The run's own keys, where they are known: another release may work out others.
+        state = self.folder.run_state()
+        if state and (state.fingerprint, len(state.cameras)) == (manifest.fingerprint, len(work)):
+            work = dict(zip(work, state.cameras, strict=True))
+        parts = {name: self.folder.parts(own.key) for name, own in work.items()}
+        try:
+            return PictureReader(CameraResults.read(source, parts, self.rig.names))
+        except FileNotFoundError as error:
+            raise UserError(f"{error}, so its pictures cannot be placed. Run it again.") from None
 
     def locate(self, address: str) -> StoragePath:
         """A stored address. It names no S3 server, so OUT's is assumed."""
@@ -91,10 +175,6 @@ class Result:
             if location.is_local
             else StoragePath(location.path, self.location.s3_options or "")
         )
-
-    def tracks(self, frames: Coverage, skeleton: Skeleton = BODY) -> Iterator[Tracks]:
-        with (self.location / POSES).open() as file:
-            yield from read_tracks(file, frames, self.floor, skeleton)
 
     @contextmanager
     def deriving(self) -> Iterator[Derived]:
@@ -108,39 +188,19 @@ class Result:
                     f"A run replaced the result in {self.location} meanwhile. Try again."
                 )
 
+    def _open(self, file_name: str) -> BinaryIO:
+        try:
+            return (self.location / file_name).open()
+        except FileNotFoundError:
+            raise UserError(f"{self.location} has no {file_name}. Run it again.") from None
 
-def finished_folders(out: StoragePath, only: Sequence[str] = ()) -> dict[str, ResultFolder]:
-    """By name, the recordings with a result, in OUT or in one recording's folder.
+    @contextmanager
+    def _keypoints(self) -> Iterator[KeypointTable]:
+        with self._open(KEYPOINTS) as file:
+            yield KeypointTable(file, str(self.location / KEYPOINTS))
 
-    Each of `only` is a name, a folder of them, or a pattern such as `lab1/*`.
-    """
-    store = Store(out)
-    if store.exists():
-        folders = finished_in(store)
-    elif out.is_folder() and (out / WORK).exists() and (own := ResultFolder(out).manifest()):
-        folders = {own.recording: ResultFolder(out)}
-    else:
-        raise UserError(f"{out} is not the --out of a run, nor a recording's folder in it.")
-    if not folders:
-        raise UserError(f"{out} holds no finished recording. See `scrubtrack status`.")
-    patterns = [only] if isinstance(only, str) else only
-    for pattern in patterns:
-        if not any(_matches(name, pattern) for name in folders):
-            raise UserError(
-                f"{pattern} matches no finished recording. Names are like {next(iter(folders))}."
-            )
-    return {
-        name: folder
-        for name, folder in folders.items()
-        if not patterns or any(_matches(name, pattern) for pattern in patterns)
-    }
-
-
-def finished_in(store: Store) -> dict[str, ResultFolder]:
-    folders = {name: store.folder(name) for name in store.run_states()}
-    return {name: own for name, own in folders.items() if (own.location / MANIFEST).exists()}
-
-
-def _matches(name: str, pattern: str) -> bool:
-    folder = f"{pattern.rstrip('/')}/"
-    return f"{name}/".startswith(folder) or fnmatchcase(f"{name}/", f"{folder}*")
+    def _unfinished(self) -> UserError:
+        return UserError(
+            f"The files in {self.location} are not those of its {MANIFEST}. Let `scrubtrack run` "
+            "finish, or run it again."
+        )

@@ -8,11 +8,10 @@ from dataclasses import dataclass
 
 from scrubtrack.store.fingerprint import fingerprint
 from scrubtrack.store.folder import ResultFolder, RunState
-from scrubtrack.store.layout import HIDDEN, POSES, WORK, Document
+from scrubtrack.store.layout import HIDDEN, WORK, Document
 from scrubtrack.store.manifest import FloorFrame, Models
 from scrubtrack.store.paths import READERS, StoragePath, walk
 from scrubtrack_operators.model.camera import Rig
-from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.sources.calibration.native import calibration_text
 
 
@@ -90,22 +89,3 @@ def name_recording(folder: StoragePath, archive: StoragePath, roots: Iterable[st
 def real_path(address: str) -> str:
     """With links followed, so that one folder is known under all of its paths."""
     return address if "://" in address else os.path.realpath(address)
-
-
-def find_result(out: StoragePath, recording: str | None = None) -> StoragePath:
-    """The folder of one finished recording. `out` may be that folder, or hold only that one."""
-    if recording is None and (out / POSES).exists():
-        return out
-    results = {
-        str(listing.folder.path.relative_to(out.path)): listing.folder
-        for listing, _ in (walk(out) if out.is_folder() else ())
-        if POSES in listing.files
-    }
-    if not results:
-        raise UserError(f"{out} holds no finished recording. Name the --out of a run.")
-    if recording is None and len(results) == 1:
-        [recording] = results
-    if recording not in results:
-        names = ", ".join(sorted(results)[:10]) + (", ..." if len(results) > 10 else "")
-        raise UserError(f"Choose one of the recordings in {out} with --recording: {names}")
-    return results[recording]

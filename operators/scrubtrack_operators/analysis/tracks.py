@@ -7,18 +7,15 @@ from itertools import pairwise
 from typing import BinaryIO
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from scrubtrack_operators.analysis.coverage import Coverage
 from scrubtrack_operators.model.arrays import Bools, Floats, Ints, Rows
+from scrubtrack_operators.model.pose_reading import read_poses
 from scrubtrack_operators.model.scene import Floor
 from scrubtrack_operators.model.skeleton import COCO_17, SPINE, Skeleton
 
 # Every result is read on these joints, and one that its skeleton lacks is never located.
 BODY = Skeleton((*SPINE, *COCO_17.joints[COCO_17.joints.index("left_shoulder") :]))
-
-_BATCH_ROWS = 2**15
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,25 +81,15 @@ def read_tracks(
     file: BinaryIO, coverage: Coverage, floor: Floor, skeleton: Skeleton = BODY
 ) -> Iterator[Tracks]:
     """The poses at the frames of `coverage`, in batches, in order of time."""
-    parquet = pq.ParquetFile(file, buffer_size=2**18, pre_buffer=False)
-    joints = [joint for joint in skeleton.joints if f"{joint}_x" in parquet.schema_arrow.names]
-    columns = [f"{joint}_{part}" for joint in joints for part in ("x", "y", "z", "views")]
-    for batch in parquet.iter_batches(
-        _BATCH_ROWS, columns=["frame", "person", *columns], use_threads=False
-    ):
-        batch = batch.filter(pa.array(np.isin(batch["frame"], coverage.frame)))
-        values = np.full((len(skeleton), 4, len(batch)), np.nan, np.float32)
-        values[skeleton.index(*joints)] = np.reshape(
-            [np.asarray(batch[column]) for column in columns], (len(joints), 4, len(batch))
-        )
-        frame_index = np.searchsorted(coverage.frame, batch["frame"])
+    for poses in read_poses(file, skeleton, coverage.frame):
+        frame_index = np.searchsorted(coverage.frame, poses.frame)
         tracks = Tracks(
             frame_index=frame_index,
             time_s=coverage.time_s[frame_index],
             span_s=coverage.span_s[frame_index],
             stretch=coverage.stretch[frame_index],
-            person=np.asarray(batch["person"]),
-            xyz=floor.to_floor(values[:, :3].transpose(2, 0, 1)).astype(np.float32),
-            measured=values[:, 3].T > 0,
+            person=poses.person,
+            xyz=floor.to_floor(poses.xyz).astype(np.float32),
+            measured=poses.views > 0,
         )
         yield tracks[np.isfinite(tracks.xyz[..., 0]).sum(axis=1) > 0]

@@ -42,6 +42,10 @@ class Floor:
         """(..., 3) points from the calibration's axes to the floor frame, where z is height."""
         return (points - self.origin) @ self.axes.T
 
+    def to_world(self, points: Floats) -> Floats:
+        """(..., 3) points from the floor frame back to the calibration's axes."""
+        return points @ self.axes + self.origin
+
 
 @dataclass(frozen=True, eq=False)
 class Scene:
