@@ -169,8 +169,8 @@ class Mismatching(Jiang2022Method):
         self._share = share
         self._rng = np.random.default_rng(0)
 
-    def _match(self, views: Views, slot: int, seen: DetectionRays) -> Ints:
-        members = super()._match(views, slot, seen)
+    def _match(self, views: Views, frame_index: int, seen: DetectionRays) -> Ints:
+        members = super()._match(views, frame_index, seen)
         for view in members.T:
             people = np.flatnonzero(view != NO_DETECTION)
             for person in people[self._rng.random(len(people)) < self._share]:

@@ -62,7 +62,7 @@ class Seen:
         """The number on the camera's picture at each frame."""
         views = self.views
         numbers, own = np.full(len(views), NONE), views.detections.camera == camera
-        numbers[views.slot[own]] = views.detections.score[own]
+        numbers[views.frame_index[own]] = views.detections.score[own]
         assert views.has_picture[:, camera].tolist() == (numbers != NONE).tolist()
         assert self.results.recording.timeline.known.all()
         return numbers.tolist()

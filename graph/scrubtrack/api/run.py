@@ -9,7 +9,7 @@ from functools import cache, partial
 from typing import Any, Literal
 
 from scrubtrack.archive.selection import InvalidRecording, Recording, select
-from scrubtrack.archive.settings import Device, Layer, MethodName
+from scrubtrack.archive.settings import Device, Layer
 from scrubtrack.archive.tree import Archive
 from scrubtrack.executors.executor import Executor
 from scrubtrack.executors.local.executor import LocalExecutor
@@ -24,6 +24,7 @@ from scrubtrack.stages.progress import Observer
 from scrubtrack.store.manifest import Manifest
 from scrubtrack.store.out import Store
 from scrubtrack.store.paths import Address, StoragePath
+from scrubtrack_operators.fusion.methods import MethodName
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.timeline import Window
 from scrubtrack_operators.perception.catalogue import DEMO_MODELS

@@ -4,14 +4,15 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, create_model
 
 from scrubtrack.store.paths import StoragePath
 from scrubtrack_operators.analysis.settings import StudySettings
-from scrubtrack_operators.fusion.default.settings import FusionSettings
-from scrubtrack_operators.fusion.jiang2022.settings import Jiang2022Settings
+from scrubtrack_operators.fusion.method import MethodSettings
+from scrubtrack_operators.fusion.methods import METHODS, MethodName
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.settings import Section
 from scrubtrack_operators.perception.catalogue import NAMED_MODELS, is_parts_model
@@ -23,7 +24,6 @@ from scrubtrack_operators.survey.room.settings import RoomLimits
 
 SETTINGS_FILE = "scrubtrack.toml"
 
-MethodName = Literal["default", "jiang2022"]
 Device = Literal["auto", "gpu", "cpu"]
 
 
@@ -50,7 +50,16 @@ class ClusterSettings(Section):
     wait_s: float = Field(3600, gt=0)
 
 
-class Settings(StudySettings):
+if TYPE_CHECKING:
+    _MethodTables = Section
+else:
+    _TABLES = {entry.table: resolve_name(entry.settings) for entry in METHODS.values()}
+    _MethodTables = create_model(
+        "_MethodTables", __base__=Section, **{name: (cls, cls()) for name, cls in _TABLES.items()}
+    )
+
+
+class Settings(StudySettings, _MethodTables):
     """The settings of one recording. Models left at None are OUT's, or else the device's."""
 
     detector: str | None = None
@@ -60,21 +69,20 @@ class Settings(StudySettings):
     room: RoomLimits = RoomLimits()
     survey: SurveySettings = SurveySettings()
     perception: PerceptionSettings = PerceptionSettings()
-    fusion: FusionSettings = FusionSettings()
-    jiang2022: Jiang2022Settings = Jiang2022Settings()
     cluster: ClusterSettings = ClusterSettings()
 
     @property
-    def method_settings(self) -> Section:
-        return self.fusion if self.method == "default" else self.jiang2022
+    def method_settings(self) -> MethodSettings:
+        settings: MethodSettings = getattr(self, METHODS[self.method].table)
+        return settings
 
     @property
     def fuses_depth(self) -> bool:
-        return self.method == "default"
+        return METHODS[self.method].fuses_depth
 
     @property
     def needs_appearance(self) -> bool:
-        return self.method == "jiang2022" and self.jiang2022.needs_appearance
+        return self.method_settings.needs_appearance
 
 
 @dataclass(frozen=True)

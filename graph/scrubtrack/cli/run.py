@@ -9,6 +9,7 @@ from scrubtrack.cli.display import print_json
 from scrubtrack.cli.options import Json, ModelsFolder, RayAddress
 from scrubtrack.cli.summary import show_run
 from scrubtrack.cli.watching import watching
+from scrubtrack_operators.fusion.methods import MethodName
 
 _MODEL = "A preset, an .onnx file or CONFIG.py,CHECKPOINT.pth. Default: OUT's, else the device's."
 
@@ -29,9 +30,7 @@ def run(
         str | None,
         typer.Option(metavar="M", help="The pose model, likewise, or a parts model's .npz."),
     ] = None,
-    method: Annotated[
-        Literal["default", "jiang2022"] | None, typer.Option(help="How views are fused.")
-    ] = None,
+    method: Annotated[MethodName | None, typer.Option(help="How views are fused.")] = None,
     config: Annotated[
         str | None, typer.Option(metavar="FILE", help="Settings that override the archive's.")
     ] = None,

@@ -24,6 +24,7 @@ from scrubtrack.store.paths import StoragePath
 from scrubtrack.store.receipts import Derived
 from scrubtrack_operators.analysis.coverage import Coverage
 from scrubtrack_operators.analysis.tracks import BODY, Tracks, read_tracks
+from scrubtrack_operators.fusion.methods import METHODS
 from scrubtrack_operators.model.arrays import Ints
 from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.model.detections import Detections
@@ -109,7 +110,8 @@ class Result:
     @cached_property
     def coverage(self) -> Coverage:
         with self._open(FRAMES) as file:
-            depth = self.manifest.settings.get("method", "default") == "default"
+            method = METHODS.get(self.manifest.settings.get("method", "default"))
+            depth = method is not None and method.fuses_depth
             return Coverage.read(file, len(self.rig), depth)
 
     @cached_property

@@ -6,6 +6,7 @@ from collections.abc import Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 from scrubtrack.archive.inputs import Input, KeypointInput, VideoInput
@@ -22,6 +23,7 @@ from scrubtrack.store.parts import Parts
 from scrubtrack.store.paths import StoragePath
 from scrubtrack.version import VERSION
 from scrubtrack_operators.fusion.method import Method
+from scrubtrack_operators.fusion.methods import METHODS
 from scrubtrack_operators.model import tables
 from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.model.errors import UserError
@@ -125,18 +127,13 @@ class FusionTask:
     def _method(
         self, scene: Scene, cameras: CameraResults | None, context: WorkerContext
     ) -> Method:
-        if self.settings.method == "default":
-            from scrubtrack_operators.fusion.default.method import DefaultMethod
-
-            return DefaultMethod(scene, self.settings.fusion)
-        from scrubtrack_operators.fusion.jiang2022.method import Jiang2022Method
-
-        appearance = None
+        arguments: list[object] = [scene, self.settings.method_settings]
         if self.settings.needs_appearance and cameras:
             from scrubtrack.stages.appearance import VideoAppearance
 
-            appearance = VideoAppearance(cameras, self.models_folder, context)
-        return Jiang2022Method(scene, self.settings.jiang2022, appearance)
+            arguments.append(VideoAppearance(cameras, self.models_folder, context))
+        method: Method = resolve_name(METHODS[self.settings.method].method)(*arguments)
+        return method
 
     def _track(
         self,

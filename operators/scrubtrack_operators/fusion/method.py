@@ -5,6 +5,16 @@ from typing import Protocol
 
 from scrubtrack_operators.model.detections import Views
 from scrubtrack_operators.model.poses import Poses
+from scrubtrack_operators.model.settings import Section
+
+
+class MethodSettings(Section):
+    """The base of a method's settings."""
+
+    @property
+    def needs_appearance(self) -> bool:
+        """Whether the method asks for an embedding of each detection, and so for the videos."""
+        return False
 
 
 class Method(Protocol):

@@ -92,15 +92,15 @@ class Views:
     def __len__(self) -> int:
         return len(self.frame)
 
-    def __getitem__(self, slots: slice | Ints | Bools) -> "Views":
-        """The views of some of the frames, which `slots` must keep in order."""
-        frame = self.frame[slots]
+    def __getitem__(self, frame_indices: slice | Ints | Bools) -> "Views":
+        """The views of some of the frames, which `frame_indices` must keep in order."""
+        frame = self.frame[frame_indices]
         detections = self.detections[np.isin(self.detections.frame, frame)]
-        has_picture, has_depth = self.has_picture[slots], self.has_depth[slots]
-        return Views(frame, self.time_s[slots], has_picture, detections, has_depth)
+        has_picture, has_depth = self.has_picture[frame_indices], self.has_depth[frame_indices]
+        return Views(frame, self.time_s[frame_indices], has_picture, detections, has_depth)
 
     @cached_property
-    def slot(self) -> Ints:
+    def frame_index(self) -> Ints:
         """(N,) each detection's position in `frame`."""
         return np.searchsorted(self.frame, self.detections.frame)
 
@@ -108,12 +108,12 @@ class Views:
     def bounds(self) -> Ints:
         """(F, C + 1): view (f, c) has the detections from `bounds[f, c]` to `bounds[f, c + 1]`."""
         frames, cameras = self.has_picture.shape
-        view = self.slot * cameras + self.detections.camera
+        view = self.frame_index * cameras + self.detections.camera
         edges = np.arange(frames)[:, None] * cameras + np.arange(cameras + 1)
         return np.asarray(np.searchsorted(view, edges))
 
     @property
     def number(self) -> Ints:
         """(N,) each detection's position within its view, by which 3D poses refer to it."""
-        first = self.bounds[self.slot, self.detections.camera]
+        first = self.bounds[self.frame_index, self.detections.camera]
         return np.asarray(np.arange(len(first)) - first)

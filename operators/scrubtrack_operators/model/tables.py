@@ -58,7 +58,7 @@ def keypoints_table(
     columns = [
         _names(cameras, found.camera),
         found.frame,
-        views.time_s[views.slot],
+        views.time_s[views.frame_index],
         views.number,
         _nullable(found.score, np.isnan(found.score)),
         _nullable(found.track, found.track == NO_TRACK),
@@ -88,12 +88,12 @@ def matches_table(poses: Poses, cameras: Sequence[str]) -> pa.Table:
 
 
 def frames_table(timeline: Timeline, cameras: Sequence[str], depth: bool = False) -> pa.Table:
-    slot, camera = np.indices(timeline.known.shape).reshape(2, -1)
+    frame_index, camera = np.indices(timeline.known.shape).reshape(2, -1)
     has_picture = timeline.has_picture.ravel()
     columns = [
         _names(cameras, camera),
-        timeline.frame[slot],
-        timeline.time_s[slot],
+        timeline.frame[frame_index],
+        timeline.time_s[frame_index],
         _nullable(has_picture, ~timeline.known.ravel()),
         _nullable(timeline.camera_frame.ravel(), ~has_picture),
     ]

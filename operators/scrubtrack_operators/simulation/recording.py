@@ -137,7 +137,7 @@ class SimulatedRecording:
     def _truth(self, bodies: Bodies, views: Views, body: Ints) -> Poses:
         """The poses of the people among `bodies`, given the `body` of each detection."""
         real = body != DUPLICATE
-        own = views.slot[real], body[real], views.detections.camera[real]
+        own = views.frame_index[real], body[real], views.detections.camera[real]
         detection = np.full((*bodies.person.shape, len(self.rig)), NO_DETECTION, np.int16)
         detection[own] = views.number[real]
         has_joint = np.zeros((*detection.shape, len(self.skeleton)), bool)

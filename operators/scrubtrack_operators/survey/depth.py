@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from scrubtrack_operators.fusion.default.anatomy import joints_of, rigid_bones_of
+from scrubtrack_operators.model.anatomy import joints_of, rigid_bones_of
 from scrubtrack_operators.model.arrays import OMITTED, Floats
 from scrubtrack_operators.model.camera import Camera, Rig
 from scrubtrack_operators.model.detections import Detections, Views

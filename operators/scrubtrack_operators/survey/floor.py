@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from scrubtrack_operators.fusion.default.anatomy import ANKLE_HEIGHT_M, SHOULDER_HEIGHT_M
+from scrubtrack_operators.model.anatomy import ANKLE_HEIGHT_M, SHOULDER_HEIGHT_M
 from scrubtrack_operators.model.arrays import Bools, Floats, Rows
 from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.model.scene import Floor

@@ -85,7 +85,7 @@ def test_an_offset_moves_a_cameras_rows_to_other_frames():
 
     assert views.time_s.tolist() == [0, 0.25, 0.5]
     assert views.has_picture.tolist() == [[1, 0], [1, 1], [0, 1]]
-    assert views.detections.xy[views.slot == 2, 0].tolist() == [[40, 41]]
+    assert views.detections.xy[views.frame_index == 2, 0].tolist() == [[40, 41]]
 
 
 WRONG = {

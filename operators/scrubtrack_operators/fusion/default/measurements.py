@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from scrubtrack_operators.fusion.default.tracks import NONE, Frame, Rules, Track, centre
+from scrubtrack_operators.fusion.default.tracks import NONE, Frame, Parameters, Track, centre
 from scrubtrack_operators.fusion.default.vectors import inverse, mean_diagonal, put, sym, vec
 from scrubtrack_operators.model.arrays import Bools, Floats, Ints, Rows
 from scrubtrack_operators.model.kernel import kernel
@@ -17,7 +17,7 @@ class Measurements(Rows):
     """One row for each track at each frame where a camera saw it, in the floor's frame.
 
     Attributes:
-        slot: (N,) int64, the frame's position in the recording; in order.
+        frame_index: (N,) int64, the frame's position in the recording; in order.
         track: (N,) int64, `Track.number`.
         centre: (N, 3) float32 metres.
         velocity: (N, 3) float32 m/s.
@@ -29,12 +29,12 @@ class Measurements(Rows):
         views: (N, J) uint8, the rays that agree on the joint.
         score: (N, J) float32, their mean confidence.
         scatter: (N, J) float32, their squared misses against the expected; 1 is as expected.
-        is_ranged: (N,) whether depth bore the body out.
+        is_ranged: (N,) whether depth confirmed the body.
         is_fixed: (N, J) whether the joint was measured in every direction: by two rays, or by one
             and its range.
     """
 
-    slot: Ints
+    frame_index: Ints
     track: Ints
     centre: Floats
     velocity: Floats
@@ -53,7 +53,7 @@ class Measurements(Rows):
     def blank(cls, rows: int, joints: int, cameras: int) -> "Measurements":
         """Rows in which nothing is measured."""
         return cls(
-            slot=np.zeros(rows, np.int64),
+            frame_index=np.zeros(rows, np.int64),
             track=np.zeros(rows, np.int64),
             centre=np.zeros((rows, 3), np.float32),
             velocity=np.zeros((rows, 3), np.float32),
@@ -70,24 +70,26 @@ class Measurements(Rows):
         )
 
     @property
-    def witnesses(self) -> Ints:
+    def evidence_count(self) -> Ints:
         """(N,) the cameras that saw it, and one more for depth. It takes two to place a body."""
         return np.asarray((self.detection != NO_DETECTION).sum(axis=1) + self.is_ranged)
 
 
 @kernel
-def write(track: Track, frame: Frame, rules: Rules, columns: tuple[Any, ...], row: int) -> None:
+def write(
+    track: Track, frame: Frame, params: Parameters, columns: tuple[Any, ...], row: int
+) -> None:
     """Fill in a `row` of the `columns` of blank measurements."""
-    slot, number, middle, velocity, detection, label = columns[:6]
+    frame_index, number, middle, velocity, detection, label = columns[:6]
     xyz, information, variance, views, score, scatter, is_ranged, is_fixed = columns[6:]
-    slot[row], number[row], is_ranged[row] = frame.slot, track.number, track.is_ranged
-    put(middle[row], centre(track, rules))
+    frame_index[row], number[row], is_ranged[row] = frame.frame_index, track.number, track.is_ranged
+    put(middle[row], centre(track, params))
     put(velocity[row], vec(track.velocity))
-    for camera in range(rules.cameras):
+    for camera in range(params.cameras):
         label[row, camera] = track.label[camera]
         if track.detection[camera] != NONE:
-            detection[row, camera] = frame.sightings[track.detection[camera]].number
-    for j in range(len(rules.joints)):
+            detection[row, camera] = frame.observations[track.detection[camera]].number
+    for j in range(len(params.joints)):
         if track.inliers[j]:
             put(xyz[row, j], vec(track.measured[j]))
             for term in range(6):

@@ -23,7 +23,7 @@ _SMOOTHER_REACH = 8  # times `smoothing_s`; what lies further off has no effect 
 
 
 class DefaultMethod:
-    """Tracks as the frames come; then links, drops ghosts, fills and smooths with all in view."""
+    """Tracks as the frames come; then links, filters, fills and smooths with all in view."""
 
     def __init__(self, scene: Scene, settings: FusionSettings) -> None:
         self._scene = scene
@@ -37,7 +37,7 @@ class DefaultMethod:
         has_picture, has_depth = views.has_picture.copy(), views.has_depth.copy()
         self._frames.append(Frames(views.frame.copy(), views.time_s.copy(), has_picture, has_depth))
         rows = self._tracker.step(views)
-        blocks, starts = np.unique(rows.slot // BLOCK_FRAMES, return_index=True)
+        blocks, starts = np.unique(rows.frame_index // BLOCK_FRAMES, return_index=True)
         for block, start, stop in zip(blocks, starts, [*starts[1:], len(rows)], strict=False):
             self._spool.add(int(block), rows[start:stop])
 
@@ -53,15 +53,18 @@ class DefaultMethod:
         people = identify(tracklets, frames, scene, settings)
         margin_s = STAY_FACTOR * settings.max_gap_s + _SMOOTHER_REACH * settings.smoothing_s
         for start in starts:
-            slots = range(start, min(start + BLOCK_FRAMES, len(frames)))
-            span_s = frames.time_s[slots[0]] - margin_s, frames.time_s[slots[-1]] + margin_s
+            frame_indices = range(start, min(start + BLOCK_FRAMES, len(frames)))
+            span_s = (
+                frames.time_s[frame_indices[0]] - margin_s,
+                frames.time_s[frame_indices[-1]] + margin_s,
+            )
             low, high = (
                 np.searchsorted(frames.time_s, span_s[0]),
                 np.searchsorted(frames.time_s, span_s[1], "right"),
             )
             blocks = map(read, range(low // BLOCK_FRAMES, (high - 1) // BLOCK_FRAMES + 1))
             rows = Measurements.concatenate(
-                [b[slice(*np.searchsorted(b.slot, (low, high)))] for b in blocks]
+                [b[slice(*np.searchsorted(b.frame_index, (low, high)))] for b in blocks]
             )
-            if len(poses := finish_poses(rows, slots, people, frames, scene, settings)):
+            if len(poses := finish_poses(rows, frame_indices, people, frames, scene, settings)):
                 yield poses

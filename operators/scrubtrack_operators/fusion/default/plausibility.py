@@ -6,9 +6,15 @@ is that the body there is the wrong size or shape, or hangs in the air, or is un
 
 import math
 
-from scrubtrack_operators.fusion.default.anatomy import SHOULDER_HEIGHT_M
-from scrubtrack_operators.fusion.default.tracks import Rules, Track, centre, is_known, is_located
+from scrubtrack_operators.fusion.default.tracks import (
+    Parameters,
+    Track,
+    centre,
+    is_known,
+    is_located,
+)
 from scrubtrack_operators.fusion.default.vectors import norm, sub, vec
+from scrubtrack_operators.model.anatomy import SHOULDER_HEIGHT_M
 from scrubtrack_operators.model.kernel import kernel
 
 MAX_SIZE = 1.35
@@ -18,21 +24,21 @@ _LOWEST_M = -0.1
 
 
 @kernel
-def is_plausible(body: Track, rules: Rules) -> bool:
-    if not is_located(body, rules):
+def is_plausible(body: Track, params: Parameters) -> bool:
+    if not is_located(body, params):
         return False
-    size, deformity_m = proportions(body, rules)
+    size, deformity_m = proportions(body, params)
     highest_m = size * SHOULDER_HEIGHT_M + MAX_LIFT_M
-    if rules.floor_is_known and not _LOWEST_M < centre(body, rules)[2] < highest_m:
+    if params.floor_is_known and not _LOWEST_M < centre(body, params)[2] < highest_m:
         return False
-    return rules.min_size < size < MAX_SIZE and deformity_m < _MAX_DEFORMITY_M
+    return params.min_size < size < MAX_SIZE and deformity_m < _MAX_DEFORMITY_M
 
 
 @kernel
-def proportions(body: Track, rules: Rules) -> tuple[float, float]:
+def proportions(body: Track, params: Parameters) -> tuple[float, float]:
     """The size against an average adult, and the RMS error of the bones at that size."""
     weights = found = both = usual = 0.0
-    for bone in rules.bones:
+    for bone in params.bones:
         if bone.is_rigid and is_known(body, bone.a) and is_known(body, bone.b):
             weight = 1 / (body.variance[bone.a] + body.variance[bone.b])
             length_m = norm(sub(vec(body.xyz[bone.a]), vec(body.xyz[bone.b])))

@@ -2,10 +2,10 @@
 
 from pydantic import Field
 
-from scrubtrack_operators.model.settings import Section
+from scrubtrack_operators.fusion.method import MethodSettings
 
 
-class FusionSettings(Section):
+class FusionSettings(MethodSettings):
     """Thresholds in metres and seconds, so that they hold at any resolution and frame rate.
 
     Attributes:
@@ -22,7 +22,7 @@ class FusionSettings(Section):
         solo_s: how long one camera alone may carry a person. Raising it follows people further
             into corners, while their distance from that camera grows less sure.
         min_presence_s: about how long two cameras must agree on a person. Raising it drops more
-            ghosts, and people who only look in.
+            false tracks, and people who only look in.
         max_absence_s: the longest absence after which a person on their feet keeps their
             identity. Raising it gives fewer identities, on weaker evidence.
         min_link_probability: how sure it must be that two pieces of track are one person. Raising

@@ -14,8 +14,8 @@ def triangulate_stills(views: Views, scene: Scene) -> Poses:
     rows = OnlineTracker(scene, FusionSettings(coast_s=0)).step(views)
     xyz = np.where(rows.is_fixed[..., None], rows.xyz, np.nan)
     return Poses(
-        frame=views.frame[rows.slot],
-        time_s=views.time_s[rows.slot],
+        frame=views.frame[rows.frame_index],
+        time_s=views.time_s[rows.frame_index],
         person=rows.track,
         xyz=xyz @ scene.floor.axes + scene.floor.origin,
         score=rows.score,

@@ -18,11 +18,11 @@ _WANDER_M = 0.1  # how far a trunk joint strays from its place in the body in a 
 _FORGOTTEN_M = 0.3  # a joint that is less certain than this is no longer known
 
 
-class Rules(NamedTuple):
+class Parameters(NamedTuple):
     """All that stays the same through a recording. Fields not listed are `FusionSettings`'.
 
     Attributes:
-        joints, bones, span_m, compass: the skeleton, as `anatomy` describes it.
+        joints, bones, span_m, facing_joints: the skeleton, as `anatomy` describes it.
         cameras: how many there are.
         floor_is_known: whether heights can be trusted.
     """
@@ -30,7 +30,7 @@ class Rules(NamedTuple):
     joints: Records
     bones: Records
     span_m: Floats
-    compass: tuple[int, ...]
+    facing_joints: tuple[int, ...]
     cameras: int
     floor_is_known: bool
     min_confidence: float
@@ -61,9 +61,9 @@ class Observation:
 class Frame(NamedTuple):
     """One frame's detections, in order of camera: (D,) `Observation` and (D, J) `Ray` records."""
 
-    slot: int
+    frame_index: int
     time_s: float
-    sightings: Records
+    observations: Records
     rays: Records
 
 
@@ -80,7 +80,7 @@ class Track:
         velocity: m/s, along the floor.
         xyz: where each joint is believed to be, if `is_known`.
         variance: m² of that belief.
-        doubt: by `Joint.half`, the votes against its present left and right.
+        swap_votes: by `Joint.half`, the votes against its present left and right.
         label: by camera, the 2D track that they last had.
         views: how many cameras see them in this frame.
         is_ranged: whether depth bore the body out when it was last triangulated.
@@ -103,7 +103,7 @@ class Track:
     velocity: Annotated[Floats, "f8", 3]
     xyz: Annotated[Floats, "f8", (MAX_JOINTS, 3)]
     variance: Annotated[Floats, "f8", MAX_JOINTS]
-    doubt: Annotated[Ints, "i8", 3]
+    swap_votes: Annotated[Ints, "i8", 3]
     label: Annotated[Ints, "i8", MAX_CAMERAS]
     views: Annotated[int, "i8"]
     is_ranged: Annotated[bool, "?"]
@@ -123,12 +123,12 @@ def is_known(track: Track, j: int) -> bool:
 
 
 @kernel
-def is_located(track: Track, rules: Rules) -> bool:
+def is_located(track: Track, params: Parameters) -> bool:
     """Whether enough joints are known to call this a body."""
     known = 0
-    for j in range(len(rules.joints)):
+    for j in range(len(params.joints)):
         known += is_known(track, j)
-    return known >= min(MIN_JOINTS, len(rules.joints))
+    return known >= min(MIN_JOINTS, len(params.joints))
 
 
 @kernel
@@ -152,66 +152,66 @@ def release(track: Track, camera: int) -> None:
 
 
 @kernel
-def clear(track: Track, time_s: float, rules: Rules) -> None:
+def clear(track: Track, time_s: float, params: Parameters) -> None:
     """Make `track` somebody of whom nothing is known yet."""
     track.number = NONE
     track.seen_s = track.fixed_s = track.reviewed_s = time_s
     track.support = track.views = 0
     track.is_ranged = False
     put(track.velocity, ZERO)
-    for j in range(len(rules.joints)):
+    for j in range(len(params.joints)):
         forget(track, j)
-    for camera in range(rules.cameras):
+    for camera in range(params.cameras):
         track.detection[camera] = NONE
         track.label[camera] = NO_TRACK
 
 
 @kernel
-def take_place(track: Track, body: Track, rules: Rules) -> None:
+def take_place(track: Track, body: Track, params: Parameters) -> None:
     """Let `track` go on as the newly found `body`, with its detections and its joints."""
     track.views = body.views
-    for camera in range(rules.cameras):
+    for camera in range(params.cameras):
         track.detection[camera] = body.detection[camera]
         track.mirrored[camera] = body.mirrored[camera]
-    for j in range(len(rules.joints)):
+    for j in range(len(params.joints)):
         put(track.xyz[j], vec(body.xyz[j]))
         track.variance[j] = body.variance[j]
 
 
 @kernel
-def translate(track: Track, step: Vec, rules: Rules) -> None:
-    for j in range(len(rules.joints)):
+def translate(track: Track, step: Vec, params: Parameters) -> None:
+    for j in range(len(params.joints)):
         put(track.xyz[j], moved(vec(track.xyz[j]), step, 1.0))
 
 
 @kernel
-def predict(track: Track, step_s: float, rules: Rules) -> None:
+def predict(track: Track, step_s: float, params: Parameters) -> None:
     """Carry the body on to the next frame, in which it has no detections yet."""
-    translate(track, moved(ZERO, vec(track.velocity), step_s), rules)
-    for j in range(len(rules.joints)):
-        speed = _WANDER_M * rules.joints[j].agility
+    translate(track, moved(ZERO, vec(track.velocity), step_s), params)
+    for j in range(len(params.joints)):
+        speed = _WANDER_M * params.joints[j].agility
         track.variance[j] += speed * speed * step_s
-    for camera in range(rules.cameras):
+    for camera in range(params.cameras):
         release(track, camera)
 
 
 @kernel
-def centre(track: Track, rules: Rules) -> Vec:
+def centre(track: Track, params: Parameters) -> Vec:
     """The middle of the shoulders, or where they are not known, of the joints that are."""
     total, count = ZERO, 0.0
-    for j in range(len(rules.joints)):
+    for j in range(len(params.joints)):
         if is_known(track, j):
-            weight = 1.0 if rules.joints[j].is_central else 1e-6
+            weight = 1.0 if params.joints[j].is_central else 1e-6
             total, count = moved(total, vec(track.xyz[j]), weight), count + weight
     return moved(ZERO, total, 1 / count)
 
 
 @kernel
-def separation_m(a: Track, b: Track, rules: Rules) -> float:
+def separation_m(a: Track, b: Track, params: Parameters) -> float:
     """The mean distance between two bodies' joints, whichever way round their sides are."""
     straight = mirrored = count = 0.0
-    for j in range(len(rules.joints)):
-        twin = rules.joints[j].mirror
+    for j in range(len(params.joints)):
+        twin = params.joints[j].mirror
         if is_known(a, j) and is_known(b, j):
             weight = 1 / (a.variance[j] + b.variance[j])
             straight += weight * norm(sub(vec(a.xyz[j]), vec(b.xyz[j])))
@@ -220,5 +220,5 @@ def separation_m(a: Track, b: Track, rules: Rules) -> float:
             )
             count += weight
     if count == 0:
-        return norm(sub(centre(a, rules), centre(b, rules)))
+        return norm(sub(centre(a, params), centre(b, params)))
     return min(straight, mirrored) / count

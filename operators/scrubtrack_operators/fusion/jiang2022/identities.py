@@ -25,12 +25,12 @@ class CameraIdentities:
         track = views.detections.track.copy()
         box, score = boxes(views.detections), views.detections.score
         for camera, tracker in list(self._trackers.items()):
-            for slot in np.flatnonzero(views.has_picture[:, camera]):
-                rows = slice(*views.bounds[slot, camera : camera + 2])
+            for frame_index in np.flatnonzero(views.has_picture[:, camera]):
+                rows = slice(*views.bounds[frame_index, camera : camera + 2])
                 if (track[rows] != NO_TRACK).any():
                     del self._trackers[camera]
                     break
-                found = tracker.update(box[rows], score[rows], views.time_s[slot])
+                found = tracker.update(box[rows], score[rows], views.time_s[frame_index])
                 track[rows] = np.where(found == NO_TRACK, NO_TRACK, NO_TRACK - 1 - found)
         return track
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scrubtrack_operators.fusion.jiang2022.affinity import Affinity
 from scrubtrack_operators.fusion.jiang2022.identities import CameraIdentities
 from scrubtrack_operators.fusion.jiang2022.matching import match
-from scrubtrack_operators.fusion.jiang2022.rays import DetectionRays, require_spine, sight
+from scrubtrack_operators.fusion.jiang2022.rays import DetectionRays, detection_rays, require_spine
 from scrubtrack_operators.fusion.jiang2022.settings import Jiang2022Settings
 from scrubtrack_operators.fusion.jiang2022.tracking import PoseTracker
 from scrubtrack_operators.fusion.jiang2022.triangulation import Triangulator, best_views
@@ -63,8 +63,10 @@ class Jiang2022Method:
         """Take the next frames."""
         if not len(views):
             return
-        seen = self._sight(views)
-        members = np.concatenate([self._match(views, slot, seen) for slot in range(len(views))])
+        seen = self._rays(views)
+        members = np.concatenate(
+            [self._match(views, frame_index, seen) for frame_index in range(len(views))]
+        )
         poses = self._triangulate(views, seen, members)
         poses = self._track(views, poses, _by_camera(seen.track, members, NO_TRACK))
         if len(poses):
@@ -75,20 +77,21 @@ class Jiang2022Method:
         """All poses in order, in batches, on the scene's skeleton with its spine."""
         return map(self._spool.get, range(self._batches))
 
-    def _sight(self, views: Views) -> DetectionRays:
+    def _rays(self, views: Views) -> DetectionRays:
         detections = views.detections
         if self._settings.needs_identities:
             detections = replace(detections, track=self._identities.of(views))
         embedding = self._appearance(views) if self._appearance else np.empty((len(detections), 0))
-        return sight(detections, embedding, self._scene, self._settings.min_confidence)
+        return detection_rays(detections, embedding, self._scene, self._settings.min_confidence)
 
-    def _match(self, views: Views, slot: int, seen: DetectionRays) -> Ints:
+    def _match(self, views: Views, frame_index: int, seen: DetectionRays) -> Ints:
         """Section 3.2.1: the `members` of those whom two or more cameras see at one frame."""
-        rows = np.arange(views.bounds[slot, 0], views.bounds[slot, -1])
+        rows = np.arange(views.bounds[frame_index, 0], views.bounds[frame_index, -1])
         if len(rows) > MAX_DETECTIONS_A_FRAME:
             raise UserError(
-                f"Frame {views.frame[slot]} has {len(rows)} detections, and the method jiang2022 "
-                f"takes {MAX_DETECTIONS_A_FRAME}. Use the default method, or a stricter detector."
+                f"Frame {views.frame[frame_index]} has {len(rows)} detections, and the method "
+                f"jiang2022 takes {MAX_DETECTIONS_A_FRAME}. Use the default method, or a stricter "
+                "detector."
             )
         here = seen[rows]
         person = match(self._affinity(here), here.camera, self._settings.min_affinity)
@@ -114,10 +117,10 @@ class Jiang2022Method:
 
         measured = used.sum(axis=1)
         confidence = np.where(used, _by_camera(seen.confidence, members, 0), 0).sum(axis=1)
-        slot = views.slot[members.max(axis=1)]
+        frame_index = views.frame_index[members.max(axis=1)]
         return Poses(
-            frame=views.frame[slot],
-            time_s=views.time_s[slot],
+            frame=views.frame[frame_index],
+            time_s=views.time_s[frame_index],
             person=np.zeros(people, np.int32),
             xyz=xyz.astype(np.float32),
             score=(confidence / np.maximum(measured, 1)).astype(np.float32),

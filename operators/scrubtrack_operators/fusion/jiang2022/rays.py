@@ -45,7 +45,7 @@ def require_spine(skeleton: Skeleton) -> None:
         )
 
 
-def sight(
+def detection_rays(
     detections: Detections, embedding: Floats, scene: Scene, min_confidence: float
 ) -> DetectionRays:
     """Undistort `detections`, drop their doubtful joints and derive the thesis's nine."""

@@ -4,10 +4,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from scrubtrack_operators.model.settings import Section
+from scrubtrack_operators.fusion.method import MethodSettings
 
 
-class Jiang2022Settings(Section):
+class Jiang2022Settings(MethodSettings):
     """The defaults of the four choices are the thesis's own. docs/thesis.md explains the numbers.
 
     Attributes:
@@ -57,7 +57,6 @@ class Jiang2022Settings(Section):
 
     @property
     def needs_appearance(self) -> bool:
-        """Whether the method asks for an embedding of each detection, and so for the videos."""
         return "appearance" in self.matching
 
     @property

@@ -69,7 +69,7 @@ class CorrectedRecording:
         whole = self._turned_back(views)
         trusted = self._with_sound_depth(blank(whole, hidden))
         if not used.all():
-            kept = trusted.detections[used[views.slot, views.detections.camera]]
+            kept = trusted.detections[used[views.frame_index, views.detections.camera]]
             trusted = replace(trusted, has_picture=views.has_picture & used, detections=kept)
         masked = np.bincount(views.detections.camera[hidden], minlength=used.shape[1])
         return Batch(whole, trusted, masked)
@@ -78,7 +78,7 @@ class CorrectedRecording:
         found, has_depth = views.detections, views.has_depth & self._is_depth_sound
         if not found.depth_m.shape[1]:
             return replace(views, has_depth=has_depth)
-        depth_m = np.where(has_depth[views.slot, found.camera, None], found.depth_m, np.nan)
+        depth_m = np.where(has_depth[views.frame_index, found.camera, None], found.depth_m, np.nan)
         return replace(views, has_depth=has_depth, detections=replace(found, depth_m=depth_m))
 
     def _used(self, time_s: Floats) -> Bools:
@@ -91,7 +91,7 @@ class CorrectedRecording:
         found = views.detections
         xy, depth_m = found.xy.copy(), found.depth_m.copy()
         for index, own in enumerate(self._corrections):
-            which = own.turn_at(views.time_s)[views.slot]
+            which = own.turn_at(views.time_s)[views.frame_index]
             for number, turn in enumerate(own.turns):
                 rows = (found.camera == index) & (which == number)
                 if depth_m.shape[1]:

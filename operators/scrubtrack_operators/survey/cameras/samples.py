@@ -118,11 +118,11 @@ class Sampler:
     def _people_at(self, views: Views, index: int, camera: Camera, indices: Ints) -> SampledRays:
         """One camera's people at `indices` of `views`, which may repeat, or be -1 for nowhere."""
         own = np.flatnonzero(views.detections.camera == index)
-        own = own[np.isin(views.slot[own], indices)]
+        own = own[np.isin(views.frame_index[own], indices)]
         xy = self._well_seen(views.detections[own])
         joints = np.isfinite(xy[..., 0]).sum(axis=1)
-        order = np.lexsort((-joints, views.slot[own]))
-        frame_index = views.slot[own][order]
+        order = np.lexsort((-joints, views.frame_index[own]))
+        frame_index = views.frame_index[own][order]
         rank = np.arange(len(frame_index)) - frame_index.searchsorted(frame_index)
         kept = (joints[order] >= MIN_JOINTS) & (rank < _MAX_PEOPLE)
         unturned = replace(camera, rotation=np.eye(3))

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial.distance import pdist
 
-from scrubtrack_operators.fusion.default.anatomy import rigid_bones_of
+from scrubtrack_operators.model.anatomy import rigid_bones_of
 from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.survey.cameras.consensus import CameraConsensus
 

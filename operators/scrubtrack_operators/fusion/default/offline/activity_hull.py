@@ -14,8 +14,8 @@ class ActivityHull:
     """The convex hull of where tracks began, stayed and ended, and a margin."""
 
     def __init__(self, tracklets: Tracklets) -> None:
-        sure = tracklets[tracklets.tallies.backing > 1]
-        middle, _, _ = spread(sure.tallies.centre)
+        sure = tracklets[tracklets.stats.backing > 1]
+        middle, _, _ = spread(sure.stats.centre)
         places = np.concatenate([sure.first.centre, middle, sure.last.centre])[:, :2]
         self._edges = np.zeros((1, 3))
         if len(places):
@@ -23,7 +23,7 @@ class ActivityHull:
             corners = places[:, None] + 1e-3 * np.eye(3, 2)
             self._edges = ConvexHull(corners.reshape(-1, 2)).equations
 
-    def lack(self, places: Complexes) -> Bools:
+    def excludes(self, places: Complexes) -> Bools:
         """(N,) which of `places` lie outside."""
         outside = np.zeros(len(places), bool)
         for x, y, offset in self._edges:

@@ -12,7 +12,7 @@ from scrubtrack_operators.fusion.default.offline.tracklets import Complexes, End
 from scrubtrack_operators.model.arrays import Bools, Floats, Ints
 from scrubtrack_operators.model.detections import NO_TRACK
 
-_STRANGERS = 1e-4  # per m² and frame: how often a track starts that has no past
+_NEW_TRACK_DENSITY = 1e-4  # per m² and frame: how often a track starts that has no past
 _PLACE_M, _HEIGHT_M = 0.08, 0.04  # how well two sightings of somebody at rest agree
 _SWAY_M, _SHUFFLE_M = 0.04, 0.3  # how far people stray in a second at rest, and in making room
 _REST_S = 8.0  # how long they rest
@@ -22,8 +22,12 @@ _SIZE_SPREAD, _SIZE_ERROR = 0.06, 0.01  # between people; between two long looks
 # How high the shoulders are carried: between people of one size, between two long looks at one
 # person, and from one second to the next. And the chance that their posture changed meanwhile.
 _STATURE_SPREAD_M, _STATURE_ERROR_M, _BOB_M, _NEW_POSTURE = 0.03, 0.006, 0.025, 0.2
-_DOORWAY = 0.5  # `_STRANGERS` where somebody has just gone out, since others use the same door
-_GLIMPSE = 0.1  # the discount on a link to a pose that only two detections ever bore out
+_DOORWAY = (
+    0.5  # `_NEW_TRACK_DENSITY` where somebody has just gone out, since others use the same door
+)
+_SINGLE_FRAME_DISCOUNT = (
+    0.1  # the discount on a link to a pose that only two detections ever bore out
+)
 _SAME_LABEL_ODDS, _MAX_LABELS = 10.0, 3
 
 
@@ -59,15 +63,22 @@ def odds_of_going_on(before: Side, after: Side, gap_s: Floats, missed_s: Floats)
     """(L,) against a stranger, `gap_s` later, of which cameras watched `missed_s` in vain."""
     density = _whereabouts(before, after, gap_s, missed_s)
     same_posture = np.where(before.is_lying == after.is_lying, 1, 0.05)
-    strangers = _STRANGERS + _DOORWAY * (before.is_at_edge & after.is_at_edge & (missed_s > 0))
-    odds: Floats = density / strangers * same_posture * _unseen(missed_s, 2.0)
-    return odds * _likeness(before, after) * _credit(before) * _credit(after)
+    new_track_density = _NEW_TRACK_DENSITY + _DOORWAY * (
+        before.is_at_edge & after.is_at_edge & (missed_s > 0)
+    )
+    odds: Floats = density / new_track_density * same_posture * _unseen(missed_s, 2.0)
+    return (
+        odds
+        * _likeness(before, after)
+        * _single_frame_discount(before)
+        * _single_frame_discount(after)
+    )
 
 
 def odds_of_lying_on(before: Side, after: Side, gap_s: Floats, missed_s: Floats) -> Floats:
     """The same for somebody who lies: they stay for good, and may be covered up for long."""
     density = _normal(level(after.ends.centre - before.ends.centre), 2 * _PLACE_M**2)
-    odds: Floats = density / _STRANGERS * _unseen(missed_s, 1.0)
+    odds: Floats = density / _NEW_TRACK_DENSITY * _unseen(missed_s, 1.0)
     return odds * _likeness(before, after)
 
 
@@ -96,9 +107,9 @@ def _walking(before: Side, after: Side, step: Complexes, gap_s: Floats) -> Float
     return density * _aligned(end.facing * start.facing.conj(), 3 * np.exp(-gap_s / 0.7))
 
 
-def _credit(side: Side) -> Floats:
+def _single_frame_discount(side: Side) -> Floats:
     """Two views in a single frame may be a chance crossing, which needs no past or future."""
-    return np.where(side.backing > 1, 1, _GLIMPSE)
+    return np.where(side.backing > 1, 1, _SINGLE_FRAME_DISCOUNT)
 
 
 def _unseen(missed_s: Floats, decay: float) -> Floats:

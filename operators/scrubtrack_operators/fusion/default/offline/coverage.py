@@ -14,7 +14,7 @@ ERROR_MEMORY_S = 0.3  # a network repeats its errors, so frames this close share
 
 @dataclass(frozen=True, eq=False)
 class Frames(Rows):
-    """The frames of a recording, as in `Views`. A slot is a position here."""
+    """The frames of a recording, as in `Views`. A frame index is a position here."""
 
     frame: Ints
     time_s: Floats
@@ -35,19 +35,19 @@ class Frames(Rows):
         return step_s
 
     @cached_property
-    def novelty(self) -> Floats:
+    def independence(self) -> Floats:
         """(F,) the share of a frame's evidence that the frame before did not give already."""
         return self.step_s / (self.step_s + ERROR_MEMORY_S)
 
     @cached_property
-    def watched(self) -> Ints:
-        """(F + 1,) how many frames before each slot had the pictures needed to find anyone."""
+    def covered(self) -> Ints:
+        """(F + 1,) how many frames before each index had the pictures needed to find anyone."""
         return np.cumsum(np.append(0, is_watched(self.has_picture, self.has_depth)))
 
     @cached_property
-    def watched_s(self) -> Floats:
+    def covered_s(self) -> Floats:
         """(F + 1,) the time that those frames stand for."""
-        return np.cumsum(np.append(0, np.diff(self.watched) * self.step_s))
+        return np.cumsum(np.append(0, np.diff(self.covered) * self.step_s))
 
 
 class FieldsOfView:

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from scrubtrack_operators.fusion.default.anatomy import joints_of, rigid_bones_of
 from scrubtrack_operators.fusion.default.measurements import Measurements
 from scrubtrack_operators.fusion.default.offline.coverage import Frames
-from scrubtrack_operators.fusion.default.offline.people import GHOST, TrackedPeople
+from scrubtrack_operators.fusion.default.offline.people import NOT_A_PERSON, TrackedPeople
 from scrubtrack_operators.fusion.default.offline.smoothing import Paths, smooth
 from scrubtrack_operators.fusion.default.settings import FusionSettings
+from scrubtrack_operators.model.anatomy import joints_of, rigid_bones_of
 from scrubtrack_operators.model.arrays import Bools, Floats, Ints
 from scrubtrack_operators.model.poses import NO_DETECTION, Poses
 from scrubtrack_operators.model.scene import Scene
@@ -19,24 +19,26 @@ _ROUNDING_S = 1e-6
 
 def finish_poses(
     rows: Measurements,
-    slots: range,
+    frame_indices: range,
     people: TrackedPeople,
     frames: Frames,
     scene: Scene,
     settings: FusionSettings,
 ) -> Poses:
-    """The poses at `slots`, from `rows` that reach some way beyond them on either side."""
+    """The poses at `frame_indices`, from `rows` that reach some way beyond them on either side."""
     person = people.of_track[rows.track]
-    order = np.lexsort((rows.slot, person))
-    is_believed = (person != GHOST) & (frames.time_s[rows.slot] < people.until_s[rows.track])
+    order = np.lexsort((rows.frame_index, person))
+    is_believed = (person != NOT_A_PERSON) & (
+        frames.time_s[rows.frame_index] < people.until_s[rows.track]
+    )
     order = order[is_believed[order]]
-    pace = _pace(rows.slot[order], rows.centre[order], frames)
-    source, slot, is_filled, bounds = _fill_gaps(
-        rows.slot[order], person[order], frames.time_s, settings.max_gap_s / pace
+    pace = _pace(rows.frame_index[order], rows.centre[order], frames)
+    source, frame_index, is_filled, bounds = _fill_gaps(
+        rows.frame_index[order], person[order], frames.time_s, settings.max_gap_s / pace
     )
     pace = np.roll(pace[source], 1)
     source = order[source]
-    person, time_s = person[source], frames.time_s[slot]
+    person, time_s = person[source], frames.time_s[frame_index]
     views, information = rows.views[source], rows.information[source]
     views[is_filled] = information[is_filled] = 0
 
@@ -45,21 +47,25 @@ def finish_poses(
     )
     paths = Paths(
         time_s,
-        frames.novelty[slot],
+        frames.independence[frame_index],
         rows.xyz[source],
         information,
         is_located,
         people.bone_m[person],
     )
     joints, bones = joints_of(scene.skeleton), rigid_bones_of(scene.skeleton)
-    xyz, is_honoured = smooth(paths, bounds, joints, bones, settings.smoothing_s, people.scatter)
-    views *= is_honoured
+    xyz, is_inlier = smooth(paths, bounds, joints, bones, settings.smoothing_s, people.scatter)
+    views *= is_inlier
 
-    out = np.lexsort((person, slot))
-    out = out[(slot[out] >= slots.start) & (slot[out] < slots.stop) & is_located[out].any(axis=1)]
+    out = np.lexsort((person, frame_index))
+    out = out[
+        (frame_index[out] >= frame_indices.start)
+        & (frame_index[out] < frame_indices.stop)
+        & is_located[out].any(axis=1)
+    ]
     world = xyz[out].reshape(-1, 3) @ scene.floor.axes + scene.floor.origin
     return Poses(
-        frame=frames.frame[slot[out]],
+        frame=frames.frame[frame_index[out]],
         time_s=time_s[out],
         person=person[out].astype(np.int32),
         xyz=world.astype(np.float32).reshape(len(out), len(joints), 3),
@@ -69,37 +75,39 @@ def finish_poses(
     )
 
 
-def _pace(slot: Ints, centre: Floats, frames: Frames) -> Floats:
+def _pace(frame_index: Ints, centre: Floats, frames: Frames) -> Floats:
     """(N,) how much of the time from each row to the next counts against `max_gap_s`.
 
     Somebody who vanishes from running video and is found again on the same spot was only hidden.
     """
-    skipped = np.diff(slot) - 1
-    was_watched = frames.watched[slot[1:]] - frames.watched[slot[:-1] + 1] == skipped
+    skipped = np.diff(frame_index) - 1
+    was_covered = frames.covered[frame_index[1:]] - frames.covered[frame_index[:-1] + 1] == skipped
     stayed = np.linalg.norm(np.diff(centre, axis=0), axis=1) < _SAME_SPOT_M
-    pace = np.ones(len(slot))
-    pace[:-1][(skipped > 0) & was_watched & stayed] = 1 / STAY_FACTOR
+    pace = np.ones(len(frame_index))
+    pace[:-1][(skipped > 0) & was_covered & stayed] = 1 / STAY_FACTOR
     return pace
 
 
 def _fill_gaps(
-    slot: Ints, person: Ints, time_s: Floats, max_gap_s: Floats
+    frame_index: Ints, person: Ints, time_s: Floats, max_gap_s: Floats
 ) -> tuple[Ints, Ints, Bools, Ints]:
-    """Lay rows that are sorted by person and slot out as runs of consecutive frames.
+    """Lay rows that are sorted by person and frame out as runs of consecutive frames.
 
     `max_gap_s` (N,) is the longest gap after each row that is filled.
 
     Returns:
-        For each new row, the given row at or before it, its slot, and whether it fills a gap; and
-        the bounds of the runs.
+        For each new row, the given row at or before it, its frame index, and whether it fills a
+        gap; and the bounds of the runs.
     """
-    goes_on = np.zeros(len(slot), bool)
-    bridged = (np.diff(slot) == 1) | (np.diff(time_s[slot]) <= max_gap_s[:-1] + _ROUNDING_S)
+    goes_on = np.zeros(len(frame_index), bool)
+    bridged = (np.diff(frame_index) == 1) | (
+        np.diff(time_s[frame_index]) <= max_gap_s[:-1] + _ROUNDING_S
+    )
     goes_on[:-1] = (np.diff(person) == 0) & bridged
-    repeats = np.where(goes_on, np.roll(slot, -1) - slot, 1)
-    source, ends = np.repeat(np.arange(len(slot)), repeats), np.cumsum(repeats)
+    repeats = np.where(goes_on, np.roll(frame_index, -1) - frame_index, 1)
+    source, ends = np.repeat(np.arange(len(frame_index)), repeats), np.cumsum(repeats)
     offset = np.arange(len(source)) - (ends - repeats)[source]
-    return source, slot[source] + offset, offset > 0, np.r_[0, ends[~goes_on]]
+    return source, frame_index[source] + offset, offset > 0, np.r_[0, ends[~goes_on]]
 
 
 def _is_located(is_measured: Bools, steps_s: Floats, bounds: Ints, max_gap_s: float) -> Bools:

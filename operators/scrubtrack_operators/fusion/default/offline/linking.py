@@ -26,7 +26,17 @@ from scrubtrack_operators.model.arrays import Bools, Floats, Ints
 _Odds = Callable[[Side, Side, Floats, Floats], Floats]
 
 _UNLINKED = -1
-_DOUBTS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 1, 1)  # by round, as shares of the doubt allowed
+_RISK_SHARES = (
+    0.01,
+    0.02,
+    0.05,
+    0.1,
+    0.2,
+    0.5,
+    1,
+    1,
+    1,
+)  # by round, as shares of the doubt allowed
 _LYING_ABSENCE_S, _LYING_ROUNDS = 600.0, 4
 _VELOCITY_MEMORY_S = 8.0
 _BEYOND_S = 1.0
@@ -40,13 +50,13 @@ def link(
 ) -> tuple[Ints, int]:
     """(T,) each track's chain, numbered in order of appearance, and how many there are."""
     chains = _Chains(tracklets, frames, usual_m)
-    everybody, doubt = np.ones(len(tracklets), bool), 1 - settings.min_link_probability
-    for share in _DOUBTS:
-        made = chains.extend(everybody, odds_of_going_on, settings.max_absence_s, share * doubt)
+    everybody, risk = np.ones(len(tracklets), bool), 1 - settings.min_link_probability
+    for share in _RISK_SHARES:
+        made = chains.extend(everybody, odds_of_going_on, settings.max_absence_s, share * risk)
         if share == 1 and not made:
             break
     for _ in range(_LYING_ROUNDS):
-        if not chains.extend(tracklets.tallies.is_lying, odds_of_lying_on, _LYING_ABSENCE_S, doubt):
+        if not chains.extend(tracklets.stats.is_lying, odds_of_lying_on, _LYING_ABSENCE_S, risk):
             break
     return chains.numbers()
 
@@ -56,12 +66,12 @@ def link_probabilities(end: Ints, start: Ints, odds: Floats) -> Floats:
 
     This is loopy belief propagation on the bipartite graph of the links.
     """
-    vacancy = offer = np.ones(len(odds))
+    start_is_free = offer = np.ones(len(odds))
     for _ in range(_PROPAGATIONS):
-        offer = odds / (1 + _of_rivals(end, odds * vacancy))
-        vacancy = 1 / (1 + _of_rivals(start, offer))
+        offer = odds / (1 + _of_rivals(end, odds * start_is_free))
+        start_is_free = 1 / (1 + _of_rivals(start, offer))
     # Seen from either side, the shares add up to less than 1: no two rivals can pass one half.
-    by_end = odds * vacancy / (1 + np.bincount(end, odds * vacancy)[end])
+    by_end = odds * start_is_free / (1 + np.bincount(end, odds * start_is_free)[end])
     probability: Floats = np.minimum(by_end, offer / (1 + np.bincount(start, offer)[start]))
     return probability
 
@@ -79,9 +89,9 @@ class _Chains:
         self._tracklets = tracklets
         self._frames = frames
         self._usual_m = usual_m
-        self._start_s = frames.time_s[tracklets.first.slot]
-        self._end_s = frames.time_s[tracklets.last.slot]
-        self._grounds = ActivityHull(tracklets)
+        self._start_s = frames.time_s[tracklets.first.frame_index]
+        self._end_s = frames.time_s[tracklets.last.frame_index]
+        self._activity_hull = ActivityHull(tracklets)
         self._successor = np.full(len(tracklets), _UNLINKED)
         self._predecessor = np.full(len(tracklets), _UNLINKED)
 
@@ -92,8 +102,8 @@ class _Chains:
         chains, chain = connected_components(links, directed=False)
         return chain, chains
 
-    def extend(self, eligible: Bools, odds_of: _Odds, max_absence_s: float, doubt: float) -> int:
-        """Make and count the links of `eligible` tracks whose chance of error is under `doubt`."""
+    def extend(self, eligible: Bools, odds_of: _Odds, max_absence_s: float, risk: float) -> int:
+        """Make and count the links of `eligible` tracks whose chance of error is under `risk`."""
         ends = np.flatnonzero(eligible & (self._successor == _UNLINKED))
         starts = np.flatnonzero(eligible & (self._predecessor == _UNLINKED))
         low = np.searchsorted(self._start_s[starts], self._end_s[ends], "right")
@@ -102,18 +112,18 @@ class _Chains:
             return 0
         leaving = self._side(self._tracklets.last, self._predecessor, _BEYOND_S)
         arriving = self._side(self._tracklets.first, self._successor, -_BEYOND_S)
-        watched_s, candidates = self._frames.watched_s, []
+        covered_s, candidates = self._frames.covered_s, []
         for some in np.array_split(np.arange(len(ends)), 1 + pairs // _MAX_PAIRS_AT_ONCE):
             end, start = (
                 np.repeat(ends[some], (high - low)[some]),
                 starts[_spans(low[some], high[some])],
             )
             before, after = leaving[end], arriving[start]
-            missed_s = watched_s[after.ends.slot] - watched_s[before.ends.slot + 1]
+            missed_s = covered_s[after.ends.frame_index] - covered_s[before.ends.frame_index + 1]
             odds = odds_of(before, after, self._start_s[start] - self._end_s[end], missed_s)
             candidates.append([column[odds > _MIN_ODDS] for column in (end, start, odds)])
         end, start, odds = map(np.concatenate, zip(*candidates, strict=True))
-        sure = link_probabilities(end, start, odds) > 1 - doubt
+        sure = link_probabilities(end, start, odds) > 1 - risk
         self._successor[end[sure]], self._predecessor[start[sure]] = start[sure], end[sure]
         return int(sure.sum())
 
@@ -123,16 +133,16 @@ class _Chains:
         `beyond_s` leads from that end into the time when the track was not seen.
         """
         own = np.minimum((self._end_s - self._start_s) / SETTLING_S, 1)
-        time_s = self._frames.time_s[ends.slot]
+        time_s = self._frames.time_s[ends.frame_index]
         step_s = np.where(neighbour == _UNLINKED, np.inf, time_s - time_s[neighbour])
         borrowed = np.exp(-np.abs(step_s) / _VELOCITY_MEMORY_S)
         velocity = level(ends.centre - ends.centre[neighbour]) * (borrowed / step_s)
         chain, chains = self.numbers()
-        tallies = self._tracklets.tallies
-        size, variance = body_size(pool(tallies.bones, chain, chains), self._usual_m)
-        centre = pool(tallies.centre, chain, chains)
+        stats = self._tracklets.stats
+        size, variance = body_size(pool(stats.bones, chain, chains), self._usual_m)
+        centre = pool(stats.centre, chain, chains)
         # Frames that lie further apart than a second are still one look each.
-        seen_s = tallies.centre[:, 0] * np.minimum(self._frames.step_s[ends.slot], 1)
+        seen_s = stats.centre[:, 0] * np.minimum(self._frames.step_s[ends.frame_index], 1)
         velocity = np.where(borrowed > own, velocity, ends.velocity)
         return Side(
             replace(ends, velocity=velocity),
@@ -141,9 +151,9 @@ class _Chains:
             variance[chain],
             spread(centre)[0][chain, 2],
             np.maximum(pool(seen_s, chain, chains), 1)[chain],
-            self._grounds.lack(level(ends.centre) + beyond_s * velocity),
-            tallies.is_lying,
-            pool(tallies.backing, chain, chains)[chain],
+            self._activity_hull.excludes(level(ends.centre) + beyond_s * velocity),
+            stats.is_lying,
+            pool(stats.backing, chain, chains)[chain],
         )
 
 

@@ -43,14 +43,14 @@ class Paths(NamedTuple):
     """Runs of consecutive frames, each of one person, laid end to end.
 
     Attributes:
-        time_s, novelty: (N,), as in `Frames`.
+        time_s, independence: (N,), as in `Frames`.
         measured, information: (N, J, 3) and (N, J, 6), as in `Measurements`.
         is_located: (N, J) where the joint has a position: measured, or in a short gap.
         bone_m: (N, B) the person's own bone lengths.
     """
 
     time_s: Floats
-    novelty: Floats
+    independence: Floats
     measured: Floats
     information: Floats
     is_located: Bools
@@ -160,7 +160,7 @@ def _add_evidence(j: int, run: range, refit: bool, paths: Paths, model: _Model, 
                 )
                 information = plus(NOTHING, information, fit.trust[j, row])
             pull = apply(information, measured)
-        _add_block(3 * (row - run.start), information, pull, paths.novelty[row], fit)
+        _add_block(3 * (row - run.start), information, pull, paths.independence[row], fit)
     if refit:
         for b, bone in enumerate(model.bones):
             if j == bone.a or j == bone.b:
@@ -181,7 +181,7 @@ def _add_bone(
             pull = moved(ZERO, along, dot(along, end) + paths.bone_m[row, b])
             # The other end's path rests on several frames, so it is surer than its measurement.
             sureness = 2 * dot(along, apply(sym(paths.information[row, other]), along))
-            weight = paths.novelty[row] / (_BONE_ERROR_M**2 / model.scatter + 1 / sureness)
+            weight = paths.independence[row] / (_BONE_ERROR_M**2 / model.scatter + 1 / sureness)
             _add_block(3 * (row - run.start), plus_outer(NOTHING, along, 1.0), pull, weight, fit)
 
 

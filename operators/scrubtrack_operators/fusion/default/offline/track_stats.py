@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from scrubtrack_operators.fusion.default.anatomy import joints_of, rigid_bones_of
 from scrubtrack_operators.fusion.default.measurements import Measurements
 from scrubtrack_operators.fusion.default.offline.coverage import FieldsOfView, Frames
+from scrubtrack_operators.model.anatomy import joints_of, rigid_bones_of
 from scrubtrack_operators.model.arrays import Bools, Floats, Ints, Rows
 from scrubtrack_operators.model.poses import NO_DETECTION
 from scrubtrack_operators.model.skeleton import SPINE, Skeleton
@@ -62,12 +62,12 @@ class TrackStats(Rows):
         return (self.scatter[:, 0] + 1) / (self.scatter[:, 1] + 1)
 
 
-def tally(
-    rows: Measurements, frames: Frames, skeleton: Skeleton, sight: FieldsOfView
+def frame_stats(
+    rows: Measurements, frames: Frames, skeleton: Skeleton, fields_of_view: FieldsOfView
 ) -> TrackStats:
     """One row for each of `rows`."""
     seen = rows.detection != NO_DETECTION
-    could_see = seen | (sight.cover(rows.centre) & frames.has_picture[rows.slot])
+    could_see = seen | (fields_of_view.cover(rows.centre) & frames.has_picture[rows.frame_index])
     views = seen.sum(axis=1, dtype=float)
     backing = views + rows.is_ranged - 1
     is_crossed, is_steady = rows.views > 1, joints_of(skeleton)["agility"] == 1
@@ -80,7 +80,7 @@ def tally(
         confidence=views * rows.score[:, is_steady].max(axis=1, initial=0),
         lying=_is_lying(rows.xyz, skeleton).astype(float),
         scatter=np.column_stack([(rows.scatter * is_crossed).sum(axis=1), is_crossed.sum(axis=1)]),
-        bones=_bones(rows, skeleton) * frames.novelty[rows.slot, None, None],
+        bones=_bones(rows, skeleton) * frames.independence[rows.frame_index, None, None],
         centre=_moments(rows.centre, np.minimum(backing, 1)),
         hands=_hands(rows, skeleton),
     )

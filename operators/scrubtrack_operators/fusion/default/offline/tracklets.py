@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from scrubtrack_operators.fusion.default.measurements import Measurements
 from scrubtrack_operators.fusion.default.offline.coverage import FieldsOfView, Frames
-from scrubtrack_operators.fusion.default.offline.track_stats import TrackStats, tally
+from scrubtrack_operators.fusion.default.offline.track_stats import TrackStats, frame_stats
 from scrubtrack_operators.model.arrays import Bools, Floats, Ints, Rows
 from scrubtrack_operators.model.detections import NO_TRACK
 from scrubtrack_operators.model.scene import Scene
@@ -25,14 +25,14 @@ class Ends(Rows):
     """How tracks began, or how they ended. Vectors along the floor are complex, x + iy.
 
     Attributes:
-        slot: (T,) the frame's position in the recording.
+        frame_index: (T,) the frame's position in the recording.
         centre: (T, 3) metres.
         velocity: (T,) m/s; of little worth in a track that is briefer than `SETTLING_S`.
         facing: (T,) where the chest points; shorter than 1 where that is unsure.
         label: (T, C) the 2D tracks.
     """
 
-    slot: Ints
+    frame_index: Ints
     centre: Floats
     velocity: Complexes
     facing: Complexes
@@ -41,7 +41,7 @@ class Ends(Rows):
     @classmethod
     def blank(cls, tracks: int, cameras: int) -> "Ends":
         return cls(
-            slot=np.full(tracks, -1),
+            frame_index=np.full(tracks, -1),
             centre=np.zeros((tracks, 3)),
             velocity=np.zeros(tracks, complex),
             facing=np.zeros(tracks, complex),
@@ -51,17 +51,17 @@ class Ends(Rows):
 
 @dataclass(frozen=True, eq=False)
 class Tracklets:
-    """All tracks, by `Track.number`. A track's `last` frame is the last that had two witnesses."""
+    """All tracks, by `Track.number`. `last` is the last frame with two views, or with depth."""
 
     first: Ends
     last: Ends
-    tallies: TrackStats
+    stats: TrackStats
 
     def __len__(self) -> int:
-        return len(self.tallies)
+        return len(self.stats)
 
     def __getitem__(self, rows: Ints | Bools) -> "Tracklets":
-        return Tracklets(self.first[rows], self.last[rows], self.tallies[rows])
+        return Tracklets(self.first[rows], self.last[rows], self.stats[rows])
 
 
 def summarise(
@@ -70,22 +70,24 @@ def summarise(
     """The summaries of all `tracks`, from the `blocks` of their measurements in order."""
     cameras = len(scene.rig)
     first, last = Ends.blank(tracks, cameras), Ends.blank(tracks, cameras)
-    sight = FieldsOfView(scene)
+    fields_of_view = FieldsOfView(scene)
     nothing = Measurements.blank(0, len(scene.skeleton), cameras)
-    tallies = tally(nothing, frames, scene.skeleton, sight).pooled(nothing.track, tracks)
+    stats = frame_stats(nothing, frames, scene.skeleton, fields_of_view).pooled(
+        nothing.track, tracks
+    )
     for rows in blocks:
         track, opening, member = np.unique(rows.track, return_index=True, return_inverse=True)
-        _note(first, rows[opening[first.slot[track] < 0]], scene.skeleton)
-        placed = np.flatnonzero(rows.witnesses > 1)
+        _note(first, rows[opening[first.frame_index[track] < 0]], scene.skeleton)
+        placed = np.flatnonzero(rows.evidence_count > 1)
         _note(last, rows[placed[_last_rows(rows.track[placed])]], scene.skeleton)
-        age_s = frames.time_s[rows.slot] - frames.time_s[first.slot[rows.track]]
+        age_s = frames.time_s[rows.frame_index] - frames.time_s[first.frame_index[rows.track]]
         young = np.flatnonzero(age_s <= SETTLING_S)
         settled = young[_last_rows(rows.track[young])]
         first.velocity[rows.track[settled]] = level(rows.velocity[settled])
-        sums = tally(rows, frames, scene.skeleton, sight).pooled(member, len(track))
-        for total, part in zip(tallies.columns(), sums.columns(), strict=True):
+        sums = frame_stats(rows, frames, scene.skeleton, fields_of_view).pooled(member, len(track))
+        for total, part in zip(stats.columns(), sums.columns(), strict=True):
             total[track] += part
-    return Tracklets(first, last, tallies)
+    return Tracklets(first, last, stats)
 
 
 def level(vectors: Floats) -> Complexes:
@@ -98,7 +100,7 @@ def _last_rows(track: Ints) -> Ints:
 
 
 def _note(ends: Ends, rows: Measurements, skeleton: Skeleton) -> None:
-    ends.slot[rows.track] = rows.slot
+    ends.frame_index[rows.track] = rows.frame_index
     ends.centre[rows.track] = rows.centre
     ends.velocity[rows.track] = level(rows.velocity)
     ends.facing[rows.track] = _facing(rows.xyz, skeleton)

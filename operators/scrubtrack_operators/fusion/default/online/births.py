@@ -3,23 +3,22 @@
 import math
 from typing import NamedTuple
 
-from scrubtrack_operators.fusion.default.anatomy import LOWER, UPPER
 from scrubtrack_operators.fusion.default.online.matching import (
+    MAX_MISS_GATES,
     SWAP_M,
-    WILD,
     explain,
     is_seen_through,
     misfit,
 )
 from scrubtrack_operators.fusion.default.online.rays import Ray, crossing, mean_confidence
-from scrubtrack_operators.fusion.default.online.sides import doubt_sides, settle_sides
+from scrubtrack_operators.fusion.default.online.sides import reopen_sides, settle_sides
 from scrubtrack_operators.fusion.default.online.triangulation import triangulate
 from scrubtrack_operators.fusion.default.plausibility import is_plausible
 from scrubtrack_operators.fusion.default.tracks import (
     MIN_JOINTS,
     NONE,
     Frame,
-    Rules,
+    Parameters,
     Track,
     claim,
     clear,
@@ -27,6 +26,7 @@ from scrubtrack_operators.fusion.default.tracks import (
     separation_m,
     take_place,
 )
+from scrubtrack_operators.model.anatomy import LOWER, UPPER
 from scrubtrack_operators.model.arrays import Floats
 from scrubtrack_operators.model.kernel import Records, kernel
 
@@ -42,60 +42,62 @@ class Workspace(NamedTuple):
         rays: (D, J) `Ray` records.
         costs: (T, D) metres from each track to each detection.
         affinity: (D, D) from 0 to 1, how well two detections can be one person.
-        merit: (D, D) that affinity, plus the backing that the pair has from other cameras.
+        score: (D, D) that affinity, plus the backing that the pair has from other cameras.
     """
 
     rays: Records
     costs: Floats
     affinity: Floats
-    merit: Floats
+    score: Floats
 
 
 @kernel
-def find_newcomers(tracks: Records, live: int, frame: Frame, rules: Rules, space: Workspace) -> int:
+def find_multiview_births(
+    tracks: Records, live: int, frame: Frame, params: Parameters, space: Workspace
+) -> int:
     """Add to the first `live` of `tracks`, best-backed first, and return how many there are now."""
-    _rate_pairs(frame, rules, space.affinity)
-    _add_backing(frame, space)
+    _rate_pairs(frame, params, space.affinity)
+    _score_pairs(frame, space)
     while live < len(tracks):
-        a, b = _best_pair(len(frame.sightings), space.merit)
+        a, b = _best_pair(len(frame.observations), space.score)
         if a == NONE:
             break
-        space.merit[a, b] = space.affinity[a, b] = space.affinity[b, a] = 0
+        space.score[a, b] = space.affinity[a, b] = space.affinity[b, a] = 0
         body, costs = tracks[live], space.costs[live]
-        if not _assemble(body, a, b, frame, rules, costs):
+        if not _assemble(body, a, b, frame, params, costs):
             continue
-        heir = _heir(body, tracks[:live], rules)
-        if heir == NONE:
+        successor = _successor(body, tracks[:live], params)
+        if successor == NONE:
             continue
-        explain(body, frame, rules, costs)
-        _hand_over(body, tracks[:live], heir, rules)
-        live += heir == live
-        _add_backing(frame, space)
+        explain(body, frame, params, costs)
+        _hand_over(body, tracks[:live], successor, params)
+        live += successor == live
+        _score_pairs(frame, space)
     return live
 
 
 @kernel
-def _rate_pairs(frame: Frame, rules: Rules, affinity: Floats) -> None:
-    for a, first in enumerate(frame.sightings):
+def _rate_pairs(frame: Frame, params: Parameters, affinity: Floats) -> None:
+    for a, first in enumerate(frame.observations):
         for b in range(a + 1):
-            second, rating = frame.sightings[b], 0.0
+            second, rating = frame.observations[b], 0.0
             if first.camera != second.camera and not (first.is_explained or second.is_explained):
-                rating, _ = _compare(frame.rays[a], frame.rays[b], rules)
+                rating, _ = _compare(frame.rays[a], frame.rays[b], params)
             affinity[a, b] = affinity[b, a] = rating
 
 
 @kernel
-def _compare(first: Records, second: Records, rules: Rules) -> tuple[float, int]:
+def _compare(first: Records, second: Records, params: Parameters) -> tuple[float, int]:
     """The affinity of two detections' rays, and the halves whose sides they disagree on."""
-    gate_m = _PAIR_GATE * rules.gate_m
+    gate_m = _PAIR_GATE * params.gate_m
     total = weights = shared = 0.0
     halves = 0
     for half in (UPPER, LOWER):
         gaps, counts = (0.0, 0.0), (0.0, 0.0)
         for j in range(len(first)):
-            if rules.joints[j].half == half and first[j].weight > 0:
+            if params.joints[j].half == half and first[j].weight > 0:
                 gap, weight = _gap(first[j], second[j], gate_m)
-                twin_gap, twin_weight = _gap(first[j], second[rules.joints[j].mirror], gate_m)
+                twin_gap, twin_weight = _gap(first[j], second[params.joints[j].mirror], gate_m)
                 gaps = gaps[0] + weight * gap, gaps[1] + twin_weight * (twin_gap + SWAP_M)
                 counts = counts[0] + weight, counts[1] + twin_weight
                 shared += 0.5 * (weight > 0) + 0.5 * (twin_weight > 0)
@@ -114,66 +116,66 @@ def _gap(a: Ray, b: Ray, gate_m: float) -> tuple[float, float]:
     if b.weight == 0:
         return 0.0, 0.0
     p, q = a.confidence * a.confidence, b.confidence * b.confidence
-    return min(crossing(a, b)[1], WILD * gate_m), 2 * p * q / (p + q)
+    return min(crossing(a, b)[1], MAX_MISS_GATES * gate_m), 2 * p * q / (p + q)
 
 
 @kernel
-def _add_backing(frame: Frame, space: Workspace) -> None:
-    """Set each open pair's merit. Every other camera backs it with its best detection."""
-    for a, first in enumerate(frame.sightings):
+def _score_pairs(frame: Frame, space: Workspace) -> None:
+    """Set each open pair's score. Every other camera backs it with its best detection."""
+    for a, first in enumerate(frame.observations):
         for b in range(a):
-            is_open = not (first.is_explained or frame.sightings[b].is_explained)
-            merit = space.affinity[a, b] if is_open else 0.0
-            if merit > 0:
+            is_open = not (first.is_explained or frame.observations[b].is_explained)
+            score = space.affinity[a, b] if is_open else 0.0
+            if score > 0:
                 camera, best = NONE, 0.0
-                for d, third in enumerate(frame.sightings):
+                for d, third in enumerate(frame.observations):
                     if third.camera != camera:
-                        merit, camera, best = merit + best, third.camera, 0.0
+                        score, camera, best = score + best, third.camera, 0.0
                     if not third.is_explained:
                         best = max(best, min(space.affinity[a, d], space.affinity[b, d]))
-                merit += best + 0.1 * space.affinity[a, b]  # among equals, the surest pair
-            space.merit[a, b] = merit
+                score += best + 0.1 * space.affinity[a, b]  # among equals, the surest pair
+            space.score[a, b] = score
 
 
 @kernel
-def _best_pair(count: int, merit: Floats) -> tuple[int, int]:
+def _best_pair(count: int, score: Floats) -> tuple[int, int]:
     best, pair = 0.0, (NONE, NONE)
     for a in range(count):
         for b in range(a):
-            if merit[a, b] > best:
-                best, pair = merit[a, b], (a, b)
+            if score[a, b] > best:
+                best, pair = score[a, b], (a, b)
     return pair
 
 
 @kernel
-def _assemble(body: Track, a: int, b: int, frame: Frame, rules: Rules, costs: Floats) -> bool:
+def _assemble(body: Track, a: int, b: int, frame: Frame, params: Parameters, costs: Floats) -> bool:
     """Build `body` from two detections and any that agree. Says whether it could be a person."""
     if mean_confidence(frame.rays[a]) < mean_confidence(frame.rays[b]):
         a, b = b, a  # so that the order of the cameras has no say
-    clear(body, frame.time_s, rules)
-    _, mirrored = _compare(frame.rays[a], frame.rays[b], rules)
-    claim(body, frame.sightings[a].camera, a, 0)
-    claim(body, frame.sightings[b].camera, b, mirrored)
-    triangulate(body, frame.rays, rules)
-    _gather(body, frame, rules, costs)
-    settle_sides(body, frame.rays, rules)
-    for camera in range(rules.cameras):
+    clear(body, frame.time_s, params)
+    _, mirrored = _compare(frame.rays[a], frame.rays[b], params)
+    claim(body, frame.observations[a].camera, a, 0)
+    claim(body, frame.observations[b].camera, b, mirrored)
+    triangulate(body, frame.rays, params)
+    _gather(body, frame, params, costs)
+    settle_sides(body, frame.rays, params)
+    for camera in range(params.cameras):
         if body.detection[camera] != NONE:
-            _, body.mirrored[camera] = misfit(body, frame.rays[body.detection[camera]], rules)
-    doubt_sides(body)
-    return is_plausible(body, rules) and not _is_belied(body, frame, rules)
+            _, body.mirrored[camera] = misfit(body, frame.rays[body.detection[camera]], params)
+    reopen_sides(body)
+    return is_plausible(body, params) and not _depth_disagrees(body, frame, params)
 
 
 @kernel
-def _is_belied(body: Track, frame: Frame, rules: Rules) -> bool:
+def _depth_disagrees(body: Track, frame: Frame, params: Parameters) -> bool:
     """Whether depth shows that the rays of two people merely cross here.
 
     One camera's depth may be an occluder's, but hardly all, and none looks through a body.
     """
     ranged = 0
-    for camera in range(rules.cameras):
+    for camera in range(params.cameras):
         d = body.detection[camera]
-        if d != NONE and frame.sightings[d].is_ranged:
+        if d != NONE and frame.observations[d].is_ranged:
             ranged += 1
             if body.views == 2 and is_seen_through(body, frame.rays[d]):
                 return True
@@ -181,48 +183,48 @@ def _is_belied(body: Track, frame: Frame, rules: Rules) -> bool:
 
 
 @kernel
-def _gather(body: Track, frame: Frame, rules: Rules, costs: Floats) -> None:
+def _gather(body: Track, frame: Frame, params: Parameters, costs: Floats) -> None:
     """Take from each of the other cameras the open detection that fits `body` best."""
-    for d, sighting in enumerate(frame.sightings):
+    for d, observation in enumerate(frame.observations):
         costs[d] = math.inf
-        if not sighting.is_explained:
-            costs[d], _ = misfit(body, frame.rays[d], rules)
-    for camera in range(rules.cameras):
-        least_m, best = rules.gate_m, NONE
-        for d, sighting in enumerate(frame.sightings):
-            if sighting.camera == camera and costs[d] < least_m:
+        if not observation.is_explained:
+            costs[d], _ = misfit(body, frame.rays[d], params)
+    for camera in range(params.cameras):
+        least_m, best = params.gate_m, NONE
+        for d, observation in enumerate(frame.observations):
+            if observation.camera == camera and costs[d] < least_m:
                 least_m, best = costs[d], d
         if best != NONE and body.detection[camera] == NONE:
             claim(body, camera, best, 0)
 
 
 @kernel
-def _heir(body: Track, tracks: Records, rules: Rules) -> int:
+def _successor(body: Track, tracks: Records, params: Parameters) -> int:
     """The track that is to carry `body`: one of `tracks`, the next after them, or `NONE`."""
-    heir, nearest_m, robs = len(tracks), math.inf, False
+    successor, nearest_m, takes_detection = len(tracks), math.inf, False
     for t in range(len(tracks)):
         track = tracks[t]
         shares = False
-        for camera in range(rules.cameras):
+        for camera in range(params.cameras):
             shares |= NONE != track.detection[camera] == body.detection[camera]
-        apart_m = separation_m(body, track, rules)
+        apart_m = separation_m(body, track, params)
         if apart_m < min(nearest_m, _DRIFT_M if shares else _PERSONAL_SPACE_M):
-            heir, nearest_m = t, apart_m
-        robs |= shares
-    if heir < len(tracks):
-        return heir if tracks[heir].views < 2 else NONE
+            successor, nearest_m = t, apart_m
+        takes_detection |= shares
+    if successor < len(tracks):
+        return successor if tracks[successor].views < 2 else NONE
     # A coat in one view and a tracked person in another can meet in a body anywhere.
-    return NONE if robs and body.views < 3 else heir
+    return NONE if takes_detection and body.views < 3 else successor
 
 
 @kernel
-def _hand_over(body: Track, tracks: Records, heir: int, rules: Rules) -> None:
-    """Take the body's detections from the tracks that held them alone, and give it to `heir`."""
+def _hand_over(body: Track, tracks: Records, successor: int, params: Parameters) -> None:
+    """Give `body` to `successor`, and end the tracks that held its detections alone."""
     for t in range(len(tracks)):
-        for camera in range(rules.cameras):
-            if t != heir and NONE != tracks[t].detection[camera] == body.detection[camera]:
+        for camera in range(params.cameras):
+            if t != successor and NONE != tracks[t].detection[camera] == body.detection[camera]:
                 release(tracks[t], camera)
                 tracks[t].seen_s = -math.inf  # it was in the wrong place, and ends here
-    if heir < len(tracks):
-        take_place(tracks[heir], body, rules)
-        doubt_sides(tracks[heir])
+    if successor < len(tracks):
+        take_place(tracks[successor], body, params)
+        reopen_sides(tracks[successor])

@@ -5,10 +5,10 @@ A network places hidden joints nearly as confidently as plain ones, so geometry 
 
 import math
 
-from scrubtrack_operators.fusion.default.anatomy import Bone
 from scrubtrack_operators.fusion.default.online.rays import Ray, point_of
-from scrubtrack_operators.fusion.default.tracks import NONE, Rules
+from scrubtrack_operators.fusion.default.tracks import NONE, Parameters
 from scrubtrack_operators.fusion.default.vectors import ZERO, Vec, dot, moved, norm, sub, vec
+from scrubtrack_operators.model.anatomy import Bone
 from scrubtrack_operators.model.kernel import Records, kernel
 
 _TRUNK_RADIUS_M = 0.15
@@ -19,11 +19,11 @@ _GUESSED_LENGTH = 0.95
 
 
 @kernel
-def mark_hidden(rays: Records, size: float, rules: Rules) -> None:
+def mark_hidden(rays: Records, size: float, params: Parameters) -> None:
     """From the trunk outwards, give a guess in place of each range that is missing or hidden."""
-    neck, seat = _middle(rays, rules.compass[1:3]), _middle(rays, rules.compass[3:5])
-    for bone in rules.bones:
-        inner, outer = _ends(bone, rays, rules)
+    neck, seat = _middle(rays, params.facing_joints[1:3]), _middle(rays, params.facing_joints[3:5])
+    for bone in params.bones:
+        inner, outer = _ends(bone, rays, params)
         a, b, length_m = rays[inner], rays[outer], size * bone.length_m
         is_anchored = bone.is_rigid and (a.range_weight > 0 or a.is_guessed)
         if not is_anchored or b.weight == 0 or b.is_guessed:
@@ -31,11 +31,11 @@ def mark_hidden(rays: Records, size: float, rules: Rules) -> None:
         level_m, far_m = _reach_m(b, point_of(a), _GUESSED_LENGTH * length_m)
         surface_m = b.range_m if b.range_m < far_m else 0.0
         if b.range_weight > 0:
-            is_in_trunk = rules.joints[outer].agility > 1 and _is_near(point_of(b), neck, seat)
+            is_in_trunk = params.joints[outer].agility > 1 and _is_near(point_of(b), neck, seat)
             if surface_m == 0 or not (is_in_trunk or _is_misfit(bone, a, b, length_m)):
                 continue
         guess_m = level_m if bone.is_forearm else far_m
-        if _is_feet_first(b, neck, seat) and rules.joints[inner].mirror != outer:
+        if _is_feet_first(b, neck, seat) and params.joints[inner].mirror != outer:
             guess_m = 2 * level_m - far_m
         b.range_m, b.range_weight, b.is_guessed = max(guess_m, surface_m), 0.0, True
 
@@ -51,10 +51,10 @@ def _is_misfit(bone: Bone, a: Ray, b: Ray, length_m: float) -> bool:
 
 
 @kernel
-def _ends(bone: Bone, rays: Records, rules: Rules) -> tuple[int, int]:
+def _ends(bone: Bone, rays: Records, params: Parameters) -> tuple[int, int]:
     """The end nearer to the trunk first; of two twins, the one that is surer to be in view."""
     a, b = rays[bone.a], rays[bone.b]
-    is_twin = rules.joints[bone.a].mirror == bone.b
+    is_twin = params.joints[bone.a].mirror == bone.b
     is_b_surer = b.range_weight > 0 and (a.range_weight == 0 or b.confidence > a.confidence)
     return (bone.b, bone.a) if is_twin and is_b_surer else (bone.a, bone.b)
 

@@ -2,70 +2,75 @@
 
 import math
 
-from scrubtrack_operators.fusion.default.anatomy import LOWER, UPPER
 from scrubtrack_operators.fusion.default.online.rays import beyond_m, towards
 from scrubtrack_operators.fusion.default.online.triangulation import follow
 from scrubtrack_operators.fusion.default.tracks import (
     NONE,
     Frame,
-    Rules,
+    Parameters,
     Track,
     claim,
     is_known,
     release,
 )
 from scrubtrack_operators.fusion.default.vectors import norm, vec
+from scrubtrack_operators.model.anatomy import LOWER, UPPER
 from scrubtrack_operators.model.arrays import Floats
 from scrubtrack_operators.model.detections import NO_TRACK
 from scrubtrack_operators.model.kernel import Records, kernel
 
 SWAP_M = 0.02  # how much better mirrored keypoints must fit to be taken as mirrored
-WILD = 2.5  # misses are cut off at this many gates, so that one wild joint can't decide
+MAX_MISS_GATES = 2.5  # misses are cut off at this many gates, so that one wild joint can't decide
 _GATE_GROWTH_M_S = 0.5
 _SAME_LABEL = 0.6  # the discount on a detection that continues a person's 2D track
-_ECHO = 0.7  # a spare detection within this share of the gate is a second box on that person
+_DUPLICATE_SHARE = (
+    0.7  # a spare detection within this share of the gate is a second box on that person
+)
 _BEHIND_M = 0.5
 
 
 @kernel
-def match(tracks: Records, frame: Frame, rules: Rules, costs: Floats) -> None:
+def match(tracks: Records, frame: Frame, params: Parameters, costs: Floats) -> None:
     """Let the predicted `tracks` claim detections. `costs` is working memory of (T, D) or more."""
     for t in range(len(tracks)):
-        for d in range(len(frame.sightings)):
-            costs[t, d] = _cost(tracks[t], d, frame, rules)
+        for d in range(len(frame.observations)):
+            costs[t, d] = _cost(tracks[t], d, frame, params)
     start = 0
-    for stop in range(1, len(frame.sightings) + 1):
-        camera = frame.sightings[start].camera
-        if stop == len(frame.sightings) or frame.sightings[stop].camera != camera:
-            while _claim_best(tracks, range(start, stop), frame, rules, costs):
+    for stop in range(1, len(frame.observations) + 1):
+        camera = frame.observations[start].camera
+        if stop == len(frame.observations) or frame.observations[stop].camera != camera:
+            while _claim_best(tracks, range(start, stop), frame, params, costs):
                 pass
             start = stop
     # Claims were marked so as to be made once. Only those that hold up will explain anything.
-    for sighting in frame.sightings:
-        sighting.is_explained = False
+    for observation in frame.observations:
+        observation.is_explained = False
     for t in range(len(tracks)):
         if tracks[t].views:
-            follow(tracks[t], frame, rules)
-            _release_misfits(tracks[t], frame, rules, costs[t])
-            explain(tracks[t], frame, rules, costs[t])
+            follow(tracks[t], frame, params)
+            _release_misfits(tracks[t], frame, params, costs[t])
+            explain(tracks[t], frame, params, costs[t])
 
 
 @kernel
-def misfit(track: Track, rays: Records, rules: Rules) -> tuple[float, int]:
+def misfit(track: Track, rays: Records, params: Parameters) -> tuple[float, int]:
     """How far a detection's `rays` miss the track's joints on average, and the halves to mirror."""
     total = weights = 0.0
     halves = 0
     for half in (UPPER, LOWER):
         straight = mirrored = 0.0
         for j in range(len(rays)):
-            ray, twin = rays[j], rules.joints[j].mirror
-            if rules.joints[j].half != half or ray.weight == 0 or not is_known(track, j):
+            ray, twin = rays[j], params.joints[j].mirror
+            if params.joints[j].half != half or ray.weight == 0 or not is_known(track, j):
                 continue
             weight = ray.weight / (1 + ray.weight * track.variance[j])
             other = twin if is_known(track, twin) else j
-            straight += weight * min(norm(towards(ray, vec(track.xyz[j]))), WILD * rules.gate_m)
+            straight += weight * min(
+                norm(towards(ray, vec(track.xyz[j]))), MAX_MISS_GATES * params.gate_m
+            )
             mirrored += weight * (
-                SWAP_M + min(norm(towards(ray, vec(track.xyz[other]))), WILD * rules.gate_m)
+                SWAP_M
+                + min(norm(towards(ray, vec(track.xyz[other]))), MAX_MISS_GATES * params.gate_m)
             )
             weights += weight
         total += min(straight, mirrored)
@@ -84,64 +89,68 @@ def is_seen_through(track: Track, rays: Records) -> bool:
 
 
 @kernel
-def explain(track: Track, frame: Frame, rules: Rules, costs: Floats) -> None:
+def explain(track: Track, frame: Frame, params: Parameters, costs: Floats) -> None:
     """Keep the detections of a well-seen person, and their doubles, from starting another."""
     if track.views < 2:
         return
-    for d in range(len(frame.sightings)):
-        own = track.detection[frame.sightings[d].camera]
-        if own == d or (own != NONE and costs[d] < _ECHO * rules.gate_m):
-            frame.sightings[d].is_explained = True
+    for d in range(len(frame.observations)):
+        own = track.detection[frame.observations[d].camera]
+        if own == d or (own != NONE and costs[d] < _DUPLICATE_SHARE * params.gate_m):
+            frame.observations[d].is_explained = True
 
 
 @kernel
-def _cost(track: Track, d: int, frame: Frame, rules: Rules) -> float:
-    sighting = frame.sightings[d]
-    if sighting.is_ranged and is_seen_through(track, frame.rays[d]):
+def _cost(track: Track, d: int, frame: Frame, params: Parameters) -> float:
+    observation = frame.observations[d]
+    if observation.is_ranged and is_seen_through(track, frame.rays[d]):
         return math.inf
-    miss_m, _ = misfit(track, frame.rays[d], rules)
-    continues = sighting.label != NO_TRACK and sighting.label == track.label[sighting.camera]
+    miss_m, _ = misfit(track, frame.rays[d], params)
+    continues = (
+        observation.label != NO_TRACK and observation.label == track.label[observation.camera]
+    )
     return _SAME_LABEL * miss_m if continues else miss_m
 
 
 @kernel
-def _claim_best(tracks: Records, view: range, frame: Frame, rules: Rules, costs: Floats) -> bool:
+def _claim_best(
+    tracks: Records, view: range, frame: Frame, params: Parameters, costs: Floats
+) -> bool:
     """Make the best match that is left in one view, if any is within the gate.
 
     A person whom many cameras see goes first. A phantom at the crossing of two real people's rays
     fits those two views at least as well as they do, and would otherwise live off them.
     """
-    camera = frame.sightings[view.start].camera
+    camera = frame.observations[view.start].camera
     least, chosen, detection = math.inf, NONE, NONE
     for t in range(len(tracks)):
         track = tracks[t]
         if track.detection[camera] != NONE:
             continue
-        gate_m = rules.gate_m + _GATE_GROWTH_M_S * (frame.time_s - track.seen_s)
+        gate_m = params.gate_m + _GATE_GROWTH_M_S * (frame.time_s - track.seen_s)
         for d in view:
             rank = costs[t, d] * (1 + 3 / max(track.support, 1.0) ** 2)
-            if costs[t, d] < gate_m and rank < least and not frame.sightings[d].is_explained:
+            if costs[t, d] < gate_m and rank < least and not frame.observations[d].is_explained:
                 least, chosen, detection = rank, t, d
     if chosen == NONE:
         return False
-    _, mirrored = misfit(tracks[chosen], frame.rays[detection], rules)
+    _, mirrored = misfit(tracks[chosen], frame.rays[detection], params)
     claim(tracks[chosen], camera, detection, mirrored)
-    frame.sightings[detection].is_explained = True
+    frame.observations[detection].is_explained = True
     return True
 
 
 @kernel
-def _release_misfits(track: Track, frame: Frame, rules: Rules, costs: Floats) -> None:
+def _release_misfits(track: Track, frame: Frame, params: Parameters, costs: Floats) -> None:
     """Let go of the detections that disagree, now that the body has moved onto them all."""
-    for camera in range(rules.cameras):
+    for camera in range(params.cameras):
         if track.detection[camera] != NONE:
             miss_m, track.mirrored[camera] = misfit(
-                track, frame.rays[track.detection[camera]], rules
+                track, frame.rays[track.detection[camera]], params
             )
-            if miss_m > rules.gate_m:
+            if miss_m > params.gate_m:
                 release(track, camera)
     if track.views == 1:
         # A body can be moved onto any one detection, so that must have fitted beforehand.
-        for camera in range(rules.cameras):
-            if track.detection[camera] != NONE and costs[track.detection[camera]] > rules.gate_m:
+        for camera in range(params.cameras):
+            if track.detection[camera] != NONE and costs[track.detection[camera]] > params.gate_m:
                 release(track, camera)

@@ -8,7 +8,7 @@ import math
 
 from scrubtrack_operators.fusion.default.online.hidden import mark_hidden
 from scrubtrack_operators.fusion.default.online.rays import Ray, point_of
-from scrubtrack_operators.fusion.default.tracks import Rules
+from scrubtrack_operators.fusion.default.tracks import Parameters
 from scrubtrack_operators.fusion.default.vectors import Vec, dot, norm, sub, vec
 from scrubtrack_operators.model.arrays import Floats
 from scrubtrack_operators.model.kernel import Records, kernel
@@ -26,23 +26,23 @@ _PENDING = -1.0
 
 
 @kernel
-def measure_ranges(rays: Records, depth_m: Floats, axis: Vec, rules: Rules) -> int:
+def measure_ranges(rays: Records, depth_m: Floats, axis: Vec, params: Parameters) -> int:
     """Give one detection's `rays` the ranges that one body can account for, and count those."""
     pending = 0
     for j, ray in enumerate(rays):
         ray.range_m, ray.range_weight, ray.is_guessed = 0.0, 0.0, False
         if ray.weight > 0 and depth_m[j] > 0:
-            ray.range_m = depth_m[j] / dot(vec(ray.direction), axis) + rules.joints[j].flesh_m
+            ray.range_m = depth_m[j] / dot(vec(ray.direction), axis) + params.joints[j].flesh_m
             ray.range_weight, pending = _PENDING, pending + 1
-    size_per_m = _size_per_m(rays, rules)
-    body_m = _body_range_m(rays, size_per_m, rules)
+    size_per_m = _size_per_m(rays, params)
+    body_m = _body_range_m(rays, size_per_m, params)
     for _ in range(pending):
         j = _nearest_pending(rays, body_m)
         ray = rays[j]
-        fits = math.isfinite(body_m) and _is_within_reach(j, rays, rules)
-        ray.range_weight = _weight(ray, rules.joints[j].flesh_m) if fits else 0.0
+        fits = math.isfinite(body_m) and _is_within_reach(j, rays, params)
+        ray.range_weight = _weight(ray, params.joints[j].flesh_m) if fits else 0.0
     size = size_per_m * body_m if size_per_m > 0 else 1.0
-    mark_hidden(rays, min(max(size / _FORESHORTENING, rules.min_size), 1.0), rules)
+    mark_hidden(rays, min(max(size / _FORESHORTENING, params.min_size), 1.0), params)
     count = 0
     for ray in rays:
         count += ray.range_weight > 0
@@ -50,7 +50,7 @@ def measure_ranges(rays: Records, depth_m: Floats, axis: Vec, rules: Rules) -> i
 
 
 @kernel
-def _body_range_m(rays: Records, size_per_m: float, rules: Rules) -> float:
+def _body_range_m(rays: Records, size_per_m: float, params: Parameters) -> float:
     """The range that most joints share and that makes the body human in size; else infinite.
 
     At an occluder's range the person would be too small, and at the wall's too large.
@@ -64,18 +64,18 @@ def _body_range_m(rays: Records, size_per_m: float, rules: Rules) -> float:
         for j, other in enumerate(rays):
             if other.range_weight != 0:
                 apart = (other.range_m - ray.range_m) / _BODY_DEPTH_M
-                backing += other.confidence / rules.joints[j].agility / (1 + apart**4)
-        merit = backing / (1 + (math.log(size) / _SIZE_SPREAD) ** 2)
-        if merit > best and _SIZES[0] < size < _SIZES[1]:
-            best, body_m = merit, ray.range_m
+                backing += other.confidence / params.joints[j].agility / (1 + apart**4)
+        score = backing / (1 + (math.log(size) / _SIZE_SPREAD) ** 2)
+        if score > best and _SIZES[0] < size < _SIZES[1]:
+            best, body_m = score, ray.range_m
     return body_m
 
 
 @kernel
-def _size_per_m(rays: Records, rules: Rules) -> float:
+def _size_per_m(rays: Records, params: Parameters) -> float:
     """The body's size at a range of a metre, by its least foreshortened bones; 0 with none."""
     total = weights = 0.0
-    for bone in rules.bones:
+    for bone in params.bones:
         a, b = rays[bone.a], rays[bone.b]
         if bone.is_rigid and a.weight > 0 and b.weight > 0:
             size = norm(sub(vec(a.direction), vec(b.direction))) / bone.length_m
@@ -94,12 +94,12 @@ def _nearest_pending(rays: Records, body_m: float) -> int:
 
 
 @kernel
-def _is_within_reach(j: int, rays: Records, rules: Rules) -> bool:
+def _is_within_reach(j: int, rays: Records, params: Parameters) -> bool:
     """Whether the bones can span the way from joint `j` to each joint that has its range."""
     for k, other in enumerate(rays):
         if other.range_weight > 0:
             apart_m = norm(sub(point_of(rays[j]), point_of(other)))
-            if apart_m > _MAX_STRETCH * rules.span_m[j, k] + _STRETCH_SLACK_M:
+            if apart_m > _MAX_STRETCH * params.span_m[j, k] + _STRETCH_SLACK_M:
                 return False
     return True
 

@@ -2,13 +2,16 @@
 
 import math
 
-from scrubtrack_operators.fusion.default.online.sides import doubt_sides
-from scrubtrack_operators.fusion.default.online.triangulation import reach_out, triangulate
+from scrubtrack_operators.fusion.default.online.sides import reopen_sides
+from scrubtrack_operators.fusion.default.online.triangulation import (
+    place_single_ray_joints,
+    triangulate,
+)
 from scrubtrack_operators.fusion.default.plausibility import is_plausible
 from scrubtrack_operators.fusion.default.tracks import (
     NONE,
     Frame,
-    Rules,
+    Parameters,
     Track,
     claim,
     clear,
@@ -28,38 +31,38 @@ _PATIENCE_S = 1.0
 
 
 @kernel
-def find_loners(tracks: Records, live: int, frame: Frame, rules: Rules) -> int:
+def find_single_view_births(tracks: Records, live: int, frame: Frame, params: Parameters) -> int:
     """Add to the first `live` of `tracks`, surest first, and return how many there are now."""
     while live < len(tracks):
         d = _surest_open(frame)
         if d == NONE:
             break
-        camera = frame.sightings[d].camera
-        frame.sightings[d].is_explained = True
+        camera = frame.observations[d].camera
+        frame.observations[d].is_explained = True
         holder = _holder(d, camera, tracks[:live])
         if holder != NONE and frame.time_s - tracks[holder].fixed_s < _PATIENCE_S:
             continue
         body = tracks[live]
-        if not _assemble(body, d, frame, rules):
+        if not _assemble(body, d, frame, params):
             continue
-        heir = _heir(body, tracks[:live], holder, rules)
-        if heir == NONE:
+        successor = _successor(body, tracks[:live], holder, params)
+        if successor == NONE:
             continue
-        if NONE != holder != heir:
+        if NONE != holder != successor:
             release(tracks[holder], camera)
             tracks[holder].seen_s = -math.inf  # it was in the wrong place, and ends here
-        if heir < live:
-            take_place(tracks[heir], body, rules)
-            doubt_sides(tracks[heir])
-        live += heir == live
+        if successor < live:
+            take_place(tracks[successor], body, params)
+            reopen_sides(tracks[successor])
+        live += successor == live
     return live
 
 
 @kernel
 def _surest_open(frame: Frame) -> int:
     surest, best = NONE, _MIN_CONFIDENCE
-    for d, sighting in enumerate(frame.sightings):
-        if sighting.is_ranged and not sighting.is_explained:
+    for d, observation in enumerate(frame.observations):
+        if observation.is_ranged and not observation.is_explained:
             confidence = _confidence(frame.rays[d])
             if confidence > best:
                 surest, best = d, confidence
@@ -85,24 +88,24 @@ def _holder(d: int, camera: int, tracks: Records) -> int:
 
 
 @kernel
-def _assemble(body: Track, d: int, frame: Frame, rules: Rules) -> bool:
+def _assemble(body: Track, d: int, frame: Frame, params: Parameters) -> bool:
     """Build `body` from one detection. Says whether it could be a person."""
-    clear(body, frame.time_s, rules)
-    claim(body, frame.sightings[d].camera, d, 0)
-    triangulate(body, frame.rays, rules)
-    is_person = body.is_ranged and is_plausible(body, rules)
-    reach_out(body, frame.rays, rules)
-    doubt_sides(body)
+    clear(body, frame.time_s, params)
+    claim(body, frame.observations[d].camera, d, 0)
+    triangulate(body, frame.rays, params)
+    is_person = body.is_ranged and is_plausible(body, params)
+    place_single_ray_joints(body, frame.rays, params)
+    reopen_sides(body)
     return is_person
 
 
 @kernel
-def _heir(body: Track, tracks: Records, holder: int, rules: Rules) -> int:
+def _successor(body: Track, tracks: Records, holder: int, params: Parameters) -> int:
     """The track that is to carry `body`: one of `tracks`, the next after them, or `NONE`."""
-    heir, nearest_m = len(tracks), math.inf
+    successor, nearest_m = len(tracks), math.inf
     for t in range(len(tracks)):
         is_free = t == holder or tracks[t].views == 0
-        apart_m = separation_m(body, tracks[t], rules)
+        apart_m = separation_m(body, tracks[t], params)
         if apart_m < min(nearest_m, _DRIFT_M if t == holder else _PERSONAL_SPACE_M):
-            heir, nearest_m = t if is_free else NONE, apart_m
-    return heir
+            successor, nearest_m = t if is_free else NONE, apart_m
+    return successor

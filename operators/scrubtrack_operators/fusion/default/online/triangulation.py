@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from scrubtrack_operators.fusion.default.anatomy import Bone
 from scrubtrack_operators.fusion.default.online.ranging import MIN_RANGES
 from scrubtrack_operators.fusion.default.online.rays import (
     Ray,
@@ -14,7 +13,7 @@ from scrubtrack_operators.fusion.default.online.rays import (
 from scrubtrack_operators.fusion.default.tracks import (
     NONE,
     Frame,
-    Rules,
+    Parameters,
     Track,
     centre,
     forget,
@@ -39,11 +38,12 @@ from scrubtrack_operators.fusion.default.vectors import (
     sub,
     vec,
 )
+from scrubtrack_operators.model.anatomy import Bone
 from scrubtrack_operators.model.kernel import Records, kernel
 
 _OUTLIER = 4.0**2  # the squared miss, in standard deviations, of a ray that no longer agrees
 _RANGE_OUTLIER = 2.5**2  # the same for its range, which is more often wrong
-_VAGUE = 1 / 0.4**2  # 1/m²: enough to hold a joint along a lone ray, and no more
+_WEAK_PRIOR = 1 / 0.4**2  # 1/m²: enough to hold a joint along a lone ray, and no more
 _SURGE_M_S = 1.0  # how far a body's speed may be from the predicted
 _RISE_M_S = 0.15
 _VELOCITY_MEMORY_S = 0.2
@@ -75,7 +75,7 @@ class NormalEquations(NamedTuple):
 
 
 @kernel
-def follow(track: Track, frame: Frame, rules: Rules) -> None:
+def follow(track: Track, frame: Frame, params: Parameters) -> None:
     """Move the whole body onto its rays.
 
     It moves along the floor far more readily than up. That tells a lone camera with no depth
@@ -85,57 +85,57 @@ def follow(track: Track, frame: Frame, rules: Rules) -> None:
     level, upward = 1 / (_SURGE_M_S * age_s) ** 2, 1 / (_RISE_M_S * age_s) ** 2
     information, pull = (level, level, upward, 0.0, 0.0, 0.0), ZERO
     if track.views == 1:
-        pull = 0.0, 0.0, upward * (track.height_m - centre(track, rules)[2])
-    for j in range(len(rules.joints)):
+        pull = 0.0, 0.0, upward * (track.height_m - centre(track, params)[2])
+    for j in range(len(params.joints)):
         if is_known(track, j):
             slack = track.variance[j] + 1 / level
-            view = _consult(track, j, vec(track.xyz[j]), slack, frame.rays, rules)
+            view = _normal_equations(track, j, vec(track.xyz[j]), slack, frame.rays, params)
             share = 1 / (1 + track.variance[j] * mean_diagonal(view.information))
             information = plus(information, view.information, share)
             pull = moved(pull, view.pull, share)
     step = apply(inverse(information), pull)
-    translate(track, step, rules)
+    translate(track, step, params)
     gain = 1 / (age_s + _VELOCITY_MEMORY_S)
     put(track.velocity, moved(vec(track.velocity), (step[0], step[1], 0.0), gain))
 
 
 @kernel
-def triangulate(track: Track, rays: Records, rules: Rules) -> float:
+def triangulate(track: Track, rays: Records, params: Parameters) -> float:
     """Locate every joint, with its prediction as a weak prior. Returns the rays' agreement."""
     agreement, ranged = 0.0, 0
-    for j in range(len(rules.joints)):
-        agreement += _locate(track, j, rays, rules)
+    for j in range(len(params.joints)):
+        agreement += _locate(track, j, rays, params)
         ranged += track.ranges[j] > 0
     track.is_ranged = ranged >= MIN_RANGES
-    for bone in rules.bones:
+    for bone in params.bones:
         if is_known(track, bone.a) and is_known(track, bone.b) and _is_overstretched(track, bone):
             forget(track, bone.a if track.variance[bone.a] > track.variance[bone.b] else bone.b)
     return agreement
 
 
 @kernel
-def retake_ranges(track: Track, rays: Records, rules: Rules) -> None:
+def retake_ranges(track: Track, rays: Records, params: Parameters) -> None:
     """Where depth bears the body out, a lone ray's range overrules the prediction that it missed.
 
     Nothing else would bring a joint back that has once strayed along its ray.
     """
-    for j in range(len(rules.joints) if track.is_ranged else 0):
+    for j in range(len(params.joints) if track.is_ranged else 0):
         if track.ranges[j] == 0 and track.inliers[j] < 2:
-            _, view = _best_range(track, j, rays, rules)
+            _, view = _best_range(track, j, rays, params)
             if view.rays == 1:
                 forget(track, j)
-                _locate(track, j, rays, rules)
+                _locate(track, j, rays, params)
 
 
 @kernel
-def reach_out(track: Track, rays: Records, rules: Rules) -> None:
+def place_single_ray_joints(track: Track, rays: Records, params: Parameters) -> None:
     """Place the joints that only one camera has, each near the other end of its bone."""
-    for bone in rules.bones:
+    for bone in params.bones:
         if is_known(track, bone.a) != is_known(track, bone.b):
             near, far = (bone.a, bone.b) if is_known(track, bone.a) else (bone.b, bone.a)
             put(track.xyz[far], vec(track.xyz[near]))
             track.variance[far] = (_REACH_SPREAD * bone.length_m) ** 2
-            _locate(track, far, rays, rules)
+            _locate(track, far, rays, params)
             if track.inliers[far] == 0 or _is_overstretched(track, bone):
                 forget(track, far)
 
@@ -147,17 +147,17 @@ def _is_overstretched(track: Track, bone: Bone) -> bool:
 
 
 @kernel
-def _locate(track: Track, j: int, rays: Records, rules: Rules) -> float:
+def _locate(track: Track, j: int, rays: Records, params: Parameters) -> float:
     """Refine joint `j` from its prediction, or from a crossing if most rays reject that."""
     known = is_known(track, j)
     prior, variance = vec(track.xyz[j]), track.variance[j]
-    view = _consult(track, j, prior, variance if known else 0.0, rays, rules)
+    view = _normal_equations(track, j, prior, variance if known else 0.0, rays, params)
     if not known or (view.rays >= 2 and 2 * view.inliers <= view.rays):
-        point, rival = _best_crossing(track, j, rays, rules)
+        point, rival = _best_crossing(track, j, rays, params)
         if not known and rival.inliers == 0:
-            point, rival = _best_range(track, j, rays, rules)
+            point, rival = _best_range(track, j, rays, params)
         if rival.agreement > (view.agreement + _OVERRULE if known else 0.0):
-            prior, variance, view = point, 1 / _VAGUE, rival
+            prior, variance, view = point, 1 / _WEAK_PRIOR, rival
         elif not known:
             forget(track, j)
             return 0.0
@@ -167,7 +167,7 @@ def _locate(track: Track, j: int, rays: Records, rules: Rules) -> float:
         pull = moved(view.pull, sub(prior, point), 1 / variance)
         point = moved(point, apply(covariance, pull), 1.0)
         track.variance[j] = mean_diagonal(covariance)
-        view = _consult(track, j, point, 0.0, rays, rules)
+        view = _normal_equations(track, j, point, 0.0, rays, params)
     put(track.xyz[j], point)
     _keep_measurement(track, j, view)
     return view.agreement
@@ -176,7 +176,7 @@ def _locate(track: Track, j: int, rays: Records, rules: Rules) -> float:
 @kernel
 def _keep_measurement(track: Track, j: int, view: NormalEquations) -> None:
     """Note what the rays say without the prior, whose evidence the smoother will have anyway."""
-    information = plus_identity(view.information, _VAGUE)
+    information = plus_identity(view.information, _WEAK_PRIOR)
     put(track.measured[j], moved(vec(track.xyz[j]), apply(inverse(information), view.pull), 1.0))
     for term in range(6):
         track.information[j, term] = information[term]
@@ -187,48 +187,50 @@ def _keep_measurement(track: Track, j: int, view: NormalEquations) -> None:
 
 @kernel
 def _best_crossing(
-    track: Track, j: int, rays: Records, rules: Rules
+    track: Track, j: int, rays: Records, params: Parameters
 ) -> tuple[Vec, NormalEquations]:
     """Of the points where two of the joint's rays meet, the one that most of them agree on."""
     best_point, best = ZERO, NormalEquations(NOTHING, ZERO, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
-    for first in range(rules.cameras):
+    for first in range(params.cameras):
         for second in range(first):
             if track.detection[first] == NONE or track.detection[second] == NONE:
                 continue
-            a, b = _ray(track, first, j, rays, rules), _ray(track, second, j, rays, rules)
+            a, b = _ray(track, first, j, rays, params), _ray(track, second, j, rays, params)
             if a.weight > 0 and b.weight > 0:
                 point, _ = crossing(a, b)
-                view = _consult(track, j, point, 0.0, rays, rules)
+                view = _normal_equations(track, j, point, 0.0, rays, params)
                 if view.inliers >= 2 and view.agreement > best.agreement:
                     best_point, best = point, view
     return best_point, best
 
 
 @kernel
-def _best_range(track: Track, j: int, rays: Records, rules: Rules) -> tuple[Vec, NormalEquations]:
+def _best_range(
+    track: Track, j: int, rays: Records, params: Parameters
+) -> tuple[Vec, NormalEquations]:
     """Of the points where depth puts the joint, the one that its rays agree on most."""
     best_point, best = ZERO, NormalEquations(NOTHING, ZERO, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
-    for camera in range(rules.cameras):
+    for camera in range(params.cameras):
         if track.detection[camera] != NONE:
-            ray = _ray(track, camera, j, rays, rules)
+            ray = _ray(track, camera, j, rays, params)
             if ray.range_weight > 0 or ray.is_guessed:
-                view = _consult(track, j, point_of(ray), 0.0, rays, rules)
+                view = _normal_equations(track, j, point_of(ray), 0.0, rays, params)
                 if view.agreement > best.agreement:
                     best_point, best = point_of(ray), view
     return best_point, best
 
 
 @kernel
-def _consult(
-    track: Track, j: int, point: Vec, slack: float, rays: Records, rules: Rules
+def _normal_equations(
+    track: Track, j: int, point: Vec, slack: float, rays: Records, params: Parameters
 ) -> NormalEquations:
     """Weigh the rays of joint `j` by how near they pass to `point`, itself unsure by `slack` m²."""
     information, pull = NOTHING, ZERO
     count = inliers = confidence = scatter = agreement = ranges = 0.0
-    for camera in range(rules.cameras):
+    for camera in range(params.cameras):
         if track.detection[camera] == NONE:
             continue
-        ray = _ray(track, camera, j, rays, rules)
+        ray = _ray(track, camera, j, rays, params)
         if ray.weight == 0:
             continue
         way = towards(ray, point)
@@ -256,8 +258,8 @@ def _consult(
 
 
 @kernel
-def _ray(track: Track, camera: int, j: int, rays: Records, rules: Rules) -> Ray:
-    joint = rules.joints[j]
+def _ray(track: Track, camera: int, j: int, rays: Records, params: Parameters) -> Ray:
+    joint = params.joints[j]
     keypoint = joint.mirror if track.mirrored[camera] & joint.half else j
     ray: Ray = rays[track.detection[camera], keypoint]
     return ray

@@ -1,4 +1,4 @@
-"""What the method knows of the human body, looked up by the names of a skeleton's joints."""
+"""The human body, looked up by the names of a skeleton's joints."""
 
 from typing import Annotated, NamedTuple
 
@@ -15,7 +15,7 @@ UPPER, LOWER = 1, 2
 class _Kind(NamedTuple):
     half: int = UPPER
     agility: float = 1.0
-    vagueness: float = 1.0
+    keypoint_sigma: float = 1.0
 
 
 _KINDS = {
@@ -64,7 +64,7 @@ class Joint:
         mirror: its twin on the other side, or itself.
         half: `UPPER` or `LOWER`.
         agility: how quickly it moves about the body, against the trunk's 1.
-        vagueness: the error of its keypoints, against the shoulder's 1.
+        keypoint_sigma: the error of its keypoints, against the shoulder's 1.
         is_central: whether it marks where the person is: the shoulders, in a skeleton with those.
         flesh_m: how far it lies behind the surface whose depth a camera measures.
     """
@@ -72,7 +72,7 @@ class Joint:
     mirror: Annotated[int, "i8"]
     half: Annotated[int, "i8"]
     agility: Annotated[float, "f8"]
-    vagueness: Annotated[float, "f8"]
+    keypoint_sigma: Annotated[float, "f8"]
     is_central: Annotated[bool, "?"]
     flesh_m: Annotated[float, "f8"]
 
@@ -128,7 +128,7 @@ def spans_of(skeleton: Skeleton) -> Floats:
     return span_m
 
 
-def compass_of(skeleton: Skeleton) -> tuple[int, ...]:
+def facing_joints_of(skeleton: Skeleton) -> tuple[int, ...]:
     """The joints that tell front from back: the nose, then left and right shoulder and hip.
 
     One that the skeleton lacks is -1.
