@@ -113,7 +113,8 @@ assert not any(each.reason or each.notes for each in scrubtrack.analyze(OUT, onl
 
 scores = {}
 for name in FINISHED:
-    poses = scrubtrack.evaluate(OUT / name, TRUTH / f"{Path(name).name}.parquet", complete=True).poses
+    truth = TRUTH / f"{Path(name).name}.parquet"
+    poses = scrubtrack.evaluate(OUT / name, truth, complete=True).poses
     scores[name] = {"recall": poses.recall, "mpjpe_mm": poses.mpjpe_mm, "mota": poses.tracking.mota}
 (TRUTH / "scores.json").write_text(json.dumps(scores, indent=2))
 
