@@ -20,8 +20,8 @@ from scrubtrack_operators.sources.video.framing import Framing
 from scrubtrack_operators.survey.cameras.corrections import Correction, placed
 from scrubtrack_operators.survey.cameras.findings import CameraCheck, Finding, SurveyReport
 from scrubtrack_operators.visualization.drawing import colour
-from scrubtrack_operators.visualization.rendering.moment import Moment
-from scrubtrack_operators.visualization.rendering.view import View
+from scrubtrack_operators.visualization.rendering.camera_tile import CameraTile
+from scrubtrack_operators.visualization.rendering.frame import ReplayFrame
 from tests.analysis.scenes import STANDING, Scene
 from tests.graph.command import call
 from tests.graph.recordings import SIZE, front_rig, walker
@@ -46,9 +46,11 @@ def pictures(file):
 
 def tile(exposure, people=NOBODY, found=NOTHING, turns=0):
     scene, size = Scene(1), SIZE[::-1] if turns else SIZE
-    view = View(0, Correction(CAMERA), Framing(size, turns, 1), scene.floor, COCO_17, exposure, {})
+    view = CameraTile(
+        0, Correction(CAMERA), Framing(size, turns, 1), scene.floor, COCO_17, exposure, {}
+    )
     picture = np.ascontiguousarray(np.rot90(NOISE, turns))
-    return view.draw(Moment(0, np.ones(1, bool), [picture], found, people), size)
+    return view.draw(ReplayFrame(0, np.ones(1, bool), [picture], found, people), size)
 
 
 def somebody():
@@ -115,7 +117,7 @@ def test_poses_and_blurred_heads_follow_a_camera_that_was_knocked_midway(out):
     knocked = placed(CAMERA, cv2.Rodrigues(np.array([0, 0.15, 0]))[0] @ CAMERA.rotation)
     knock = Finding("knock", ("cam2",), "", Window(0.04), rotation=knocked.rotation.tolist())
     surveyed(out, corrected=True, findings=(knock,))
-    with patch("scrubtrack_operators.visualization.rendering.view.blur_heads") as blur:
+    with patch("scrubtrack_operators.visualization.rendering.camera_tile.blur_heads") as blur:
         scrubtrack.render(out, pixels="faces-blurred", end_s=0.06)
     # By frame, camera, and whether the head was detected or tracked.
     heads = np.reshape([each.args[1][0, :2] for each in blur.call_args_list], (2, 3, 2, 2))
@@ -126,7 +128,7 @@ def test_poses_and_blurred_heads_follow_a_camera_that_was_knocked_midway(out):
 def test_a_camera_whose_calibration_is_wrong_is_blurred_whole(out):
     surveyed(out, cameras=(CameraCheck("cam1", "faulty", 0, 0),))
     with patch(
-        "scrubtrack_operators.visualization.rendering.view.blurred", side_effect=np.copy
+        "scrubtrack_operators.visualization.rendering.camera_tile.blurred", side_effect=np.copy
     ) as whole:
         made = scrubtrack.render(out, pixels="faces-blurred", end_s=0.01)
     assert (whole.call_count, made.frames) == (1, 1)

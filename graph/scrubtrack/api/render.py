@@ -1,13 +1,9 @@
 """`render`: a video of one recording's views and poses."""
 
-import math
 import shutil
-from collections.abc import Mapping
 from dataclasses import dataclass
 from tempfile import TemporaryFile
 from typing import get_args
-
-import numpy as np
 
 from scrubtrack.results.analysis import Analyzer
 from scrubtrack.results.analysis_inputs import AnalysisInputReader
@@ -16,19 +12,13 @@ from scrubtrack.results.replay import Replay
 from scrubtrack.results.result import Result
 from scrubtrack.store.layout import VIDEO_SUFFIX
 from scrubtrack.store.paths import Address, StoragePath
-from scrubtrack_operators.analysis.coverage import Coverage
-from scrubtrack_operators.analysis.workflow import Workflow
-from scrubtrack_operators.model.camera import Camera
 from scrubtrack_operators.model.errors import UserError
-from scrubtrack_operators.model.timeline import WHOLE, Window
-from scrubtrack_operators.sources.video.framing import Framing
-from scrubtrack_operators.survey.cameras.corrections import Correction, Turn
-from scrubtrack_operators.visualization.rendering.mosaic import Mosaic, write_video
+from scrubtrack_operators.model.timeline import Window
+from scrubtrack_operators.visualization.rendering.camera_tile import camera_tiles
+from scrubtrack_operators.visualization.rendering.encoding import thin_for_playback, write_video
+from scrubtrack_operators.visualization.rendering.mosaic import Mosaic
 from scrubtrack_operators.visualization.rendering.obscuring import Exposure
 from scrubtrack_operators.visualization.rendering.room_tile import RoomTile
-from scrubtrack_operators.visualization.rendering.view import View
-
-_MAX_FPS = 31
 
 
 @dataclass(frozen=True)
@@ -63,7 +53,11 @@ def render(
         raise UserError(f"--pixels must be one of {', '.join(get_args(Exposure))}.")
     result = _find(StoragePath.parse(out), recording)
     window = Window(start_s, end_s)
-    frames, fps = _frames(result, window)
+    frames = result.coverage[window.holds(result.coverage.time_s)]
+    if not len(frames):
+        where = " between --start and --end" if len(result.coverage) else ""
+        raise UserError(f"{result.name} has no frame{where}.")
+    frames, fps = thin_for_playback(frames)
     inputs, notes = AnalysisInputReader().read(result)
     pictures = None
     try:
@@ -74,18 +68,29 @@ def render(
         pixels = "none"
         notes.append(f"The poses are drawn on a plain ground. {error}")
 
-    exposures = dict.fromkeys(result.rig.names, pixels)
-    for check in result.manifest.survey.cameras:
-        if pixels == "faces-blurred" and check.verdict == "faulty":
-            exposures[check.camera] = "blurred"
-            notes.append(f"{check.camera} is blurred whole, since its calibration seems wrong.")
-
     workflow = Analyzer(result, inputs).workflow
+    labels = {person.number: person.label for person in workflow.people}
+    tiles = camera_tiles(
+        result.rig,
+        result.floor,
+        result.manifest.survey,
+        result.detected_skeleton,
+        framings=pictures.framings if pictures else {},
+        exposure=pixels,
+        labels=labels,
+    )
+    notes += (
+        f"{name} is blurred whole, since its calibration seems wrong."
+        for name, tile in zip(result.rig.names, tiles, strict=True)
+        if tile.exposure != pixels
+    )
+    extent = workflow.extent(result.floor.to_floor(result.rig.centres))
+    mosaic = Mosaic(tiles, RoomTile(extent, workflow.study, labels))
     replay = Replay(result, frames, workflow.corrected.identities, pictures)
     name = _file_name(pixels, window)
     # An MP4 file's start is written last, which S3 does not allow.
     with result.deriving() as derived, derived.stage(name) as staged, TemporaryFile() as video:
-        write_video(video, _mosaic(replay, workflow, exposures), replay, fps)
+        write_video(video, mosaic, replay, fps)
         video.seek(0)
         with staged.create() as file:
             shutil.copyfileobj(video, file)
@@ -102,51 +107,7 @@ def _find(out: StoragePath, recording: str | None) -> Result:
     return Result.open(*folders.values())
 
 
-def _frames(result: Result, window: Window) -> tuple[Coverage, float]:
-    """The frames to show, and the rate at which they play in real time."""
-    frames = result.coverage[window.holds(result.coverage.time_s)]
-    if not len(frames):
-        where = " between --start and --end" if len(result.coverage) else ""
-        raise UserError(f"{result.name} has no frame{where}.")
-    fps = 1 / float(np.median(frames.span_s))
-    stride = math.ceil(fps / _MAX_FPS)
-    return frames[::stride], fps / stride
-
-
 def _file_name(pixels: Exposure, window: Window) -> str:
     ends = {"from": window.start_s, "to": window.end_s}
     times = (f"-{end}-{time_s:.12g}s" for end, time_s in ends.items() if time_s is not None)
     return f"render-{pixels}{''.join(times)}{VIDEO_SUFFIX}"
-
-
-def _with_turns(camera: Camera, result: Result) -> Correction:
-    """The stored camera, and the turns that were taken out of its stored keypoints."""
-    survey = result.manifest.survey
-    knocks = (each for each in survey.findings if each.kind == "knock" and survey.corrected)
-    turns = (
-        Turn(each.window, np.array(each.rotation))
-        for each in knocks
-        if camera.name in each.cameras and each.window != WHOLE
-    )
-    return Correction(camera, turns=tuple(turns))
-
-
-def _mosaic(replay: Replay, workflow: Workflow, exposures: Mapping[str, Exposure]) -> Mosaic:
-    rig, floor, skeleton = replay.result.rig, replay.result.floor, replay.result.detected_skeleton
-    labels = {person.number: person.label for person in workflow.people}
-    framings = {camera.name: Framing(camera.size, 0, 1) for camera in rig}
-    framings |= replay.pictures.framings if replay.pictures else {}
-    views = [
-        View(
-            index,
-            _with_turns(rig[name], replay.result),
-            framings[name],
-            floor,
-            skeleton,
-            exposures[name],
-            labels,
-        )
-        for index, name in enumerate(rig.names)
-    ]
-    extent = workflow.extent(floor.to_floor(rig.centres))
-    return Mosaic(views, RoomTile(extent, workflow.study, labels))

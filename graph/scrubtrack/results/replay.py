@@ -13,7 +13,7 @@ from scrubtrack_operators.analysis.tracks import Tracks
 from scrubtrack_operators.model.arrays import Pixels
 from scrubtrack_operators.model.detections import Detections
 from scrubtrack_operators.model.spool import Spool
-from scrubtrack_operators.visualization.rendering.moment import Moment
+from scrubtrack_operators.visualization.rendering.frame import ReplayFrame
 
 _BIN_FRAMES = 500
 
@@ -27,21 +27,21 @@ class Replay:
     identities: Identities
     pictures: PictureReader | None
 
-    def __iter__(self) -> Iterator[Moment]:
+    def __iter__(self) -> Iterator[ReplayFrame]:
         frames = self.frames
         rows = np.searchsorted(self.result.coverage.frame, frames.frame)
         camera_frame = self.result.camera_frame[rows]
         detections, tracks = self._spool_detections(), self._spool_tracks()
         for first in range(0, len(frames), _BIN_FRAMES):
             found, people = detections.get(first), tracks.get(first)
-            for slot in range(first, min(first + _BIN_FRAMES, len(frames))):
-                yield Moment(
-                    frames.time_s[slot],
-                    frames.has_picture[slot],
-                    [self._pixels(*each) for each in enumerate(camera_frame[slot].tolist())],
-                    found[found.frame == frames.frame[slot]],
-                    self.identities.apply(people[people.frame_index == slot]),
-                    bool(frames.has_depth[slot].any()),
+            for index in range(first, min(first + _BIN_FRAMES, len(frames))):
+                yield ReplayFrame(
+                    frames.time_s[index],
+                    frames.has_picture[index],
+                    [self._pixels(*each) for each in enumerate(camera_frame[index].tolist())],
+                    found[found.frame == frames.frame[index]],
+                    self.identities.apply(people[people.frame_index == index]),
+                    bool(frames.has_depth[index].any()),
                 )
 
     def _pixels(self, camera: int, camera_frame: int) -> Pixels | None:

@@ -96,14 +96,14 @@ def _camera(camera: Camera, floor: Floor, score: CameraScore) -> Json:
 def _person(person: Person) -> Json:
     tracks, end_s = person.tracks, person.tracks.time_s + person.tracks.span_s
     paths, bars = [], []
-    for spell in tracks.unbroken_runs():
-        place = filtered_path(tracks[spell])
+    for stay in tracks.unbroken_runs():
+        place = filtered_path(tracks[stay])
         if len(place) > 1:
             line = shapely.LineString(place).simplify(_PATH_TOLERANCE_M, preserve_topology=False)
             paths.append(_rounded(shapely.get_coordinates(line)))
         for measured in (True, False):
-            for run in runs(tracks.seen[spell] == measured):
-                from_s, to_s = tracks.time_s[spell][run.start], end_s[spell][run.stop - 1]
+            for run in runs(tracks.seen[stay] == measured):
+                from_s, to_s = tracks.time_s[stay][run.start], end_s[stay][run.stop - 1]
                 bars.append((round(from_s, 2), round(to_s, 2), measured))
     return {
         "number": person.number,

@@ -9,14 +9,16 @@ import numpy as np
 
 from scrubtrack_operators.analysis.tracks import BODY
 from scrubtrack_operators.model.arrays import Floats, Pixels
-from scrubtrack_operators.model.camera import Camera
+from scrubtrack_operators.model.camera import Camera, Rig
 from scrubtrack_operators.model.scene import Floor
 from scrubtrack_operators.model.skeleton import Skeleton
+from scrubtrack_operators.model.timeline import WHOLE
 from scrubtrack_operators.sources.video.framing import Framing
-from scrubtrack_operators.survey.cameras.corrections import Correction, placed
+from scrubtrack_operators.survey.cameras.corrections import Correction, Turn, placed
+from scrubtrack_operators.survey.cameras.findings import SurveyReport
 from scrubtrack_operators.visualization.drawing import bones
-from scrubtrack_operators.visualization.rendering import pen
-from scrubtrack_operators.visualization.rendering.moment import Moment
+from scrubtrack_operators.visualization.rendering import strokes
+from scrubtrack_operators.visualization.rendering.frame import ReplayFrame
 from scrubtrack_operators.visualization.rendering.obscuring import Exposure, blur_heads, blurred
 
 _HEAD_RADIUS_M = 0.22
@@ -25,38 +27,38 @@ _FACE = ("head", "nose", "left_eye", "right_eye", "left_ear", "right_ear")
 
 
 @dataclass(frozen=True)
-class View:
+class CameraTile:
     """Draws the camera at `index` of the rig.
 
     Attributes:
-        mount: the stored camera, and how it was turned at times. Stored keypoints are as if it
+        correction: the stored camera, and how it was turned at times. Stored keypoints are as if it
             never had been, while boxes are the picture's.
         skeleton: that of its detections.
     """
 
     index: int
-    mount: Correction
+    correction: Correction
     framing: Framing
     floor: Floor
     skeleton: Skeleton
     exposure: Exposure
     labels: Mapping[int, str]
 
-    def draw(self, moment: Moment, size: tuple[int, int]) -> Pixels:
+    def draw(self, frame: ReplayFrame, size: tuple[int, int]) -> Pixels:
         """A tile of this width and height, which must have the picture's shape."""
         scale = size[0] / self.framing.size[0]
-        found = moment.detections[moment.detections.camera == self.index]
-        camera, xy = self.mount.camera, found.xy
-        if (turn := self.mount.turn_at(np.array([moment.time_s]))[0]) >= 0:
-            camera = placed(camera, self.mount.turns[turn].rotation)
-            xy = camera.project(camera.centre + self.mount.camera.rays(xy))
+        found = frame.detections[frame.detections.camera == self.index]
+        camera, xy = self.correction.camera, found.xy
+        if (turn := self.correction.turn_at(np.array([frame.time_s]))[0]) >= 0:
+            camera = placed(camera, self.correction.turns[turn].rotation)
+            xy = camera.project(camera.centre + self.correction.camera.rays(xy))
         joints = self._upright(xy) * scale
         boxes = self.framing.boxes_in_picture(found.box) * scale
-        world = moment.people.xyz @ self.floor.axes + self.floor.origin
+        world = self.floor.to_world(frame.people.xyz)
         poses = self._upright(_project(camera, world)) * scale
 
-        tile = np.full((size[1], size[0], 3), pen.GROUND, np.uint8)
-        if (picture := moment.pictures[self.index]) is not None:
+        tile = np.full((size[1], size[0], 3), strokes.BACKGROUND, np.uint8)
+        if (picture := frame.pictures[self.index]) is not None:
             tile = cast(Pixels, cv2.resize(picture, size, interpolation=cv2.INTER_AREA))
             if self.exposure == "faces-blurred":
                 blur_heads(tile, self._detected_heads(joints, boxes))
@@ -65,12 +67,12 @@ class View:
                 tile = blurred(tile)
 
         for box in boxes:
-            pen.line(tile, box[[[0, 1], [2, 1], [2, 3], [0, 3]]], pen.WHITE, closed=True)
-        pen.people(tile, moment.people, poses, self.labels)
+            strokes.line(tile, box[[[0, 1], [2, 1], [2, 3], [0, 3]]], strokes.WHITE, closed=True)
+        strokes.people(tile, frame.people, poses, self.labels)
         for own in joints:
-            pen.limbs(tile, own, bones(self.skeleton), pen.WHITE)
-        missing = "" if moment.has_picture[self.index] else ": no picture"
-        pen.caption(tile, camera.name + missing, (8, 20))
+            strokes.limbs(tile, own, bones(self.skeleton), strokes.WHITE)
+        missing = "" if frame.has_picture[self.index] else ": no picture"
+        strokes.caption(tile, camera.name + missing, (8, 20))
         return tile
 
     def _upright(self, points: Floats) -> Floats:
@@ -97,6 +99,44 @@ class View:
         depth_m = (world[:, head] - camera.centre) @ camera.rotation[2]
         focal_px = camera.matrix[0, 0] / self.framing.scale * scale
         return np.column_stack([poses[:, head], _HEAD_RADIUS_M * focal_px / depth_m])
+
+
+def camera_tiles(
+    rig: Rig,
+    floor: Floor,
+    survey: SurveyReport,
+    skeleton: Skeleton,
+    *,
+    framings: Mapping[str, Framing],
+    exposure: Exposure,
+    labels: Mapping[int, str],
+) -> list[CameraTile]:
+    """A tile for each camera. One without a framing is drawn at its calibrated size."""
+    faulty = {check.camera for check in survey.cameras if check.verdict == "faulty"}
+    return [
+        CameraTile(
+            index,
+            _with_turns(camera, survey),
+            framings.get(camera.name, Framing(camera.size, 0, 1)),
+            floor,
+            skeleton,
+            # With a wrong calibration, the 3D heads would miss the faces.
+            "blurred" if exposure == "faces-blurred" and camera.name in faulty else exposure,
+            labels,
+        )
+        for index, camera in enumerate(rig)
+    ]
+
+
+def _with_turns(camera: Camera, survey: SurveyReport) -> Correction:
+    """The stored camera, and the turns that were taken out of its stored keypoints."""
+    knocks = (each for each in survey.findings if each.kind == "knock" and survey.corrected)
+    turns = (
+        Turn(each.window, np.array(each.rotation))
+        for each in knocks
+        if camera.name in each.cameras and each.window != WHOLE
+    )
+    return Correction(camera, turns=tuple(turns))
 
 
 def _project(camera: Camera, world: Floats) -> Floats:

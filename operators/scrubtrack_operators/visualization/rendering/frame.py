@@ -9,7 +9,7 @@ from scrubtrack_operators.model.detections import Detections
 
 
 @dataclass(frozen=True, eq=False)
-class Moment:
+class ReplayFrame:
     """One frame of a result.
 
     Attributes:

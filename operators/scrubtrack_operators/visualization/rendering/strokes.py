@@ -11,7 +11,7 @@ from scrubtrack_operators.visualization.drawing import bones, colour
 
 Bgr = tuple[int, ...]
 
-GROUND = (36, 27, 20)
+BACKGROUND = (36, 27, 20)
 LINE = (80, 62, 48)
 MUTED = (181, 160, 143)
 WHITE = (245, 237, 230)
@@ -39,7 +39,7 @@ def caption(picture: Pixels, text: str, at: Floats | tuple[int, int], bgr: Bgr =
         return
     x, y, font = int(at[0]), int(at[1]), cv2.FONT_HERSHEY_SIMPLEX
     (width, height), _ = cv2.getTextSize(text, font, 0.5, 1)
-    cv2.rectangle(picture, (x - 3, y - height - 3), (x + width + 3, y + 5), GROUND, cv2.FILLED)
+    cv2.rectangle(picture, (x - 3, y - height - 3), (x + width + 3, y + 5), BACKGROUND, cv2.FILLED)
     cv2.putText(picture, text, (x, y), font, 0.5, bgr, 1, cv2.LINE_AA)
 
 
