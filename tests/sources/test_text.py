@@ -14,5 +14,5 @@ def test_a_long_polygon_fits_on_one_line():
 
 @pytest.mark.parametrize("part", ["a.", "1.", '"1.5,".'])
 def test_a_key_that_would_take_long_to_parse_is_refused(part):
-    with pytest.raises(UserError, match="over 256 dots"):
+    with pytest.raises(UserError, match="key has more than"):
         read_toml(BytesIO(f"{part * 20_000}a = 1".encode()), "s.toml")

@@ -61,8 +61,11 @@ def select(
     names = [n for n in sorted(found) if not only or any(matches(n, each) for each in only)]
     with ThreadPoolExecutor(READERS) as pool:
         inspected = list(pool.map(partial(_inspect, archive), names, map(found.get, names)))
-    vacant = {name: run_state for name, run_state in run_states.items() if name not in found}
-    return [each if each.name in run_states else _reclaim(each, vacant) for each in inspected]
+    unclaimed = {name: run_state for name, run_state in run_states.items() if name not in found}
+    return [
+        each if each.name in run_states else _under_earlier_name(each, unclaimed)
+        for each in inspected
+    ]
 
 
 def is_gone(run_state: RunState) -> bool:
@@ -70,15 +73,15 @@ def is_gone(run_state: RunState) -> bool:
     return "://" not in run_state.source and not StoragePath.parse(run_state.source).exists()
 
 
-def _reclaim(
-    found: Recording | InvalidRecording, vacant: dict[str, RunState]
+def _under_earlier_name(
+    found: Recording | InvalidRecording, unclaimed: dict[str, RunState]
 ) -> Recording | InvalidRecording:
     """A recording that was moved or renamed keeps its name, rather than being counted twice."""
     if isinstance(found, Recording):
         digests = found.source.digests
-        for name, run_state in vacant.items():
+        for name, run_state in unclaimed.items():
             if run_state.inputs == digests and is_gone(run_state):
-                del vacant[name]
+                del unclaimed[name]
                 return replace(found, name=name)
     return found
 

@@ -26,7 +26,7 @@ def require_suited(source: Input, settings: Settings, folder: StoragePath) -> No
             "depth. Use --method default."
         )
     if isinstance(source, VideoInput) and settings.pose:
-        require_legible(source, settings.detector or settings.pose, settings.pose, folder)
+        require_models_fit(source, settings.detector or settings.pose, settings.pose, folder)
 
 
 def depth_notes(source: Input, settings: Settings) -> Iterator[str]:
@@ -36,7 +36,7 @@ def depth_notes(source: Input, settings: Settings) -> Iterator[str]:
         yield f"{_having(colourless)} depth and no colour, which takes a parts model as --pose."
 
 
-def require_legible(source: VideoInput, detector: str, pose: str, folder: StoragePath) -> None:
+def require_models_fit(source: VideoInput, detector: str, pose: str, folder: StoragePath) -> None:
     """Refuse models, named as users name them, that need what a camera lacks."""
     needs_colour, needs_depth = needs_of(pose) if is_parts_model(pose) else (True, False)
     colourless = _colourless(source)

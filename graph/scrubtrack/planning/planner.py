@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from scrubtrack.archive.feeds import camera_work, feeds
 from scrubtrack.archive.inputs import KeypointInput, VideoInput
 from scrubtrack.archive.selection import InvalidRecording, Recording
-from scrubtrack.archive.suitability import require_legible
+from scrubtrack.archive.suitability import require_models_fit
 from scrubtrack.errors import ExecutorError
 from scrubtrack.planning.models import ModelChooser, for_new_video
 from scrubtrack.planning.safeguards import require_nothing_lost
@@ -127,7 +127,7 @@ class Planner:
             chain = parts.chain()
             if not (chain and chain[-1].last):
                 detector, pose = self.chooser.files(fusion.settings, fusion.models)
-                require_legible(fusion.source, detector.name, pose.name, fusion.folder)
+                require_models_fit(fusion.source, detector.name, pose.name, fusion.folder)
                 tasks[parts] = CameraTask(  # once, even if two files have this content
                     feed=feed,
                     detector=detector,

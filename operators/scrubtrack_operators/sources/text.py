@@ -1,9 +1,8 @@
 """The text files that users type, and messages about what is wrong in them."""
 
-import re
-import tomllib
 from typing import Any, BinaryIO, TypeVar
 
+import tomli
 from pydantic import BaseModel, ValidationError
 
 from scrubtrack_operators.model.errors import UserError
@@ -13,10 +12,6 @@ M = TypeVar("M", bound=BaseModel)
 
 # TOML and YAML are parsed in Python, at seconds a megabyte. This much holds some 400 cameras.
 MAX_SLOW_BYTES = 256 * 2**10
-# tomllib needs time and memory in the square of the number of parts in a dotted key.
-_MAX_DOTS_A_LINE = 256
-# Any but the point of a number in a list: a polygon on one line has many of those.
-_DOT = re.compile(r"\.(?![\deE+-]+ *[,\]])")
 
 
 def read_text(file: BinaryIO, name: str, max_bytes: int = MAX_TEXT_FILE_BYTES) -> str:
@@ -35,18 +30,11 @@ def require_within(size_bytes: int, max_bytes: int, name: str) -> None:
         raise UserError(f"{name} is over the limit of {limit}. Take out what is not needed.")
 
 
-def parse_toml(text: str) -> dict[str, Any]:
-    """As `tomllib.loads`, but what would take long is a `ValueError` too."""
-    if any(len(_DOT.findall(line)) > _MAX_DOTS_A_LINE for line in text.split("\n")):
-        raise ValueError(f"a line holds over {_MAX_DOTS_A_LINE} dots")
-    return tomllib.loads(text)
-
-
 def read_toml(file: BinaryIO, name: str) -> dict[str, Any]:
     """The tables in `file`, which messages call `name`."""
     text = read_text(file, name, MAX_SLOW_BYTES)
     try:
-        return parse_toml(text)
+        return tomli.loads(text)  # unlike tomllib, it limits the parts of a dotted key
     except (ValueError, RecursionError) as error:
         raise UserError(f"{name} is not valid TOML: {error}.") from None
 

@@ -73,7 +73,7 @@ def test_a_mutated_file_gives_a_sound_rig_or_our_own_error(sample):
         ("c.json", "[" * 100_000, "nested too deeply"),
         ("c.toml", "a = " + "[" * 2000, "nested too deeply"),
         ("c.xml", "<a>" * 20_000 + "</a>" * 20_000, "no calibration in a known format"),
-        ("c.toml", "a." * 100_000 + "a = 1", "over 256 dots"),
+        ("c.toml", "a." * 100_000 + "a = 1", "nested too deeply"),
         ("c.json", " " * (4 * 2**20 + 1), "limit of 4 MB"),
         ("c.yml", "a: [" + "1," * 2**17, "limit of 256 KB"),
         ("c.toml", "", "no calibration in a known format"),

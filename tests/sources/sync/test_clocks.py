@@ -57,11 +57,21 @@ def test_cameras_on_different_clocks_are_refused():
         join_clocks([clock([0, 0.04]), clock([1.7e9, 1.7e9 + 0.04])])
 
 
-def test_sampled_videos_follow_the_camera_that_films_fastest():
-    thirds = np.arange(0, 750, 3)
-    nearest = np.unique(np.rint(thirds / 25 * 15).astype(int))
+def test_keypoints_of_every_fifth_frame_do_not_lead_a_camera_with_more_pictures():
+    fifths, all_at_15 = np.arange(0, 300, 5), np.arange(150)
 
-    timeline = join_videos([clock(nearest / 15, nearest), clock(thirds / 25, thirds)])
+    timeline = join_clocks([clock(fifths / 30, fifths), clock(all_at_15 / 15)])
+
+    assert timeline.has_picture.sum(axis=0).tolist() == [60, 150]
+
+
+@pytest.mark.parametrize("join", [join_videos, join_clocks])
+@pytest.mark.parametrize("slower_fps", [10, 15, 24])
+def test_thinned_cameras_follow_the_one_that_films_fastest(join, slower_fps):
+    thirds = np.arange(0, 750, 3)
+    nearest = np.unique(np.rint(thirds / 25 * slower_fps).astype(int))
+
+    timeline = join([clock(nearest / slower_fps, nearest), clock(thirds / 25, thirds)])
 
     assert timeline.time_s == pytest.approx(thirds / 25)
     assert timeline.has_picture.all()

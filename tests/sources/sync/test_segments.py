@@ -11,8 +11,8 @@ from tests.sources.stamped import SIZE, add_sound, number_in, write, write_image
 
 def starts_s(names, length_s):
     video = Video(None, SIZE, 0, 25, length_s, length_s, 0, True)
-    reel = lay_out("cam1", dict.fromkeys((f"{name}.mp4" for name in names), video), None)
-    return [reel.placements[f"{name}.mp4"].start_s - reel.start_s for name in names]
+    timeline = lay_out("cam1", dict.fromkeys((f"{name}.mp4" for name in names), video), None)
+    return [timeline.placements[f"{name}.mp4"].start_s - timeline.start_s for name in names]
 
 
 @pytest.mark.parametrize(

@@ -24,21 +24,21 @@ def read_input(contents: Contents, calibration: Calibration, settings: InputSett
         notes += [unused] if contents.cameras else []
         return table_input(contents, calibration, settings, notes)
     keypoint_files, picture_files, depth_files = _by_content(contents, calibration.rig.names)
-    cameras, strangers = by_camera(keypoint_files or picture_files, calibration)
-    notes += strangers
+    cameras, left_out = by_camera(keypoint_files or picture_files, calibration)
+    notes += left_out
     if not keypoint_files:
         if settings.depth:
             _require_readable_depth(contents, calibration.rig.names)
-        depth, strangers = by_camera(depth_files if settings.depth else [], calibration)
+        depth, left_out = by_camera(depth_files if settings.depth else [], calibration)
         if not depth:
             require_two(cameras, contents.folder, calibration)
-        notes += strangers
+        notes += left_out
         return video_input(contents.folder, cameras, depth, calibration.rig, settings, notes)
     filmed = (camera_named(files.label, calibration.rig.names) for files in picture_files)
-    if filmed_only := set(filter(None, filmed)) - cameras.keys():
+    if pictures_only := set(filter(None, filmed)) - cameras.keys():
         raise UserError(
             f"{contents.folder} has OpenPose files for {', '.join(cameras)}, but only pictures for "
-            f"{', '.join(sorted(filmed_only))}. Give every camera the one or the other."
+            f"{', '.join(sorted(pictures_only))}. Give every camera the one or the other."
         )
     require_two(cameras, contents.folder, calibration)
     return openpose_input(

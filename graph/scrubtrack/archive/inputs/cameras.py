@@ -40,20 +40,20 @@ def by_camera(
 ) -> tuple[dict[str, CameraFiles], list[str]]:
     """Each camera's files, and notes on those that are no camera's."""
     found: dict[str, CameraFiles] = {}
-    strangers = []
+    unmatched = []
     for files in candidates:
         if (camera := owner(files.label, calibration.rig.names)) is None:
-            strangers.append(files)
+            unmatched.append(files)
         elif (first := found.setdefault(camera, files)) is not files:
             raise UserError(
                 f"{first.location} and {files.location.name} are both camera {camera}. Keep one."
             )
-    # While a camera is missing, a stranger may be that camera under a wrong name.
-    if strangers and len(found) < len(calibration.rig):
-        finding = f"{strangers[0].location} would be the camera {strangers[0].label!r}"
+    # While a camera is missing, an unmatched file may be that camera under a wrong name.
+    if unmatched and len(found) < len(calibration.rig):
+        finding = f"{unmatched[0].location} would be the camera {unmatched[0].label!r}"
         raise _not_calibrated(finding, calibration)
     notes = [
-        f"{files.location.name} is no calibrated camera, and is not used." for files in strangers
+        f"{files.location.name} is no calibrated camera, and is not used." for files in unmatched
     ]
     return dict(sorted(found.items())), notes
 

@@ -53,7 +53,7 @@ def table_input(
     spans_s: dict[str, tuple[float, float]] = {}
     frame_count = 0
     with _tables(files, settings.depth) as tables:
-        ranging = tables[0].depth_cameras()
+        with_depth = tables[0].depth_cameras()
         for table in filter(None, tables):
             own_spans_s, count = table.contents()
             require_calibrated(own_spans_s, table.name, calibration)
@@ -73,7 +73,7 @@ def table_input(
                 1,
                 first_s + offsets_s[name],
                 last_s + offsets_s[name],
-                has_depth=name in ranging,
+                has_depth=name in with_depth,
             )
             for name, (first_s, last_s) in sorted(spans_s.items())
         ),

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from scrubtrack.archive.discovery import CameraFiles
 from scrubtrack.archive.inputs.cameras import CameraSummary
-from scrubtrack.archive.inputs.depth import DepthTrack, as_depth
+from scrubtrack.archive.inputs.depth import DepthInput, as_depth
 from scrubtrack.archive.inputs.probing import clip_digest, clip_name, probe_images, probe_videos
 from scrubtrack.store.fingerprint import fingerprint
 from scrubtrack.store.paths import StoragePath
@@ -40,8 +40,8 @@ class CameraClip:
         """A hash of all that the camera stage gets from it."""
         return f"{self.digest}+{self.depth_digest}" if self.depth_digest else self.digest
 
-    def with_depth(self, track: DepthTrack) -> "CameraClip":
-        clip, evidence = track.onto(self.clip, self.placement)
+    def with_depth(self, depth_input: DepthInput) -> "CameraClip":
+        clip, evidence = depth_input.onto(self.clip, self.placement)
         return replace(self, clip=clip, depth_digest=fingerprint(evidence))
 
 
@@ -77,34 +77,36 @@ def video_input(
 ) -> VideoInput:
     """A camera's times and pixels are those of its `colour`, or of its `depth` if that is all."""
     notes, cameras = list(notes), dict(sorted({**depth, **colour}.items()))
-    own_reels = _reels(cameras, settings, notes)
-    reels, timing = schedule(own_reels, settings, folder)
+    own_timelines = _timelines(cameras, settings, notes)
+    timelines, timing = schedule(own_timelines, settings, folder)
     clips, summaries, depth_digests = [], [], dict[str, str]()
-    for camera, reel in reels.items():
-        files, track = cameras[camera], None
-        digests = {name: clip_digest(clip, files, name) for name, clip in reel.clips.items()}
+    for camera, timeline in timelines.items():
+        files, depth_input = cameras[camera], None
+        digests = {name: clip_digest(clip, files, name) for name, clip in timeline.clips.items()}
         if camera not in colour:
-            reel = as_depth(reel, files, notes)
+            timeline = as_depth(timeline, files, notes)
         elif camera in depth:
-            both = own_reels[camera], reel
-            track = DepthTrack.beside(camera, depth[camera], both, settings, notes)
-            depth_digests |= track.named_digests(folder)
-        for name, clip in reel.clips.items():
+            both = own_timelines[camera], timeline
+            depth_input = DepthInput.beside(camera, depth[camera], both, settings, notes)
+            depth_digests |= depth_input.named_digests(folder)
+        for name, clip in timeline.clips.items():
             own = CameraClip(
                 name=clip_name(files, name, folder),
                 camera=camera,
                 clip=clip,
                 digest=digests[name],
-                placement=reel.placements[name],
-                framing=_framing(camera, clip, files.folder / name, reels, rig, settings, notes),
+                placement=timeline.placements[name],
+                framing=_framing(
+                    camera, clip, files.folder / name, timelines, rig, settings, notes
+                ),
             )
-            clips.append(own.with_depth(track) if track else own)
-        summaries.append(_summary(camera, files, reel, track, camera in colour))
+            clips.append(own.with_depth(depth_input) if depth_input else own)
+        summaries.append(_summary(camera, files, timeline, depth_input, camera in colour))
     all_notes = tuple(dict.fromkeys(notes + timing))
     return VideoInput(tuple(clips), tuple(summaries), all_notes, depth_digests)
 
 
-def _reels(
+def _timelines(
     cameras: Mapping[str, CameraFiles], settings: InputSettings, notes: list[str]
 ) -> dict[str, CameraTimeline]:
     """Each on its own clock."""
@@ -124,7 +126,7 @@ def _framing(
     camera: str,
     clip: Clip,
     location: StoragePath,
-    reels: Mapping[str, CameraTimeline],
+    timelines: Mapping[str, CameraTimeline],
     rig: Rig,
     settings: InputSettings,
     notes: list[str],
@@ -132,7 +134,9 @@ def _framing(
     choices = framings(clip, rig[camera], location, settings.of(camera).calibrated_upright)
     if len(choices) == 1:
         return choices[0]
-    untagged = [n for n, reel in reels.items() if not any(c.turns for c in reel.clips.values())]
+    untagged = [
+        n for n, timeline in timelines.items() if not any(c.turns for c in timeline.clips.values())
+    ]
     framing = most_level(choices, rig[camera], [rig[name] for name in untagged])
     how, otherwise = ("as they are stored", "true") if framing.turns else ("upright", "false")
     notes.append(
@@ -145,20 +149,20 @@ def _framing(
 def _summary(
     camera: str,
     files: CameraFiles,
-    reel: CameraTimeline,
-    track: DepthTrack | None,
+    timeline: CameraTimeline,
+    depth_input: DepthInput | None,
     has_colour: bool,
 ) -> CameraSummary:
-    depth = track.reel if track else None if has_colour else reel
+    depth = depth_input.timeline if depth_input else None if has_colour else timeline
     return CameraSummary(
         camera=camera,
         kind=files.kind if has_colour else "depth",
         files=len(files.sizes),
-        start_s=reel.start_s,
-        end_s=reel.end_s,
-        fps=reel.fps,
-        size=next(iter(reel.clips.values())).size,
-        gaps_s=tuple(reel.gaps_s),
+        start_s=timeline.start_s,
+        end_s=timeline.end_s,
+        fps=timeline.fps,
+        size=next(iter(timeline.clips.values())).size,
+        gaps_s=tuple(timeline.gaps_s),
         has_depth=depth is not None,
         depth_size=next(iter(depth.clips.values())).size if depth else None,
     )

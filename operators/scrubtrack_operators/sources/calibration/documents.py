@@ -12,13 +12,14 @@ from pathlib import PurePath
 from typing import Any, BinaryIO
 from xml.parsers.expat import ExpatError
 
+import tomli
 import xmltodict
 import yaml
 
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.limits import MAX_TEXT_FILE_BYTES
 from scrubtrack_operators.sources.calibration.node import Node
-from scrubtrack_operators.sources.text import MAX_SLOW_BYTES, parse_toml, read_text, require_within
+from scrubtrack_operators.sources.text import MAX_SLOW_BYTES, read_text, require_within
 
 
 def _json(text: str) -> object:
@@ -74,7 +75,7 @@ class _Syntax:
     max_bytes: int
 
 
-_TOML = _Syntax("TOML", parse_toml, (), (".toml",), MAX_SLOW_BYTES)
+_TOML = _Syntax("TOML", tomli.loads, (), (".toml",), MAX_SLOW_BYTES)
 _SYNTAXES = (
     _TOML,
     _Syntax("JSON", _json, ("{",), (".json",), MAX_TEXT_FILE_BYTES),

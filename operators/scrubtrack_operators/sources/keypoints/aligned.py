@@ -37,32 +37,34 @@ class AlignedRecording:
             frames = self.timeline[start : start + BATCH_FRAMES]
             yield _views(frames, self._spool.get(start // BATCH_FRAMES))
 
-    def select(self, slots: Ints) -> Views:
-        """The views at `slots`, which are increasing positions in the timeline."""
-        chosen = self.timeline[slots]
-        batches = map(self._spool.get, np.unique(slots // BATCH_FRAMES))
+    def select(self, frame_indices: Ints) -> Views:
+        """The views at `frame_indices`, which are increasing positions in the timeline."""
+        chosen = self.timeline[frame_indices]
+        batches = map(self._spool.get, np.unique(frame_indices // BATCH_FRAMES))
         found = [rows[np.flatnonzero(np.isin(rows.frame, chosen.frame))] for rows in batches]
         return _views(
             chosen, Detections.concatenate([Detections.empty(len(self.skeleton)), *found])
         )
 
     def _add(self, rows: Detections) -> None:
-        slot = np.full(len(rows), -1)
+        frame_index = np.full(len(rows), -1)
         for camera in np.unique(rows.camera):
             own = rows.camera == camera
-            slot[own] = self._slots(camera, rows.frame[own])
-        for key in np.unique(slot[slot >= 0] // BATCH_FRAMES):
-            inside = slot // BATCH_FRAMES == key
-            self._spool.add(key, replace(rows[inside], frame=self.timeline.frame[slot[inside]]))
+            frame_index[own] = self._frame_indices(camera, rows.frame[own])
+        for key in np.unique(frame_index[frame_index >= 0] // BATCH_FRAMES):
+            inside = frame_index // BATCH_FRAMES == key
+            self._spool.add(
+                key, replace(rows[inside], frame=self.timeline.frame[frame_index[inside]])
+            )
 
-    def _slots(self, camera: int, camera_frame: Ints) -> Ints:
+    def _frame_indices(self, camera: int, camera_frame: Ints) -> Ints:
         """Where the timeline has these pictures; -1 for those that lost to a nearer one."""
-        slots = self._pictures[camera]
-        if not len(slots):
+        frame_indices = self._pictures[camera]
+        if not len(frame_indices):
             return np.full(len(camera_frame), -1)
-        placed = self.timeline.camera_frame[slots, camera]
+        placed = self.timeline.camera_frame[frame_indices, camera]
         at = np.minimum(np.searchsorted(placed, camera_frame), len(placed) - 1)
-        return np.where(placed[at] == camera_frame, slots[at], -1)
+        return np.where(placed[at] == camera_frame, frame_indices[at], -1)
 
 
 def _views(frames: Timeline, rows: Detections) -> Views:

@@ -239,9 +239,9 @@ def align_keypoints(
         for own, camera in zip(parts, cameras, strict=True)
     ]
     is_stated = keypoints.has_depth and frames is not None and "has_depth" in frames.columns
-    ranging = cameras if is_stated else keypoints.depth_cameras()
+    with_depth = cameras if is_stated else keypoints.depth_cameras()
     clocks = [
-        replace(clock, has_depth=clock.has_depth & (camera in ranging))
+        replace(clock, has_depth=clock.has_depth & (camera in with_depth))
         for clock, camera in zip(clocks, cameras, strict=True)
     ]
     for name, offset_s in (offsets_s or {}).items():
@@ -254,10 +254,10 @@ def align_keypoints(
 
 def _clock(rows: Clock, camera: str, name: str) -> Clock:
     """The first row of each frame, in order, once it is clear that the times make sense."""
-    _, first, slot = np.unique(rows.frame, return_index=True, return_inverse=True)
-    lacks_depth = np.bincount(slot, rows.has_picture & ~rows.has_depth, len(first)) > 0
+    _, first, index = np.unique(rows.frame, return_index=True, return_inverse=True)
+    lacks_depth = np.bincount(index, rows.has_picture & ~rows.has_depth, len(first)) > 0
     clock = replace(rows[first], has_depth=~lacks_depth)
-    twice = rows.frame[np.abs(rows.time_s - clock.time_s[slot]) > _SAME_TIME_S]
+    twice = rows.frame[np.abs(rows.time_s - clock.time_s[index]) > _SAME_TIME_S]
     if len(twice):
         raise UserError(
             f"{name}: frame {twice[0]} of camera {camera} has two different times. "

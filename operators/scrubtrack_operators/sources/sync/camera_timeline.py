@@ -48,16 +48,16 @@ class CameraTimeline:
     """One camera's clips by name, in order, and where each lies.
 
     Attributes:
-        clock: what the times count from. Only reels of one kind can be compared.
+        clock: what the times count from. Only timelines of one kind can be compared.
         notes: what was assumed.
-        rival: another reading of the same files, for the other cameras to decide on.
+        alternative: another reading of the same files, for the other cameras to decide on.
     """
 
     clips: Mapping[str, Clip]
     placements: Mapping[str, Placement]
     clock: ClockKind
     notes: tuple[str, ...] = ()
-    rival: "CameraTimeline | None" = None
+    alternative: "CameraTimeline | None" = None
 
     @property
     def is_named(self) -> bool:
@@ -94,18 +94,25 @@ class CameraTimeline:
             for name, clip in self.clips.items()
             for gap_s in clip.gaps_s
         ]
-        return sorted(within + [(a, b) for a, b in self._joints_s if b - a > 0.5 / self.fps])
+        return sorted(within + [(a, b) for a, b in self._boundaries_s if b - a > 0.5 / self.fps])
 
     @property
     def overlaps_s(self) -> list[Span]:
-        return [(b, a) for a, b in self._joints_s if a - b > 0.5 / self.fps]
+        return [(b, a) for a, b in self._boundaries_s if a - b > 0.5 / self.fps]
+
+    def noted(self, note: str) -> Self:
+        return replace(self, notes=(*self.notes, note))
 
     def shifted(self, by_s: float) -> Self:
         placements = {
             name: replace(own, start_s=round(own.start_s + by_s, 6))
             for name, own in self.placements.items()
         }
-        return replace(self, placements=placements, rival=self.rival and self.rival.shifted(by_s))
+        return replace(
+            self,
+            placements=placements,
+            alternative=self.alternative and self.alternative.shifted(by_s),
+        )
 
     def stretched(self, factor: float) -> Self:
         """`factor` times as long, from the same start."""
@@ -114,18 +121,18 @@ class CameraTimeline:
             name: Placement(start_s + (own.start_s - start_s) * factor, own.stretch * factor)
             for name, own in self.placements.items()
         }
-        return replace(self, placements=placements, rival=None)
+        return replace(self, placements=placements, alternative=None)
 
     @property
     def _spans_s(self) -> list[Span]:
         return [self.placements[n].span_s((0, clip.duration_s)) for n, clip in self.clips.items()]
 
     @property
-    def _joints_s(self) -> list[Span]:
+    def _boundaries_s(self) -> list[Span]:
         """How far the earlier clips reach, and where the next one starts."""
         (_, reach_s), *later = self._spans_s
-        joints_s = []
+        boundaries_s = []
         for start_s, end_s in later:
-            joints_s.append((reach_s, start_s))
+            boundaries_s.append((reach_s, start_s))
             reach_s = max(reach_s, end_s)
-        return joints_s
+        return boundaries_s

@@ -19,7 +19,7 @@ def join_clocks(clocks: Sequence[Clock]) -> Timeline:
     Where the cameras share frame numbers and times, it keeps them. Otherwise it follows the
     fastest camera. A view that no clock speaks of is unknown.
     """
-    frame, time_s = _shared_frames(clocks) or _frames_of_fastest(clocks, None)
+    frame, time_s = _shared_frames(clocks) or _frames_of_fastest(clocks)
     return _timeline(frame, time_s, clocks, known=False)
 
 
@@ -37,21 +37,21 @@ def _timeline(frame: Ints, time_s: Floats, clocks: Sequence[Clock], *, known: bo
     is_known = np.full(camera_frame.shape, known)
     has_depth = np.zeros(camera_frame.shape, bool)
     for camera, clock in enumerate(clocks):
-        slots, rows = _pair(time_s, clock.time_s)
-        camera_frame[slots, camera] = np.where(clock.has_picture, clock.frame, NO_PICTURE)[rows]
-        is_known[slots, camera], has_depth[slots, camera] = True, clock.has_depth[rows]
+        indices, rows = _pair(time_s, clock.time_s)
+        camera_frame[indices, camera] = np.where(clock.has_picture, clock.frame, NO_PICTURE)[rows]
+        is_known[indices, camera], has_depth[indices, camera] = True, clock.has_depth[rows]
     return Timeline(frame, time_s, camera_frame, is_known, has_depth)
 
 
 def _shared_frames(clocks: Sequence[Clock]) -> tuple[Ints, Floats] | None:
     """Every frame number with its time, if the cameras agree on those to within half a frame."""
     pictures = Clock.concatenate(clocks)
-    frame, first, slot = np.unique(pictures.frame, return_index=True, return_inverse=True)
+    frame, first, index = np.unique(pictures.frame, return_index=True, return_inverse=True)
     time_s = pictures.time_s[first]
     slack_s = min(_briefest_frame_s(clock.frame, clock.time_s) for clock in clocks) / 2
     if np.isinf(slack_s):
         slack_s = 1e-3
-    agreed = np.all(np.abs(pictures.time_s - time_s[slot]) < slack_s)
+    agreed = np.all(np.abs(pictures.time_s - time_s[index]) < slack_s)
     return (frame, time_s) if agreed and _briefest_frame_s(frame, time_s) > slack_s else None
 
 
@@ -59,19 +59,17 @@ def _briefest_frame_s(frame: Ints, time_s: Floats) -> float:
     return float(np.min(np.diff(time_s) / np.diff(frame), initial=np.inf))
 
 
-def _frames_of_fastest(clocks: Sequence[Clock], origin_s: float | None) -> tuple[Ints, Floats]:
+def _frames_of_fastest(clocks: Sequence[Clock], origin_s: float = np.inf) -> tuple[Ints, Floats]:
+    """The fastest camera's times, carried on at its rate through its gaps and beyond its ends.
+
+    Frames count from `origin_s`, or from the first picture if that is earlier.
+    """
     pictures_s = Clock.concatenate(clocks).time_s
-    periods_s = np.array([_period_s(np.diff(clock.time_s)) for clock in clocks])
-    if np.isinf(periods_s.min()):  # no camera has two pictures
+    if max(map(len, clocks)) < 2:
         time_s = np.unique(pictures_s.round(3))
         return np.arange(len(time_s)), time_s
-    own_s = periods_s
-    if origin_s is not None:  # Under --fps only the fastest video is sampled in even steps.
-        own_s = np.array([_period_s(np.diff(c.time_s) / np.diff(c.frame)) for c in clocks])
-    # Beyond the leader's pictures its rate is extrapolated, so of equals the fullest leads.
-    is_fastest = own_s <= own_s.min() * (1 + _SAME_RATE)
-    leader = int(np.argmax(is_fastest * np.array([len(clock) for clock in clocks])))
-    leader_s, period_s = clocks[leader].time_s, periods_s[leader]
+    leader_s = _fastest([clock for clock in clocks if len(clock) > 1]).time_s
+    period_s = _period_s(np.diff(leader_s))
     start_s, end_s = pictures_s.min(), pictures_s.max()
     if (end_s - start_s) / period_s > MAX_FRAMES:
         raise UserError(
@@ -82,19 +80,36 @@ def _frames_of_fastest(clocks: Sequence[Clock], origin_s: float | None) -> tuple
     after = round((end_s - leader_s[-1]) / period_s)
     steps = np.maximum(1, np.rint(np.diff(leader_s) / period_s)).astype(np.int64)
     anchors = before + np.r_[0, np.cumsum(steps)]
-    slot = np.arange(anchors[-1] + after + 1)
-    beyond = slot - np.clip(slot, anchors[0], anchors[-1])
-    time_s = np.interp(slot, anchors, leader_s) + beyond * period_s
-    first = 0 if origin_s is None else max(0, round((time_s[0] - origin_s) / period_s))
+    index = np.arange(anchors[-1] + after + 1)
+    beyond = index - np.clip(index, anchors[0], anchors[-1])
+    time_s = np.interp(index, anchors, leader_s) + beyond * period_s
+    first = round(max(0, time_s[0] - origin_s) / period_s)
     # Adding zero turns -0.0 into 0.0.
-    return first + slot, time_s.round(9) + 0.0
+    return first + index, time_s.round(9) + 0.0
+
+
+def _fastest(clocks: Sequence[Clock]) -> Clock:
+    """The camera whose pictures come most often.
+
+    Cameras that were thinned to one rate tie. The one that filmed fastest then wins, since only
+    its steps are even, and next the one with most pictures, which needs least extrapolation.
+    """
+    count = np.array([len(clock) for clock in clocks])
+    frame_s = np.array([_period_s(np.diff(c.time_s) / np.diff(c.frame)) for c in clocks])
+    picture_s = frame_s * [_frames_a_picture(np.diff(clock.frame)) for clock in clocks]
+    best = picture_s <= np.min(picture_s * (1 + _SAME_RATE + 1 / count))
+    best &= frame_s <= frame_s[best].min() * (1 + _SAME_RATE)
+    return clocks[int(np.argmax(best * count))]
+
+
+def _frames_a_picture(strides: Ints) -> float:
+    """The mean, without gaps. Thinning to another camera's rate gives strides that differ by 1."""
+    return float(strides[strides <= np.median(strides) + 1].mean())
 
 
 def _period_s(steps_s: Floats) -> float:
     """The usual step: a mean, since containers round stamps, but one that leaves out the gaps."""
     steps_s = np.sort(steps_s)
-    if not len(steps_s):
-        return np.inf
     return round(float(steps_s[steps_s < 1.5 * steps_s[(len(steps_s) - 1) // 2]].mean()), 9)
 
 
@@ -114,7 +129,7 @@ def _pair(frames_s: Floats, pictures_s: Floats) -> tuple[Ints, Ints]:
 
 def _nearest(frames_s: Floats, pictures_s: Floats, divide: float) -> tuple[Ints, Ints]:
     """A picture goes to the frame before it up to `divide` of the step. The nearer of two wins."""
-    slot = np.searchsorted(frames_s[:-1] + divide * np.diff(frames_s), pictures_s)
-    nearest_first = np.argsort(np.abs(frames_s[slot] - pictures_s), kind="stable")
-    slots, first = np.unique(slot[nearest_first], return_index=True)
-    return slots, nearest_first[first]
+    index = np.searchsorted(frames_s[:-1] + divide * np.diff(frames_s), pictures_s)
+    nearest_first = np.argsort(np.abs(frames_s[index] - pictures_s), kind="stable")
+    indices, first = np.unique(index[nearest_first], return_index=True)
+    return indices, nearest_first[first]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from scrubtrack_operators.model.depth import DepthPicture
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.pictures import Picture
 from scrubtrack_operators.model.timeline import Window
-from scrubtrack_operators.sources.sync.camera_timeline import Placement
+from scrubtrack_operators.sources.sync.camera_timeline import CameraTimeline, Placement
 from scrubtrack_operators.sources.video.clip import Clip, Size, turned
 from scrubtrack_operators.sources.video.depth import DepthClip
 
@@ -57,6 +57,24 @@ class Overlay:
 
     def _turned(self, picture: DepthPicture) -> Floats | None:
         return None if picture.depth_m is None else np.rot90(picture.depth_m, self.turns)
+
+
+def overlays_on(
+    colour: Clip, placement: Placement, depth: CameraTimeline, name: object
+) -> dict[str, Overlay]:
+    """Those of the clips of `depth`, by name, that were taken while `colour` was."""
+    start_s, end_s = placement.span_s((0, colour.duration_s))
+    overlays = {}
+    for clip_name, clip in depth.clips.items():
+        own = depth.placements[clip_name]
+        from_s, until_s = own.span_s((0, clip.duration_s))
+        if from_s < end_s and start_s < until_s:
+            within = Placement(
+                round((own.start_s - start_s) / placement.stretch, 6),
+                round(own.stretch / placement.stretch, 9),
+            )
+            overlays[clip_name] = Overlay.of(cast(DepthClip, clip), within, colour, name)
+    return overlays
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Put the cameras' reels on the recording's one clock, and say what that rests on."""
+"""Put the cameras' timelines on the recording's one clock, and say what that rests on."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -17,7 +17,7 @@ _SAME_LENGTH = 0.02
 def lay_out_images(
     camera: str, images: Images, videos: Mapping[str, CameraTimeline], settings: InputSettings
 ) -> CameraTimeline:
-    """The reel of a camera's `images`, beside the cameras that have `videos`."""
+    """The timeline of a camera's `images`, beside the cameras that have `videos`."""
     if images.dated:
         return CameraTimeline({"": images}, {"": Placement(images.first_s)}, "date")
     fps, notes = settings.numbered_fps(camera), []
@@ -47,20 +47,20 @@ def gap_notes(camera: str, gaps_s: list[Span]) -> list[str]:
 
 
 def schedule(
-    reels: Mapping[str, CameraTimeline], settings: InputSettings, name: object
+    timelines: Mapping[str, CameraTimeline], settings: InputSettings, name: object
 ) -> tuple[dict[str, CameraTimeline], list[str]]:
-    """The `reels` of the recording called `name` on one clock, and the notes on them."""
-    placed = _from_one_origin(reels, settings)
-    sure_ends_s = [reel.end_s for reel in placed.values() if not reel.rival]
-    placed = {camera: _likelier(reel, sure_ends_s) for camera, reel in placed.items()}
+    """The `timelines` of the recording called `name` on one clock, and the notes on them."""
+    placed = _from_one_origin(timelines, settings)
+    sure_ends_s = [timeline.end_s for timeline in placed.values() if not timeline.alternative]
+    placed = {camera: _likelier(timeline, sure_ends_s) for camera, timeline in placed.items()}
     _require_together(placed, name)
     _require_within_limits(placed, name)
-    notes = [note for reel in placed.values() for note in reel.notes]
+    notes = [note for timeline in placed.values() for note in timeline.notes]
     notes += _start_notes(placed, settings)
-    for camera, reel in placed.items():
+    for camera, timeline in placed.items():
         notes += _length_notes(camera, placed, settings)
-        notes += gap_notes(camera, reel.gaps_s)
-        notes += span_notes(f"The earlier of two segments of {camera} is used", reel.overlaps_s)
+        notes += gap_notes(camera, timeline.gaps_s)
+        notes += span_notes(f"The earlier of two segments of {camera} is used", timeline.overlaps_s)
     return placed, list(dict.fromkeys(notes))
 
 
@@ -69,9 +69,9 @@ def _rate_of_equal_video(
 ) -> float:
     """Beside video, a wrong guess would put the cameras out of step."""
     count = images.duration_s * ASSUMED_FPS
-    for reel in videos.values():
-        if abs(reel.span_pictures - count) < 1.5:
-            return reel.fps
+    for timeline in videos.values():
+        if abs(timeline.span_pictures - count) < 1.5:
+            return timeline.fps
     raise UserError(
         f"The images of {camera} have no times, and are not as many as the pictures of any video "
         f"beside them. Set fps in [input.cameras.{camera}]."
@@ -79,34 +79,34 @@ def _rate_of_equal_video(
 
 
 def _from_one_origin(
-    reels: Mapping[str, CameraTimeline], settings: InputSettings
+    timelines: Mapping[str, CameraTimeline], settings: InputSettings
 ) -> dict[str, CameraTimeline]:
     """Time 0 is the earliest start on each kind of clock."""
     origins_s: dict[str, float] = {}
-    for camera, reel in reels.items():
+    for camera, timeline in timelines.items():
         # An offset mends a date, which may be hours off, but moves the others against time 0.
-        start_s = reel.start_s + (settings.of(camera).offset_s if reel.is_named else 0)
-        origins_s[reel.clock] = min(start_s, origins_s.get(reel.clock, start_s))
+        start_s = timeline.start_s + (settings.of(camera).offset_s if timeline.is_named else 0)
+        origins_s[timeline.clock] = min(start_s, origins_s.get(timeline.clock, start_s))
     return {
-        camera: reel.shifted(settings.of(camera).offset_s - origins_s[reel.clock])
-        for camera, reel in reels.items()
+        camera: timeline.shifted(settings.of(camera).offset_s - origins_s[timeline.clock])
+        for camera, timeline in timelines.items()
     }
 
 
-def _likelier(reel: CameraTimeline, sure_ends_s: list[float]) -> CameraTimeline:
+def _likelier(timeline: CameraTimeline, sure_ends_s: list[float]) -> CameraTimeline:
     """Of two readings, the one that ends with the cameras that have but one."""
 
     def missed_s(reading: CameraTimeline) -> float:
         return min((abs(reading.end_s - end_s) for end_s in sure_ends_s), default=0)
 
-    return replace(min(reel, reel.rival or reel, key=missed_s), rival=None)
+    return replace(min(timeline, timeline.alternative or timeline, key=missed_s), alternative=None)
 
 
-def _require_together(reels: Mapping[str, CameraTimeline], name: object) -> None:
-    for camera, own in reels.items():
-        others = [reel for reel in reels.values() if reel is not own]
+def _require_together(timelines: Mapping[str, CameraTimeline], name: object) -> None:
+    for camera, own in timelines.items():
+        others = [timeline for timeline in timelines.values() if timeline is not own]
         if others and not any(
-            own.start_s < reel.end_s and reel.start_s < own.end_s for reel in others
+            own.start_s < timeline.end_s and timeline.start_s < own.end_s for timeline in others
         ):
             raise UserError(
                 f"{name}: {camera} runs {_from_to((own.start_s, own.end_s))}, when no other camera "
@@ -114,33 +114,33 @@ def _require_together(reels: Mapping[str, CameraTimeline], name: object) -> None
             )
 
 
-def _require_within_limits(reels: Mapping[str, CameraTimeline], name: object) -> None:
-    length_s = max(r.end_s for r in reels.values()) - min(r.start_s for r in reels.values())
-    if length_s > MAX_DURATION_S or length_s * max(r.fps for r in reels.values()) > MAX_FRAMES:
+def _require_within_limits(timelines: Mapping[str, CameraTimeline], name: object) -> None:
+    length_s = max(r.end_s for r in timelines.values()) - min(r.start_s for r in timelines.values())
+    if length_s > MAX_DURATION_S or length_s * max(r.fps for r in timelines.values()) > MAX_FRAMES:
         raise UserError(
             f"{name} lasts {length_s / 3600:,.1f} hours, and the limit is {MAX_DURATION_S // 3600} "
             f"hours or {MAX_FRAMES:,} frames. Split it into several recordings."
         )
 
 
-def _start_notes(reels: Mapping[str, CameraTimeline], settings: InputSettings) -> Iterator[str]:
+def _start_notes(timelines: Mapping[str, CameraTimeline], settings: InputSettings) -> Iterator[str]:
     yield from offset_notes(settings)
-    undated = [camera for camera, reel in reels.items() if not reel.is_named]
-    if 0 < len(undated) < len(reels):
+    undated = [camera for camera, timeline in timelines.items() if not timeline.is_named]
+    if 0 < len(undated) < len(timelines):
         yield f"With no time in its name, {', '.join(undated)} is taken to start at time 0."
-    if {"date", "clock time"} <= {reel.clock for reel in reels.values()}:
+    if {"date", "clock time"} <= {timeline.clock for timeline in timelines.values()}:
         yield "Some cameras' names give no date, so the earliest is taken to start at time 0."
-    for camera, reel in reels.items():
-        if not settings.of(camera).offset_s and reel.start_s > 0.5 / reel.fps:
-            yield f"By its {reel.clock}s, {camera} starts at {_clock_time(reel.start_s)}."
+    for camera, timeline in timelines.items():
+        if not settings.of(camera).offset_s and timeline.start_s > 0.5 / timeline.fps:
+            yield f"By its {timeline.clock}s, {camera} starts at {_clock_time(timeline.start_s)}."
 
 
 def _length_notes(
-    camera: str, reels: Mapping[str, CameraTimeline], settings: InputSettings
+    camera: str, timelines: Mapping[str, CameraTimeline], settings: InputSettings
 ) -> Iterator[str]:
     """A single file that is short may have stopped early, or have fewer pictures than it stamps."""
-    ends_s = sorted(reel.end_s for reel in reels.values())
-    own, usual_s = reels[camera], ends_s[len(ends_s) // 2]
+    ends_s = sorted(timeline.end_s for timeline in timelines.values())
+    own, usual_s = timelines[camera], ends_s[len(ends_s) // 2]
     length_s, usual_length_s = own.length_s, usual_s - own.start_s
     if abs(length_s - usual_length_s) <= max(_SAME_LENGTH * usual_length_s, 1.5 / own.fps):
         return

@@ -30,7 +30,7 @@ _RENAME = "Put each segment's start time in its name, as in 2024-04-12_08-30-15.
 
 
 def lay_out(camera: str, videos: Mapping[str, Video | None], fps: float | None) -> CameraTimeline:
-    """The reel of a camera's `videos` by name, with None for those that can't be read.
+    """The timeline of a camera's `videos` by name, with None for those that can't be read.
 
     Args:
         fps: the rate that the camera really had, if it is known.
@@ -88,9 +88,9 @@ class _Segments:
         self._stamps_s = np.array([v.first_stamp_s if v else np.nan for v in videos.values()])
 
     def dated(self, named_s: Floats) -> CameraTimeline:
-        reel = self._by_names(named_s, self._stretch)
+        timeline = self._by_names(named_s, self._stretch)
         if self._rate_is_set or (stretch := self._steady_stretch(named_s)) is None:
-            return reel
+            return timeline
         stamped, delivered = self._first.fps, self._first.fps / stretch
         finding = (
             f"By the times in their names, the segments of {self._camera} hold {delivered:.4g} "
@@ -99,12 +99,12 @@ class _Segments:
         table = f"[input.cameras.{self._camera}]"
         trusted = f"The stamps are trusted. If wrong, set fps = {delivered:.4g} in {table}."
         mended = f"They are retimed to fit. If the stamps are right, set fps = {stamped:.4g}"
-        rival = _noted(self._by_names(named_s, stretch), f"{finding} {mended} in {table}.")
-        return replace(_noted(reel, f"{finding} {trusted}"), rival=rival)
+        retimed = self._by_names(named_s, stretch).noted(f"{finding} {mended} in {table}.")
+        return replace(timeline.noted(f"{finding} {trusted}"), alternative=retimed)
 
     def undated(self) -> CameraTimeline:
         if len(self._names) == 1 or self._stamps_run_on():
-            return self._reel(self._stamps_s * self._stretch)
+            return self._timeline(self._stamps_s * self._stretch)
         if 1 < len(alike := named_alike(self._names)) < len(self._names):
             odd = next(name for name in self._names if name not in alike)
             raise UserError(
@@ -118,20 +118,19 @@ class _Segments:
         if self._stamps_run_on():
             stamped_s = named_s[0] + (self._stamps_s - self._stamps_s[0]) * stretch
             if np.nanmax(np.abs(stamped_s - named_s), initial=0) < 1 and np.isfinite(stamped_s[0]):
-                return self._reel(stamped_s, stretch)
+                return self._timeline(stamped_s, stretch)
         # Where most segments end just as the next is named, the recorder cuts on the second.
         seamless = np.abs(np.diff(named_s) - lengths_s[:-1]) <= self._slack_s
         if (named_s % 1).any() or 2 * seamless.sum() >= len(seamless):
-            return self._reel(named_s, stretch)
+            return self._timeline(named_s, stretch)
         starts_s = named_s.copy()
         for index, length_s in enumerate(lengths_s[:-1], 1):
             if abs((end_s := starts_s[index - 1] + length_s) - named_s[index]) < 0.999:
                 starts_s[index] = end_s
-        reel = self._reel(starts_s, stretch)
+        timeline = self._timeline(starts_s, stretch)
         if np.array_equal(starts_s, named_s):
-            return reel
-        return _noted(
-            reel,
+            return timeline
+        return timeline.noted(
             f"The names in {self._camera} give whole seconds, so a segment that is named within "
             "a second of the end of the one before is taken to follow on from it.",
         )
@@ -160,29 +159,30 @@ class _Segments:
         lengths_s = self._lengths_s[:-1]
         usual_s = float(np.nanmax(self._lengths_s))
         is_usual = self._lengths_s >= usual_s - self._slack_s
-        has_rhythm = is_usual.sum() >= 2 and 2 * is_usual[:-1].sum() >= len(lengths_s)
-        if (holes := np.isnan(lengths_s) | (lost > 0)).any() and not has_rhythm:
+        are_regular = is_usual.sum() >= 2 and 2 * is_usual[:-1].sum() >= len(lengths_s)
+        if (holes := np.isnan(lengths_s) | (lost > 0)).any() and not are_regular:
             raise UserError(
                 f"A segment of {self._camera} before {self._names[holes.argmax() + 1]} is missing "
                 f"or can't be read, and nothing tells how long it was. {_RENAME}"
             )
 
-        def reel(steps_s: Floats, assumed: str) -> CameraTimeline:
+        def with_steps(steps_s: Floats, assumed: str) -> CameraTimeline:
             starts_s = np.r_[0, np.cumsum(np.nan_to_num(steps_s, nan=usual_s) + lost * usual_s)]
             if holes.any():
                 assumed += f" Each that is missing is taken to last the usual {usual_s:.4g} s."
-            return _noted(
-                self._reel((starts_s + self._stamps_s[self._read]) * self._stretch),
+            return self._timeline(
+                (starts_s + self._stamps_s[self._first_readable]) * self._stretch
+            ).noted(
                 f"The segments of {self._camera} have no times in their names, so {assumed}",
             )
 
-        as_found = reel(lengths_s, "each is taken to follow on from the one before.")
+        as_found = with_steps(lengths_s, "each is taken to follow on from the one before.")
         # The first is often short, as recorders cut on the minute. A later one has lost its end.
-        if not has_rhythm or not (lengths_s[1:] < usual_s - self._slack_s).any():
+        if not are_regular or not (lengths_s[1:] < usual_s - self._slack_s).any():
             return as_found
         regular_s = np.r_[lengths_s[:1], np.full(len(lengths_s) - 1, usual_s)]
-        rival = reel(regular_s, f"the short ones are taken to have been cut from {usual_s:.4g} s.")
-        return replace(as_found, rival=rival)
+        assumed = f"the short ones are taken to have been cut from {usual_s:.4g} s."
+        return replace(as_found, alternative=with_steps(regular_s, assumed))
 
     def _lost_after(self) -> Floats:
         """How many numbers are missing after each file but the last."""
@@ -200,11 +200,11 @@ class _Segments:
         return np.minimum(steps - 1.0, MAX_SEGMENTS_A_CAMERA) if 0 < steps.min() <= 2 else none
 
     @property
-    def _read(self) -> int:
+    def _first_readable(self) -> int:
         """The position of the first file that can be read."""
         return int(np.isfinite(self._stamps_s).argmax())
 
-    def _reel(self, starts_s: Floats, stretch: float | None = None) -> CameraTimeline:
+    def _timeline(self, starts_s: Floats, stretch: float | None = None) -> CameraTimeline:
         first = self._first
         is_late = first.first_stamp_s > max(_REORDERING_S, _REORDERING_FRAMES / first.fps)
         if self._clock == "stamp" and not (first.counts_from_zero and is_late):
@@ -215,7 +215,3 @@ class _Segments:
             if name in self._videos
         }
         return CameraTimeline(self._videos, placements, self._clock)
-
-
-def _noted(reel: CameraTimeline, note: str) -> CameraTimeline:
-    return replace(reel, notes=(*reel.notes, note))

@@ -59,8 +59,8 @@ class Decoder:
 
     @classmethod
     @contextmanager
-    def open(cls, file: File, threads: int = 1, *, glance: bool = False) -> Iterator[Self]:
-        """A `glance` is quick, takes MP4 and QuickTime alone, and gives rough pixels."""
+    def open(cls, file: File, threads: int = 1, *, header_only: bool = False) -> Iterator[Self]:
+        """`header_only` is quick, takes MP4 and QuickTime alone, and gives rough pixels."""
         try:
             with file.open() as data:
                 file_bytes = data.seek(0, os.SEEK_END)
@@ -68,13 +68,13 @@ class Decoder:
                 with av.open(
                     data,
                     "r",
-                    options=_HEADER_ALONE if glance else _PLAIN_CONTAINERS | _AVI_BY_INDEX,
+                    options=_HEADER_ALONE if header_only else _PLAIN_CONTAINERS | _AVI_BY_INDEX,
                     metadata_errors="replace",
                     buffer_size=_READ_BYTES,
                 ) as container:
                     decoder = cls(file, file_bytes, container)
                     decoder._stream.thread_count = threads
-                    decoder._stream.codec_context.options = dict(_ROUGH if glance else {})
+                    decoder._stream.codec_context.options = dict(_ROUGH if header_only else {})
                     yield decoder
         except av.FFmpegError as error:
             raise UnreadableVideoError(
@@ -115,24 +115,24 @@ class Decoder:
             self._container.seek(stamp, stream=self._stream)
         except av.FFmpegError:
             return
-        yield from self.frames(sound=False)
+        yield from self.frames(intact=False)
 
-    def frames(self, packets: int | None = None, *, sound: bool = True) -> Iterator[Stamped]:
+    def frames(self, packets: int | None = None, *, intact: bool = True) -> Iterator[Stamped]:
         """The frames of the next `packets`, or of all, in the order of showing.
 
         Args:
-            sound: whether the first can be trusted. After damage none can, until a key frame.
+            intact: whether the first can be trusted. After damage none can, until a key frame.
         """
         stamp, step = None, round(1 / self.fps / self.seconds(1))
         for frame in self._decoded(islice(self._packets(), packets)):
-            sound = (sound or frame.key_frame) and not frame.is_corrupt
+            intact = (intact or frame.key_frame) and not frame.is_corrupt
             own_stamp = frame.dts if self._format in _STAMPED_AS_DECODED else frame.pts
             # MPEG program streams stamp only some pictures, and the last few have no packet.
             if own_stamp is not None:
                 stamp = own_stamp
             else:
                 stamp = frame.pts if stamp is None else stamp + step
-            if sound and stamp is not None:
+            if intact and stamp is not None:
                 yield stamp, frame
 
     def _stated_s(self) -> float:

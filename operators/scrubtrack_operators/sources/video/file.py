@@ -45,7 +45,7 @@ class Video:
     @classmethod
     def probe(cls, file: File) -> Self:
         # Planning an archive opens thousands of files, and for most one packet is enough.
-        with suppress(UnreadableVideoError), Decoder.open(file, glance=True) as decoder:
+        with suppress(UnreadableVideoError), Decoder.open(file, header_only=True) as decoder:
             for first in decoder.frames(packets=1):
                 return cls._described(file, decoder, *first)
         with Decoder.open(file) as decoder:

@@ -1,4 +1,4 @@
-"""A folder of images as a clip. Only the first sound one is opened before the camera stage."""
+"""A folder of images as a clip. Only the first intact one is opened before the camera stage."""
 
 import io
 from collections.abc import Iterator, Sequence
