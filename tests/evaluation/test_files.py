@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from scrubtrack_operators.evaluation.files import Kind, LabelFile
+from scrubtrack_operators.evaluation.files import LabelFile, TruthKind
 from scrubtrack_operators.model.errors import UserError
 
 NOSE = {"frame": [1, 0], "person": [3, 4], "nose_x": [1, 2], "nose_y": [0, 0], "nose_z": [1, 1]}
@@ -49,7 +49,7 @@ def test_csv_as_r_writes_it_keeps_camera_names():
     file = LabelFile(io.BytesIO(text), "labels.csv")
     labels = file.labels(["01", "02"])
 
-    assert (file.kind, file.has_people, labels.camera.tolist()) == (Kind.LABELS, False, [1])
+    assert (file.kind, file.has_people, labels.camera.tolist()) == (TruthKind.LABELS, False, [1])
     np.testing.assert_equal(labels.points, [[[1.5, 2], [np.nan, np.nan]]])
 
 

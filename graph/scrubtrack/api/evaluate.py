@@ -14,8 +14,8 @@ from scrubtrack.results.result import Result
 from scrubtrack.store.folder import ResultFolder
 from scrubtrack.store.layout import FRAMES, MATCHES
 from scrubtrack.store.paths import StoragePath
-from scrubtrack_operators.evaluation.completeness import reason_to_doubt, repeated_person
-from scrubtrack_operators.evaluation.files import Kind, LabelFile
+from scrubtrack_operators.evaluation.completeness import reason_to_be_partial, repeated_person
+from scrubtrack_operators.evaluation.files import LabelFile, TruthKind
 from scrubtrack_operators.evaluation.keypoints import KeypointScores, score_keypoints
 from scrubtrack_operators.evaluation.labels import Labels, Matches
 from scrubtrack_operators.evaluation.matching import MatchingScores, identify, score_matching
@@ -85,17 +85,17 @@ def evaluate(
     notes: list[str] = []
     poses = keypoints = matching = None
     with _truth_files(truth) as files:
-        if file := files.get(Kind.POSES):
+        if file := files.get(TruthKind.POSES):
             poses = _score_in_3d(file, result, complete, people, notes)
         elif people or complete is not None:
             raise UserError("--person, --complete and --partial need a --truth file of 3D poses.")
 
-        if file := files.get(Kind.MATCHES):
+        if file := files.get(TruthKind.MATCHES):
             matches = file.matches(result.rig.names)
             matches = matches[_overlap(matches.frame, file, result, notes)]
             matching = score_matching(matches, result.matches)
 
-        if file := files.get(Kind.LABELS):
+        if file := files.get(TruthKind.LABELS):
             labels = _comparable(file.labels(result.rig.names), file, result, notes)
             projection = score_against_labels(labels, result.poses, result.rig)
             detections = result.detections(np.unique(labels.frame))
@@ -162,12 +162,12 @@ def _score_in_3d(
     if complete and (fault := repeated_person(truth)):
         raise UserError(f"{file.name} can't score tracking: {fault}. Mend it, or pass --partial.")
     if complete is None:
-        doubt = reason_to_doubt(truth, poses, result.frames)
-        complete = doubt is None
+        why_partial = reason_to_be_partial(truth, poses, result.frames)
+        complete = why_partial is None
         notes.append(
-            f"Tracking is not scored, because the 3D truth may be partial: {doubt}. If it does "
-            "label everybody, pass --complete."
-            if doubt
+            f"Tracking is not scored, because the 3D truth may be partial: {why_partial}. If it "
+            "does label everybody, pass --complete."
+            if why_partial
             else "Tracking scores assume that the truth labels everybody. If not, pass --partial."
         )
     if complete and (beyond := len(result.poses) - len(poses)):
@@ -213,9 +213,11 @@ def _overlap(frame: Ints, file: LabelFile, result: _Scored, notes: list[str]) ->
 
 
 @contextmanager
-def _truth_files(truth: Location | Sequence[Location] | None) -> Iterator[dict[Kind, LabelFile]]:
+def _truth_files(
+    truth: Location | Sequence[Location] | None,
+) -> Iterator[dict[TruthKind, LabelFile]]:
     locations = [truth] if isinstance(truth, str | PathLike | StoragePath) else truth or []
-    files: dict[Kind, LabelFile] = {}
+    files: dict[TruthKind, LabelFile] = {}
     with ExitStack() as stack:
         for location in locations:
             file = LabelFile(*stack.enter_context(_open(StoragePath.parse(location))))

@@ -19,7 +19,7 @@ def repeated_person(truth: Labels) -> str | None:
     )
 
 
-def reason_to_doubt(truth: Labels, poses: Labels, frames: Ints) -> str | None:
+def reason_to_be_partial(truth: Labels, poses: Labels, frames: Ints) -> str | None:
     """A clause that says why `truth` may be partial, or None. `frames` are the result's."""
     spanned = frames[(frames >= truth.frame[0]) & (frames <= truth.frame[-1])]
     if unlabelled := len(np.setdiff1d(spanned, truth.frame)):

@@ -20,7 +20,7 @@ from scrubtrack_operators.model.skeleton import Skeleton
 _LARGEST_PERSON_M = 10
 
 
-class Kind(StrEnum):
+class TruthKind(StrEnum):
     POSES = "3D poses"
     LABELS = "2D labels"
     MATCHES = "matches"
@@ -46,14 +46,14 @@ class LabelFile:
             raise UserError(f"{name} holds several recordings. Give each a file of its own.")
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> TruthKind:
         """What the columns say that the table holds."""
         if any(column.endswith("_z") for column in self._columns):
-            return Kind.POSES
+            return TruthKind.POSES
         if "camera" in self._columns and any(column.endswith("_x") for column in self._columns):
-            return Kind.LABELS
+            return TruthKind.LABELS
         if "detection" in self._columns:
-            return Kind.MATCHES
+            return TruthKind.MATCHES
         raise UserError(
             f"{self.name} is not a table of truth. Beside `frame` and `person`, 3D poses have "
             "columns such as left_wrist_x, _y and _z; 2D labels have `camera`, left_wrist_x and "
@@ -114,10 +114,12 @@ class LabelFile:
             points[:, column] = np.where(found[:, None], point, np.nan)
             given |= found
         labels = Labels(Skeleton(joints), frame[order], person[order], points, camera[order], names)
-        crowd = np.unique(frame * (camera.max(initial=0) + 1) + camera, return_counts=True)[1]
-        if crowd.max(initial=0) > MAX_DETECTIONS_A_VIEW:
+        people_a_view = np.unique(frame * (camera.max(initial=0) + 1) + camera, return_counts=True)[
+            1
+        ]
+        if people_a_view.max(initial=0) > MAX_DETECTIONS_A_VIEW:
             raise UserError(
-                f"{self.name} has {crowd.max()} people at one frame, and the limit is "
+                f"{self.name} has {people_a_view.max()} people at one frame, and the limit is "
                 f"{MAX_DETECTIONS_A_VIEW}. Check its `frame` column."
             )
         return labels if given.all() else labels[given]

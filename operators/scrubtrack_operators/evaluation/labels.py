@@ -53,18 +53,18 @@ class Labels:
     def name(self, person: int) -> str:
         return self.names.get(person, str(person))
 
-    def offers(self, joint: str) -> bool:
+    def has_joint(self, joint: str) -> bool:
         """Whether `joint` is in the skeleton, or is a spine joint that follows from it."""
         groups = ((joint,), *SPINE.get(joint, ()))
         return any(all(end in self.skeleton for end in group) for group in groups)
 
     def shared_joints(self, other: "Labels") -> tuple[str, ...]:
-        """The joints that both offer, in the order of this skeleton."""
+        """The joints that both have, in the order of this skeleton."""
         joints = self.skeleton.with_spine.joints
-        return tuple(joint for joint in joints if self.offers(joint) and other.offers(joint))
+        return tuple(joint for joint in joints if self.has_joint(joint) and other.has_joint(joint))
 
     def at(self, joints: Sequence[str], rows: slice | Ints = slice(None)) -> Floats:
-        """(N, len(joints), D) the `joints`, which must be on offer, of some rows."""
+        """(N, len(joints), D) the `joints`, each of which passes `has_joint`, of some rows."""
         points = self.points[rows]
         if not all(joint in self.skeleton for joint in joints):
             [points] = self.skeleton.add_spine(points)

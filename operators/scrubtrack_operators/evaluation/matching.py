@@ -7,7 +7,13 @@ from scipy.optimize import linear_sum_assignment
 
 from scrubtrack_operators.evaluation.averages import share
 from scrubtrack_operators.evaluation.labels import Labels, Matches
-from scrubtrack_operators.evaluation.pairing import assign, compare, distance, join, mean_of_found
+from scrubtrack_operators.evaluation.pairing import (
+    assign,
+    costs_by_frame,
+    distance,
+    mean_of_found,
+    partner_rows,
+)
 from scrubtrack_operators.model.arrays import Floats, Ints
 from scrubtrack_operators.model.detections import Views
 from scrubtrack_operators.model.poses import NO_DETECTION
@@ -40,8 +46,10 @@ def score_matching(truth: Matches, result: Matches) -> MatchingScores:
         same = known[rows] & (truth.detection[rows] == result.detection[columns])
         return np.asarray(same.sum(axis=1), np.float64)
 
-    blocks = compare(truth.frame, result.frame, in_common)
-    partner = join(blocks, len(truth), lambda b: linear_sum_assignment(b.cost, maximize=True))
+    frame_costs = costs_by_frame(truth.frame, result.frame, in_common)
+    partner = partner_rows(
+        frame_costs, len(truth), lambda costs: linear_sum_assignment(costs.matrix, maximize=True)
+    )
     correct, rows = np.zeros(len(truth), np.int64), np.flatnonzero(partner >= 0)
     correct[rows] = in_common(rows, partner[rows])
     total = known.sum(axis=1)
@@ -80,5 +88,5 @@ def pair_with_detections(
         return np.asarray(np.min(errors_px, axis=0) / size_px[rows])
 
     view, detection_view = (rows.frame * cameras + rows.camera for rows in (labels, detections))
-    blocks = compare(view, detection_view, cost)
-    return labels, join(blocks, len(labels), lambda block: assign(block.cost, gate))
+    frame_costs = costs_by_frame(view, detection_view, cost)
+    return labels, partner_rows(frame_costs, len(labels), lambda costs: assign(costs.matrix, gate))

@@ -1,4 +1,4 @@
-"""Who is who between two tables: costs for all pairs of one frame, and one-to-one choices."""
+"""Pair the rows of two tables, frame by frame: the cost of every pair, then the best pairs."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -15,24 +15,26 @@ _PAIRS_AT_ONCE = 2**14
 
 
 @dataclass(frozen=True, eq=False)
-class Block:
-    """One frame: `cost[i, j]` is between the two tables' rows `left + i` and `right + j`."""
+class FrameCosts:
+    """One frame: `matrix[i, j]` is between the two tables' rows `left + i` and `right + j`."""
 
     left: int
     right: int
-    cost: Floats
+    matrix: Floats
 
     @property
     def rows(self) -> slice:
-        return slice(self.left, self.left + self.cost.shape[0])
+        return slice(self.left, self.left + self.matrix.shape[0])
 
     @property
     def columns(self) -> slice:
-        return slice(self.right, self.right + self.cost.shape[1])
+        return slice(self.right, self.right + self.matrix.shape[1])
 
 
-def compare(left: Ints, right: Ints, cost: Callable[[Ints, Ints], Floats]) -> Iterator[Block]:
-    """A block for each frame that is in either of the sorted `left` and `right`.
+def costs_by_frame(
+    left: Ints, right: Ints, cost: Callable[[Ints, Ints], Floats]
+) -> Iterator[FrameCosts]:
+    """The costs of each frame that is in either of the sorted `left` and `right`.
 
     `cost` takes equally many rows of each table, and is called for many frames at once.
     """
@@ -45,10 +47,10 @@ def compare(left: Ints, right: Ints, cost: Callable[[Ints, Ints], Floats]) -> It
         starts = np.cumsum(sizes[batch]) - sizes[batch]
         frame = np.repeat(batch, sizes[batch])
         i, j = np.divmod(np.arange(len(frame)) - np.repeat(starts, sizes[batch]), widths[frame])
-        costs = cost(lefts[frame] + i, rights[frame] + j)
+        flat = cost(lefts[frame] + i, rights[frame] + j)
         for at, start in zip(batch, starts, strict=True):
-            matrix = costs[start : start + sizes[at]].reshape(heights[at], widths[at])
-            yield Block(int(lefts[at]), int(rights[at]), matrix)
+            matrix = flat[start : start + sizes[at]].reshape(heights[at], widths[at])
+            yield FrameCosts(int(lefts[at]), int(rights[at]), matrix)
 
 
 def assign(cost: Floats, gate: float) -> tuple[Ints, Ints]:
@@ -59,13 +61,15 @@ def assign(cost: Floats, gate: float) -> tuple[Ints, Ints]:
     return rows[kept], columns[kept]
 
 
-def join(blocks: Iterable[Block], count: int, choose: Callable[[Block], tuple[Ints, Ints]]) -> Ints:
+def partner_rows(
+    frame_costs: Iterable[FrameCosts], count: int, choose: Callable[[FrameCosts], tuple[Ints, Ints]]
+) -> Ints:
     """(count,) the right row that `choose` pairs each left row with, or -1."""
     partner = np.full(count, -1)
-    for block in blocks:
-        if block.cost.size:
-            rows, columns = choose(block)
-            partner[block.left + rows] = block.right + columns
+    for costs in frame_costs:
+        if costs.matrix.size:
+            rows, columns = choose(costs)
+            partner[costs.left + rows] = costs.right + columns
     return partner
 
 

@@ -10,7 +10,12 @@ import numpy as np
 
 from scrubtrack_operators.evaluation.averages import mean
 from scrubtrack_operators.evaluation.labels import Labels
-from scrubtrack_operators.evaluation.pairing import Block, compare, distance, join
+from scrubtrack_operators.evaluation.pairing import (
+    FrameCosts,
+    costs_by_frame,
+    distance,
+    partner_rows,
+)
 from scrubtrack_operators.model.arrays import Floats, Ints
 from scrubtrack_operators.model.skeleton import Skeleton
 
@@ -50,7 +55,7 @@ class Pcp:
 
 def score_pcp(truth: Labels, poses: Labels) -> Pcp | None:
     """None if the truth has no part that the result's skeleton has too."""
-    head_rule, (neck, crown), poses = _agree_on_head(truth, poses)
+    head_rule, (neck, crown), poses = _choose_head_rule(truth, poses)
     parts = _LIMBS | {"head": (neck, crown), "torso": (neck, "stomach")}
     shared = set(truth.shared_joints(poses))
     parts = {part: ends for part, ends in parts.items() if shared.issuperset(ends)}
@@ -85,12 +90,12 @@ def score_pcp(truth: Labels, poses: Labels) -> Pcp | None:
     )
 
 
-def _agree_on_head(truth: Labels, poses: Labels) -> tuple[str, tuple[str, str], Labels]:
+def _choose_head_rule(truth: Labels, poses: Labels) -> tuple[str, tuple[str, str], Labels]:
     """The rule's name, the joints that end the head, and `poses` with those joints."""
-    if all(map(truth.offers, _SHELF_HEAD)):
-        if all(map(poses.offers, _SHELF_HEAD)):
+    if all(map(truth.has_joint, _SHELF_HEAD)):
+        if all(map(poses.has_joint, _SHELF_HEAD)):
             return "head_bottom to head_top, as given", _SHELF_HEAD, poses
-        if all(map(poses.offers, _VOXELPOSE_NEEDS)):
+        if all(map(poses.has_joint, _VOXELPOSE_NEEDS)):
             skeleton = Skeleton(poses.skeleton.joints + _SHELF_HEAD)
             head = _voxelpose_head(*poses.at(_VOXELPOSE_NEEDS).transpose(1, 0, 2))
             poses = replace(poses, skeleton=skeleton, points=np.hstack([poses.points, head]))
@@ -112,10 +117,10 @@ def _nearest(truth: Labels, poses: Labels, joints: list[str]) -> Ints:
         error_m = distance(truth.at(joints, rows), poses.at(joints, columns))
         return np.asarray(np.where(np.isnan(error_m), _MISSING_JOINT_M, error_m).mean(axis=1))
 
-    def cheapest(block: Block) -> tuple[Ints, Ints]:
-        return np.arange(len(block.cost)), block.cost.argmin(axis=1)
+    def cheapest(costs: FrameCosts) -> tuple[Ints, Ints]:
+        return np.arange(len(costs.matrix)), costs.matrix.argmin(axis=1)
 
-    return join(compare(truth.frame, poses.frame, cost), len(truth), cheapest)
+    return partner_rows(costs_by_frame(truth.frame, poses.frame, cost), len(truth), cheapest)
 
 
 def _means(groups: dict[str, Floats]) -> dict[str, float]:

@@ -10,15 +10,15 @@ from scrubtrack_operators.evaluation.pairing import (
     FEWEST_JOINTS,
     GATE_M,
     assign,
-    compare,
+    costs_by_frame,
     distance,
-    join,
     mean_of_found,
+    partner_rows,
 )
 from scrubtrack_operators.evaluation.pcp import Pcp, score_pcp
 from scrubtrack_operators.evaluation.tracking import (
     TrackingScores,
-    follow,
+    pair_by_clear_mot,
     score_tracking,
     switched,
 )
@@ -125,11 +125,13 @@ def _pair(
     def cost(rows: Ints, columns: Ints) -> Floats:
         return mean_of_found(distance(truth.at(joints, rows), poses.at(joints, columns)))
 
-    blocks = list(compare(truth.frame, poses.frame, cost))
+    frame_costs = list(costs_by_frame(truth.frame, poses.frame, cost))
     if not complete:
-        return join(blocks, len(truth), lambda block: assign(block.cost, GATE_M)), None
-    partner = follow(blocks, truth.person, poses.person)
-    return partner, score_tracking(blocks, truth.person, poses.person, partner)
+        return partner_rows(
+            frame_costs, len(truth), lambda costs: assign(costs.matrix, GATE_M)
+        ), None
+    partner = pair_by_clear_mot(frame_costs, truth.person, poses.person)
+    return partner, score_tracking(frame_costs, truth.person, poses.person, partner)
 
 
 def _errors(truth: Labels, poses: Labels, partner: Ints, shared: Skeleton) -> tuple[Floats, Bools]:

@@ -7,7 +7,13 @@ import numpy as np
 
 from scrubtrack_operators.evaluation.averages import mean, median, share
 from scrubtrack_operators.evaluation.labels import Labels, Matches
-from scrubtrack_operators.evaluation.pairing import GATE_M, assign, compare, join, mean_of_found
+from scrubtrack_operators.evaluation.pairing import (
+    GATE_M,
+    assign,
+    costs_by_frame,
+    mean_of_found,
+    partner_rows,
+)
 from scrubtrack_operators.evaluation.reprojection import off_ray_m, residuals
 from scrubtrack_operators.model.arrays import Floats, Ints
 from scrubtrack_operators.model.camera import Camera, Rig
@@ -87,8 +93,8 @@ def _pair_by_rays(labels: Labels, poses: Labels, camera: Camera) -> Ints:
     def cost(rows: Ints, columns: Ints) -> Floats:
         return mean_of_found(off_ray_m(poses.at(joints, columns) - camera.centre, rays[rows]))
 
-    blocks = compare(labels.frame, poses.frame, cost)
-    return join(blocks, len(labels), lambda block: assign(block.cost, GATE_M))
+    frame_costs = costs_by_frame(labels.frame, poses.frame, cost)
+    return partner_rows(frame_costs, len(labels), lambda costs: assign(costs.matrix, GATE_M))
 
 
 def _score(

@@ -42,12 +42,12 @@ def camera_errors(
     skeleton = skeleton or {len(known): known for known in (COCO_17, UPPER_BODY_9)}.get(joints)
     mirror = skeleton.mirror if skeleton else np.arange(joints)
     poses = poses[np.isin(poses.frame, views.frame)]
-    slot = np.searchsorted(views.frame, poses.frame)
+    frame_index = np.searchsorted(views.frame, poses.frame)
     measured = np.where(poses.views[:, :joints, None] > 0, poses.xyz[:, :joints], np.nan)
     errors = []
     for index, camera in enumerate(rig):
         used = poses.detection[:, index] != NO_DETECTION
-        rows = views.bounds[slot[used], index] + poses.detection[used, index]
+        rows = views.bounds[frame_index[used], index] + poses.detection[used, index]
         error_px, error_m = residuals(camera, measured[used], views.detections.xy[rows], mirror)
         count = int(np.count_nonzero(views.detections.camera == index))
         matched = len(np.unique(rows)) / max(count, 1)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from scrubtrack_operators.evaluation.averages import share
-from scrubtrack_operators.evaluation.pairing import GATE_M, Block, assign, join
+from scrubtrack_operators.evaluation.pairing import GATE_M, FrameCosts, assign, partner_rows
 from scrubtrack_operators.model.arrays import Bools, Ints
 
 
@@ -35,7 +35,7 @@ class TrackingScores:
     false_poses: int
 
 
-def follow(blocks: Sequence[Block], person: Ints, track: Ints) -> Ints:
+def pair_by_clear_mot(frame_costs: Sequence[FrameCosts], person: Ints, track: Ints) -> Ints:
     """(N,) each true pose's row in the result, or -1, by the rule of CLEAR MOT.
 
     A person keeps their last track while it is within the gate, even if another is nearer.
@@ -43,14 +43,14 @@ def follow(blocks: Sequence[Block], person: Ints, track: Ints) -> Ints:
     people, person = np.unique(person, return_inverse=True)
     last = np.full(len(people), np.nan)
 
-    def keep_or_choose(block: Block) -> tuple[Ints, Ints]:
-        own, tracks = person[block.rows], track[block.columns]
-        kept = (last[own, None] == tracks) & (block.cost < GATE_M)
-        rows, columns = assign(block.cost - kept, GATE_M)
+    def keep_or_choose(costs: FrameCosts) -> tuple[Ints, Ints]:
+        own, tracks = person[costs.rows], track[costs.columns]
+        kept = (last[own, None] == tracks) & (costs.matrix < GATE_M)
+        rows, columns = assign(costs.matrix - kept, GATE_M)
         last[own[rows]] = tracks[columns]
         return rows, columns
 
-    return join(blocks, len(person), keep_or_choose)
+    return partner_rows(frame_costs, len(person), keep_or_choose)
 
 
 def switched(person: Ints, track: Ints) -> Bools:
@@ -62,9 +62,9 @@ def switched(person: Ints, track: Ints) -> Bools:
 
 
 def score_tracking(
-    blocks: Sequence[Block], person: Ints, track: Ints, partner: Ints
+    frame_costs: Sequence[FrameCosts], person: Ints, track: Ints, partner: Ints
 ) -> TrackingScores:
-    """The scores of the result's `track`s, given the `partner`s that `follow` chose."""
+    """The scores of the result's `track`s, given the `partner`s that `pair_by_clear_mot` chose."""
     from trackers.eval import compute_hota_metrics, compute_identity_metrics  # takes a second
 
     found = partner >= 0
@@ -72,10 +72,10 @@ def score_tracking(
     misses, false_poses = len(person) - hits, len(track) - hits
     switches = int(switched(person[found], track[partner[found]]).sum())
     sequence = (
-        [person[block.rows] for block in blocks],
-        [track[block.columns] for block in blocks],
+        [person[costs.rows] for costs in frame_costs],
+        [track[costs.columns] for costs in frame_costs],
         # The gate lies at a similarity of one half, where these metrics have theirs for boxes.
-        [np.maximum(1 - block.cost / (2 * GATE_M), 0) for block in blocks],
+        [np.maximum(1 - costs.matrix / (2 * GATE_M), 0) for costs in frame_costs],
     )
     hota = compute_hota_metrics(*sequence)
     return TrackingScores(
