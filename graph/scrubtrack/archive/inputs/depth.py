@@ -64,7 +64,7 @@ class DepthInput:
     def onto(self, colour: Clip, placement: Placement) -> tuple[Clip, list[object]]:
         """`colour` with its depth, and all that tells which depth each picture gets."""
         overlays = overlays_on(colour, placement, self.timeline, self.files.location)
-        evidence = [
+        evidence: list[object] = [
             part for name, own in overlays.items() for part in (self.digests[name], own.placement)
         ]
         return Registered(colour, tuple(overlays.values())), evidence
