@@ -65,7 +65,7 @@ def numbered(numbers, size=(64, 48)):
 
 def depth_numbers(case, from_s=0):
     """The number of the depth that each colour picture gets."""
-    [recording] = select(Archive(StoragePath.parse(case)), (), (), {})
+    [recording] = select(Archive(StoragePath.parse(case)))
     pictures = (each for own in recording.source.clips for _, each in own.clip.pictures(from_s))
     return [None if m is None else round(1000 * m[0, 0]) - 2000 for m in map(depth_of, pictures)]
 

@@ -43,7 +43,7 @@ def openpose_room(folder, model="BODY_25", frames=range(10), suffix=""):
 
 
 def read(folder, window=WHOLE):
-    [found] = select(Archive(StoragePath.parse(folder)), (), (), {})
+    [found] = select(Archive(StoragePath.parse(folder)))
     [views] = found.source.read(found.calibration.rig.names, window)
     return views
 

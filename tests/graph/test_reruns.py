@@ -289,8 +289,8 @@ def test_a_job_that_another_cuts_across_notices_the_mixture(tmp_path, work, monk
 
     monkeypatch.setattr(StoragePath, "move", interleave)
 
-    with pytest.raises(OSError, match="Another job"):  # which the scheduler tries again
-        scrubtrack.run(room, out)
+    [status] = scrubtrack.run(room, out).recordings
+    assert "OSError: Another job" in status.reason  # which Ray's scheduler tries again
 
 
 def test_a_resumed_camera_gives_the_same_tables(networks, tmp_path, work, monkeypatch):
@@ -299,8 +299,8 @@ def test_a_resumed_camera_gives_the_same_tables(networks, tmp_path, work, monkey
     scrubtrack.run(case, tmp_path / "whole", **how)
     steps, firsts = CameraTask.steps, []
 
-    def cut_off(task, bench):
-        done = list(islice(steps(task, bench), 4))
+    def cut_off(task, context):
+        done = list(islice(steps(task, context), 4))
         firsts.append(done[0])
         if len(done) == 4:
             raise KeyboardInterrupt

@@ -115,7 +115,7 @@ def _recordings(
 ) -> list[Recording | InvalidRecording]:
     overrides = [Layer.read(StoragePath.parse(config), trusted=True)] if config else []
     archive = Archive(StoragePath.parse(path), [*overrides, Layer(_CORRECTING, "The call")])
-    return select(archive, [only] if isinstance(only, str) else only, (), {})
+    return select(archive, only)
 
 
 def _check(

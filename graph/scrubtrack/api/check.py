@@ -39,10 +39,7 @@ def check(
         UserError: where the call as a whole is wrong.
     """
     overrides = [Layer.read(StoragePath.parse(config), trusted=True)] if config else []
-    patterns = [only] if isinstance(only, str) else only
-    return list(
-        map(_describe, select(Archive(StoragePath.parse(archive), overrides), patterns, (), {}))
-    )
+    return list(map(_describe, select(Archive(StoragePath.parse(archive), overrides), only)))
 
 
 def _describe(found: Recording | InvalidRecording) -> RecordingCheck:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, Literal
 
-from scrubtrack.archive.selection import InvalidRecording, Recording, select
+from scrubtrack.archive.selection import InvalidRecording, Recording
 from scrubtrack.archive.settings import Device, Layer
 from scrubtrack.archive.tree import Archive
 from scrubtrack.executors.executor import Executor
@@ -16,6 +16,7 @@ from scrubtrack.executors.local.executor import LocalExecutor
 from scrubtrack.executors.ray.connection import in_ray_job
 from scrubtrack.executors.ray.executor import RayExecutor
 from scrubtrack.planning.models import ModelChooser, models_folder
+from scrubtrack.planning.naming import select_for_out
 from scrubtrack.planning.planner import Job, Planner
 from scrubtrack.planning.run_log import RunLog
 from scrubtrack.planning.safeguards import require_free
@@ -112,8 +113,7 @@ def run(
         raise UserError(f"--executor must be one of {', '.join(_EXECUTORS)}.")
     source, runner = Archive(StoragePath.parse(archive), overrides), _EXECUTORS[executor](address)
     general, log = source.settings(source.root), RunLog(StoragePath.parse(out))
-    patterns = [only] if isinstance(only, str) else only
-    found = select(source, patterns, log.memory.roots, log.run_states)
+    found = select_for_out(source, only, log.memory.roots, log.run_states)
     _require_apart(source.root, log.store.root, found)
 
     with closing(runner):

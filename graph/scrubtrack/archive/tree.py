@@ -62,9 +62,9 @@ class Archive:
         if problem := self._listed[folder].problem:
             raise UserError(problem)
 
-    def settings(self, folder: StoragePath) -> Settings:
+    def settings(self, folder: StoragePath, remembered: Sequence[Layer] = ()) -> Settings:
         layers = [self._layer(file) for file in self._nearest_first(folder, SETTINGS_FILE)]
-        return combine([*reversed(layers), *self._overrides])
+        return combine([*reversed(layers), *remembered, *self._overrides])
 
     def calibration(self, folder: StoragePath) -> Calibration:
         for file in self._nearest_first(folder, CALIBRATION_FILE):

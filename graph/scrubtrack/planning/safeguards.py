@@ -4,7 +4,8 @@ from pathlib import PurePosixPath
 
 from scrubtrack.archive.discovery import is_depth, owner
 from scrubtrack.archive.inputs import VideoInput
-from scrubtrack.archive.selection import InvalidRecording, Recording, is_gone
+from scrubtrack.archive.selection import InvalidRecording, Recording
+from scrubtrack.planning.naming import is_gone
 from scrubtrack.store.folder import ResultFolder, RunState
 from scrubtrack.store.layout import FRAMES, MANIFEST, RESULT_FILES
 from scrubtrack.store.manifest import Manifest

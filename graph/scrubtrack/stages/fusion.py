@@ -12,11 +12,10 @@ from typing import TYPE_CHECKING
 from scrubtrack.archive.inputs import Input, KeypointInput, VideoInput
 from scrubtrack.archive.settings import Settings
 from scrubtrack.results.camera_results import CameraResults
-from scrubtrack.stages.summary import SummaryCounter
 from scrubtrack.stages.task import WorkerContext
 from scrubtrack.store.fingerprint import digest
 from scrubtrack.store.layout import CALIBRATION, FRAMES, KEYPOINTS, MANIFEST, MATCHES, POSES
-from scrubtrack.store.manifest import FloorFrame, Manifest, Models, Summary
+from scrubtrack.store.manifest import FloorFrame, Manifest, Models
 from scrubtrack.store.out import Store
 from scrubtrack.store.parquet import parquet_writer
 from scrubtrack.store.parts import Parts
@@ -29,6 +28,7 @@ from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.poses import Poses
 from scrubtrack_operators.model.scene import Scene
+from scrubtrack_operators.model.summary import Summary
 from scrubtrack_operators.model.timeline import WHOLE, Window
 from scrubtrack_operators.sources.calibration.native import calibration_text
 from scrubtrack_operators.sources.keypoints.aligned import AlignedRecording
@@ -37,6 +37,7 @@ from scrubtrack_operators.survey.room.bounds import Bounds
 
 if TYPE_CHECKING:
     from scrubtrack.stages.survey import Surveyed
+    from scrubtrack_operators.evaluation.summary import SummaryCounter
 
 
 class Stopwatch:
@@ -81,14 +82,15 @@ class FusionTask:
 
     def steps(self, context: WorkerContext) -> Iterator[int]:
         from scrubtrack.stages.survey import survey_recording
+        from scrubtrack_operators.evaluation.summary import SummaryCounter
 
-        watch = Stopwatch()
+        stopwatch = Stopwatch()
         recording, cameras = self._read()
-        watch.charge("read")
+        stopwatch.charge("read")
         yield 0
         surveyed = survey_recording(recording, self.rig, self.settings)
         scene, floor = surveyed.scene, self._shared_floor(surveyed)
-        watch.charge("survey")
+        stopwatch.charge("survey")
         yield 0
         if cameras:
             cameras = replace(cameras, recording=surveyed.recording.retimed)
@@ -96,15 +98,17 @@ class FusionTask:
         counter, bounds = SummaryCounter(surveyed), Bounds(self.settings.room, floor.plane())
         result = self.store.folder(self.recording)
         with result.stage() as staged:
-            frames_done = yield from self._track(method, surveyed, counter, staged, watch)
-            for _ in self._finish(map(bounds.step, method.finish()), scene, counter, staged, watch):
+            frames_done = yield from self._track(method, surveyed, counter, staged, stopwatch)
+            for _ in self._finish(
+                map(bounds.step, method.finish()), scene, counter, staged, stopwatch
+            ):
                 yield frames_done
             with staged[CALIBRATION].create() as file:
                 file.write(calibration_text(scene.rig).encode())
             if cameras:
-                watch.cpu_s["cameras"] = cameras.cpu_s
+                stopwatch.cpu_s["cameras"] = cameras.cpu_s
             summary = counter.summary(bounds.dropped)
-            result.publish(staged, self._manifest(surveyed, floor, summary, watch, staged))
+            result.publish(staged, self._manifest(surveyed, floor, summary, stopwatch, staged))
 
     def _read(self) -> tuple[AlignedRecording, CameraResults | None]:
         cameras = None
@@ -139,9 +143,9 @@ class FusionTask:
         self,
         method: Method,
         surveyed: "Surveyed",
-        counter: SummaryCounter,
+        counter: "SummaryCounter",
         staged: Mapping[str, StoragePath],
-        watch: Stopwatch,
+        stopwatch: Stopwatch,
     ) -> Generator[int, None, int]:
         """Feed the method what can be trusted, and write down all that was detected."""
         recording, skeleton = surveyed.recording, surveyed.scene.skeleton
@@ -158,15 +162,15 @@ class FusionTask:
             for batch in recording:
                 views = batch.trusted
                 counter.add_masked(batch.masked)
-                watch.charge("read")
+                stopwatch.charge("read")
                 for start in range(0, len(views), stride):
                     method.step(views[start : start + stride] if stride < len(views) else views)
                     yield min(done + start, self.frames)
-                watch.charge("fusion")
+                stopwatch.charge("fusion")
                 keypoints.write(tables.keypoints_table(batch.whole, names, skeleton, depth))
                 timeline = recording.timeline[done:][: len(views)]
                 frames.write(tables.frames_table(timeline, names, depth))
-                watch.charge("write")
+                stopwatch.charge("write")
                 done += len(views)
         return min(done, self.frames)
 
@@ -174,9 +178,9 @@ class FusionTask:
         self,
         batches: Iterable[Poses],
         scene: Scene,
-        counter: SummaryCounter,
+        counter: "SummaryCounter",
         staged: Mapping[str, StoragePath],
-        watch: Stopwatch,
+        stopwatch: Stopwatch,
     ) -> Iterator[None]:
         skeleton = scene.skeleton.with_spine
         with (
@@ -184,12 +188,12 @@ class FusionTask:
             parquet_writer(staged[MATCHES], tables.MATCHES_SCHEMA) as matches,
         ):
             for poses in filter(len, batches):
-                watch.charge("fusion")
+                stopwatch.charge("fusion")
                 poses = poses.with_spine(scene.skeleton)
                 table.write(tables.poses_table(poses, self.recording, skeleton))
                 matches.write(tables.matches_table(poses, self.rig.names))
                 counter.add(poses)
-                watch.charge("write")
+                stopwatch.charge("write")
                 yield
 
     def _manifest(
@@ -197,7 +201,7 @@ class FusionTask:
         surveyed: "Surveyed",
         floor: FloorFrame,
         summary: Summary,
-        watch: Stopwatch,
+        stopwatch: Stopwatch,
         staged: Mapping[str, StoragePath],
     ) -> Manifest:
         return Manifest(
@@ -215,6 +219,6 @@ class FusionTask:
             survey=surveyed.report,
             summary=summary,
             notes=self.notes,
-            cpu_s={stage: round(cpu_s, 3) for stage, cpu_s in watch.cpu_s.items()},
+            cpu_s={stage: round(cpu_s, 3) for stage, cpu_s in stopwatch.cpu_s.items()},
             files={name: digest(file) for name, file in staged.items() if name != MANIFEST},
         )

@@ -7,6 +7,7 @@ import numpy as np
 
 from scrubtrack.store.layout import Document, Record
 from scrubtrack_operators.model.scene import Floor
+from scrubtrack_operators.model.summary import Summary
 from scrubtrack_operators.model.timeline import Window
 from scrubtrack_operators.survey.cameras.findings import SurveyReport
 
@@ -46,42 +47,6 @@ class FloorFrame(Document):
 
     def plane(self) -> Floor:
         return Floor(np.array(self.up), float(np.dot(self.up, self.origin_m)), self.measured)
-
-
-class CameraQuality(Record):
-    """One camera's part in a result. The errors are medians over a sample of the frames.
-
-    Attributes:
-        coverage: the share of the frames at which it had a picture and was not left out.
-        error_px: from its keypoints to the 3D joints projected into it; None if it saw nobody.
-        error_m: the same at the person's distance, which compares across resolutions.
-        masked: its detections that lie under a mask, and so were not used.
-        dropped: its pictures for which the recording has no frame once its clock is corrected.
-    """
-
-    camera: str
-    coverage: float
-    error_px: float | None
-    error_m: float | None
-    masked: int = 0
-    dropped: int = 0
-
-
-class Summary(Record):
-    """A result in a few numbers.
-
-    Attributes:
-        people: the number of identities. Someone who leaves and returns may have two.
-        most_people: the most at one frame.
-        outside: the poses that lie beyond the room's bounds, and so are not reported.
-    """
-
-    frames: int
-    duration_s: float
-    people: int
-    most_people: int
-    cameras: tuple[CameraQuality, ...]
-    outside: int = 0
 
 
 class Manifest(Document):
