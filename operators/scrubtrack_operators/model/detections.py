@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from scrubtrack_operators.model.arrays import OMITTED, Bools, Floats, Ints, Rows
-from scrubtrack_operators.model.timeline import within
+from scrubtrack_operators.model.timeline import or_on_time, within
 
 NO_TRACK = -1
 
@@ -78,6 +78,7 @@ class Views:
         has_picture: (F, C). Only where it holds does a view with no detections mean nobody there.
         detections: sorted by frame, then by camera.
         has_depth: (F, C) which of the pictures had depth.
+        offset_s: (F, C) float32, each picture's own time, less the frame's.
     """
 
     frame: Ints
@@ -85,8 +86,10 @@ class Views:
     has_picture: Bools
     detections: Detections
     has_depth: Bools = OMITTED
+    offset_s: Floats = OMITTED
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "offset_s", or_on_time(self.has_picture, self.offset_s))
         object.__setattr__(self, "has_depth", within(self.has_picture, self.has_depth))
 
     def __len__(self) -> int:
@@ -97,7 +100,8 @@ class Views:
         frame = self.frame[frame_indices]
         detections = self.detections[np.isin(self.detections.frame, frame)]
         has_picture, has_depth = self.has_picture[frame_indices], self.has_depth[frame_indices]
-        return Views(frame, self.time_s[frame_indices], has_picture, detections, has_depth)
+        time_s, offset_s = self.time_s[frame_indices], self.offset_s[frame_indices]
+        return Views(frame, time_s, has_picture, detections, has_depth, offset_s)
 
     @cached_property
     def frame_index(self) -> Ints:

@@ -13,7 +13,7 @@ from scrubtrack_operators.model.skeleton import Skeleton
 
 _BATCH_ROWS = 2**15
 _KEYS = ("frame", "time_s", "person")
-_PARTS = ("x", "y", "z", "score", "views")
+_PARTS = ("x", "y", "z", "score", "views", "sigma_m")
 
 
 def stored_skeleton(file: BinaryIO) -> Skeleton:
@@ -31,7 +31,7 @@ def read_poses(file: BinaryIO, skeleton: Skeleton, frames: Ints | None = None) -
     for batch in parquet.iter_batches(_BATCH_ROWS, columns=columns, use_threads=False):
         if frames is not None:
             batch = batch.filter(pa.array(np.isin(batch["frame"], frames)))
-        x, y, z, score, views = (_by_joint(batch, skeleton, part) for part in _PARTS)
+        x, y, z, score, views, sigma_m = (_by_joint(batch, skeleton, part) for part in _PARTS)
         frame, time_s, person = (np.asarray(batch[key]) for key in _KEYS)
         yield Poses(
             frame=frame,
@@ -41,6 +41,7 @@ def read_poses(file: BinaryIO, skeleton: Skeleton, frames: Ints | None = None) -
             score=np.nan_to_num(score),
             views=np.nan_to_num(views).astype(np.uint8),
             detection=np.empty((len(batch), 0), np.int16),
+            sigma_m=sigma_m,
         )
 
 

@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from scrubtrack_operators.model.arrays import Floats, Ints, Rows
+from scrubtrack_operators.model.arrays import OMITTED, Floats, Ints, Rows
 from scrubtrack_operators.model.skeleton import Skeleton
 
 NO_DETECTION = -1
+SIGMAS_FOR_90_PERCENT = 2.5  # the radius that holds 90% of a round Gaussian in three dimensions
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,9 @@ class Poses(Rows):
         views: (N, J) uint8, the cameras that measured the joint; 0 if filled in or not located.
         detection: (N, C) int16, the `Views.number` of each camera's detection of this person at
             this frame, or `NO_DETECTION`.
+        sigma_m: (N, J) float32, the joint's standard error along an axis: 90% of joints lie within
+            `SIGMAS_FOR_90_PERCENT` times it of the truth. NaN for a joint not located, and where
+            the method gives none.
     """
 
     frame: Ints
@@ -32,6 +36,11 @@ class Poses(Rows):
     score: Floats
     views: Ints
     detection: Ints
+    sigma_m: Floats = OMITTED
+
+    def __post_init__(self) -> None:
+        if self.sigma_m is OMITTED:
+            object.__setattr__(self, "sigma_m", np.full(self.xyz.shape[:2], np.nan, np.float32))
 
     @classmethod
     def empty(cls, joints: int, cameras: int) -> "Poses":
@@ -50,4 +59,8 @@ class Poses(Rows):
         if self.xyz.shape[1] == len(skeleton.with_spine):
             return self
         xyz, score, views = skeleton.add_spine(self.xyz, self.score, self.views.astype(np.float32))
-        return replace(self, xyz=xyz, score=score, views=views.astype(np.uint8))
+        # A middle is as unsure as its ends on average, since they mostly err together.
+        located_m = np.where(np.isnan(self.xyz[..., :1]), np.nan, self.sigma_m[..., None])
+        (sigma_m,) = skeleton.add_spine(located_m)
+        views = views.astype(np.uint8)
+        return replace(self, xyz=xyz, score=score, views=views, sigma_m=sigma_m[..., 0])

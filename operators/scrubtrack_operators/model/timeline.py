@@ -15,6 +15,11 @@ def within(has_picture: Bools, has_depth: Bools) -> Bools:
     return np.zeros(has_picture.shape, bool) if is_absent else has_depth & has_picture
 
 
+def or_on_time(has_picture: Bools, offset_s: Floats) -> Floats:
+    """`offset_s`, which is 0 everywhere if `OMITTED`."""
+    return np.zeros(has_picture.shape, np.float32) if offset_s is OMITTED else offset_s
+
+
 def is_watched(has_picture: Bools, has_depth: Bools) -> Bools:
     """(F,) from (F, C): the frames at which anybody could be found, by two cameras or by depth."""
     return np.asarray((has_picture.sum(axis=1) > 1) | has_depth.any(axis=1))
@@ -74,6 +79,7 @@ class Timeline(Rows):
         camera_frame: (F, C) int64, each camera's own number of its picture, or `NO_PICTURE`.
         known: (F, C) false where nothing tells whether the camera had a picture.
         has_depth: (F, C) which of the pictures had depth.
+        offset_s: (F, C) float32, each picture's own time, less the frame's.
     """
 
     frame: Ints
@@ -81,8 +87,10 @@ class Timeline(Rows):
     camera_frame: Ints
     known: Bools
     has_depth: Bools = OMITTED
+    offset_s: Floats = OMITTED
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "offset_s", or_on_time(self.has_picture, self.offset_s))
         object.__setattr__(self, "has_depth", within(self.has_picture, self.has_depth))
 
     @property

@@ -69,7 +69,9 @@ class AlignedRecording:
 
 def _views(frames: Timeline, rows: Detections) -> Views:
     rows = rows[np.lexsort((rows.camera, rows.frame))]
-    views = Views(frames.frame, frames.time_s, frames.has_picture, rows, frames.has_depth)
+    views = Views(
+        frames.frame, frames.time_s, frames.has_picture, rows, frames.has_depth, frames.offset_s
+    )
     crowd = np.diff(views.bounds).max(axis=1)
     if crowd.max(initial=0) > MAX_DETECTIONS_A_VIEW:
         raise UserError(

@@ -36,11 +36,13 @@ def _timeline(frame: Ints, time_s: Floats, clocks: Sequence[Clock], *, known: bo
     camera_frame = np.full((len(frame), len(clocks)), NO_PICTURE)
     is_known = np.full(camera_frame.shape, known)
     has_depth = np.zeros(camera_frame.shape, bool)
+    offset_s = np.zeros(camera_frame.shape, np.float32)
     for camera, clock in enumerate(clocks):
         indices, rows = _pair(time_s, clock.time_s)
         camera_frame[indices, camera] = np.where(clock.has_picture, clock.frame, NO_PICTURE)[rows]
         is_known[indices, camera], has_depth[indices, camera] = True, clock.has_depth[rows]
-    return Timeline(frame, time_s, camera_frame, is_known, has_depth)
+        offset_s[indices, camera] = clock.time_s[rows] - time_s[indices]
+    return Timeline(frame, time_s, camera_frame, is_known, has_depth, offset_s)
 
 
 def _shared_frames(clocks: Sequence[Clock]) -> tuple[Ints, Floats] | None:

@@ -118,13 +118,17 @@ def _retime(recording: AlignedRecording, lags: Sequence[Lag]) -> AlignedRecordin
         return recording
     timeline = recording.timeline
     camera_frame, known = timeline.camera_frame.copy(), timeline.known.copy()
-    has_depth = timeline.has_depth.copy()
+    has_depth, offset_s = timeline.has_depth.copy(), timeline.offset_s.copy()
     for camera, lag in enumerate(lags):
         source = _sources(timeline, lag)
         camera_frame[:, camera] = np.where(source < 0, NO_PICTURE, camera_frame[source, camera])
         known[:, camera] = (source < 0) | known[source, camera]
         has_depth[:, camera] = has_depth[source, camera]
-    retimed = replace(timeline, camera_frame=camera_frame, known=known, has_depth=has_depth)
+        taken_s = timeline.time_s[source] + offset_s[source, camera] + lag.at(timeline.time_s)
+        offset_s[:, camera] = np.where(source < 0, 0, taken_s - timeline.time_s)
+    retimed = replace(
+        timeline, camera_frame=camera_frame, known=known, has_depth=has_depth, offset_s=offset_s
+    )
     return AlignedRecording(retimed, recording.skeleton, _by_camera_frame(recording))
 
 
