@@ -10,6 +10,11 @@ from scrubtrack_operators.survey.survey import Surveyed, survey
 __all__ = ["Surveyed", "survey_recording"]
 
 
-def survey_recording(recording: AlignedRecording, rig: Rig, settings: Settings) -> Surveyed:
+def survey_recording(
+    recording: AlignedRecording, rig: Rig, settings: Settings, *, is_calibrated: bool = True
+) -> Surveyed:
+    """Unless it `is_calibrated`, `rig` gives only names and sizes, and the rest is solved."""
     masks = Masks(settings.room, rig.names)
-    return survey(recording, rig, masks, settings.survey, triangulate_stills)
+    return survey(
+        recording, rig, masks, settings.survey, triangulate_stills, is_calibrated=is_calibrated
+    )

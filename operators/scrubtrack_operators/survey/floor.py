@@ -17,6 +17,8 @@ _MAX_CANDIDATES = 200
 _LEAN_WITH_LEGS, _LEAN_WITHOUT = np.radians(3), np.radians(7)
 _HEIGHT_SPREAD_M = 0.1
 _MIN_SNAP = np.radians(1)
+# Two sound recordings of one room, with other staff and no legs in view, differ by up to this.
+_SAME_LEVEL_M, _SAME_TILT = 0.18, np.radians(6)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +62,13 @@ def find_floor(figures: BodyAxes, rig: Rig) -> Floor:
         up, error = _refine(up, figures[standing], weight[standing])
     up = _snap(up, max(3 * error, _MIN_SNAP))
     return Floor(up, _level_m(up, figures[standing], weight[standing]), measured=True)
+
+
+def floors_agree(one: Floor, other: Floor, rig: Rig) -> bool:
+    """Whether two measurements are of one floor, as judged below the middle of the cameras."""
+    middle = rig.centres.mean(axis=0)
+    gap_m = abs(one.to_floor(middle)[2] - other.to_floor(middle)[2])
+    return bool(gap_m < _SAME_LEVEL_M and one.up @ other.up > np.cos(_SAME_TILT))
 
 
 def _place_weights(points: Floats) -> Floats:

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.model.detections import Views
 from scrubtrack_operators.model.scene import Scene
+from scrubtrack_operators.model.timeline import is_watched
 from scrubtrack_operators.sources.keypoints.aligned import AlignedRecording
 from scrubtrack_operators.survey.cameras.check import check_cameras
 from scrubtrack_operators.survey.cameras.corrected import CorrectedRecording
-from scrubtrack_operators.survey.cameras.findings import SurveyReport
+from scrubtrack_operators.survey.cameras.findings import InconsistentRigError, SurveyReport
 from scrubtrack_operators.survey.cameras.settings import SurveySettings
 from scrubtrack_operators.survey.depth import check_depth
 from scrubtrack_operators.survey.room.masks import Masks
@@ -24,6 +25,13 @@ class Surveyed:
     sample: Views
     report: SurveyReport
 
+    @property
+    def is_floor_sound(self) -> bool:
+        """Whether other recordings with the same calibration may rest on this one's floor."""
+        is_triangulated = bool(is_watched(self.sample.has_picture, self.sample.has_depth).any())
+        is_trusted = self.report.keeps_frame and not self.report.doubts
+        return self.scene.floor.measured and is_triangulated and is_trusted
+
 
 def survey(
     recording: AlignedRecording,
@@ -31,8 +39,12 @@ def survey(
     masks: Masks,
     settings: SurveySettings,
     triangulate: Triangulate,
+    *,
+    is_calibrated: bool = True,
 ) -> Surveyed:
     """Check the cameras and their depth, apply the corrections, and find the floor."""
+    if not is_calibrated:
+        raise InconsistentRigError("The cameras have no calibration.")
     checked, skeleton = check_cameras(recording, rig, masks, settings), recording.skeleton
     corrected = CorrectedRecording(recording, checked.corrections, masks)
     sample = corrected.select(sample_frames(corrected.timeline))

@@ -8,14 +8,32 @@ import numpy as np
 
 from scrubtrack_operators.model.arrays import Floats
 from scrubtrack_operators.model.camera import Camera
+from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.timeline import WHOLE, Window
 from scrubtrack_operators.survey.cameras.corrections import NO_LAG, Correction, angle_deg, placed
 
 Verdict = Literal["good", "corrected", "left out", "faulty", "not checkable"]
-Kind = Literal["unit", "convention", "knock", "clock", "outcast", "discord", "unchecked", "depth"]
+Kind = Literal[
+    "unit",
+    "scale",
+    "convention",
+    "mirror",
+    "knock",
+    "clock",
+    "outcast",
+    "discord",
+    "solved",
+    "unchecked",
+    "depth",
+]
 # As manifests spell them: a camera that contradicts the rest, and a rig that can't agree.
 OUTLIER: Kind = "outcast"
 INCONSISTENT: Kind = "discord"
+CORRECTABLE: tuple[Kind, ...] = ("convention", "mirror", "knock", "clock")
+
+
+class InconsistentRigError(UserError):
+    """The cameras can't be brought to agree on where people are, so there is no 3D result."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +46,7 @@ class Finding:
         turn_deg, shift_m: from the calibration's pose to the true one.
         rotation: the true one, world to camera.
         lag_s, drift: what happened at time t was stamped `t - lag_s - drift * t`.
+        is_doubt: whether a result may be wrong for it, whatever was done.
     """
 
     kind: Kind
@@ -39,6 +58,7 @@ class Finding:
     rotation: list[list[float]] | None = None
     lag_s: float | None = None
     drift: float | None = None
+    is_doubt: bool = False
 
 
 @dataclass(frozen=True)
@@ -70,6 +90,17 @@ class SurveyReport:
     corrected: bool = False
     cameras: tuple[CameraCheck, ...] = ()
     findings: tuple[Finding, ...] = ()
+
+    @property
+    def doubts(self) -> tuple[str, ...]:
+        """Why the result may be wrong, each with its remedy. Corrected faults are no reason."""
+        kinds = {OUTLIER, INCONSISTENT, "depth", *(() if self.corrected else CORRECTABLE)}
+        return tuple(each.message for each in self.findings if each.is_doubt or each.kind in kinds)
+
+    @property
+    def keeps_frame(self) -> bool:
+        """Whether the result's axes and origin are those of the calibration that was given."""
+        return not any(each.kind == "solved" for each in self.findings)
 
 
 def describe_causes(causes: Mapping[str, str], *, applied: bool) -> Iterator[Finding]:
@@ -118,7 +149,7 @@ def unchecked(names: Sequence[str], *, disagreeing: bool = False) -> Finding:
     message = f"{', '.join(names)}: not checkable, as too few people move in view."
     if disagreeing:
         message += " What little there is disagrees with the other cameras: check the calibration."
-    return Finding("unchecked", tuple(names), message)
+    return Finding("unchecked", tuple(names), message, is_doubt=disagreeing)
 
 
 def alone(name: str) -> Finding:
