@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import scrubtrack
+from scrubtrack.store.layout import FORMAT_VERSION
 from tests.graph.command import call, flags
 from tests.graph.recordings import keypoint_room, snapshot, write_video
 from tests.perception.tiny_networks import draw
@@ -73,7 +74,7 @@ def test_a_fault_shared_by_many_recordings_is_told_once(archive, networks, tmp_p
     assert call("run", archive, "--out", tmp_path / "out", *flags(networks)) == 1
 
     [message] = [line for line in capsys.readouterr().err.splitlines() if "failed" in line]
-    assert message.startswith("lab1/case-1 and 1 more failed:")
+    assert message.startswith("lab1/case-1, lab1/case-2 failed:")
     assert work.take() == ([], ["lab2/fine"])
 
 
@@ -103,7 +104,7 @@ def test_a_wrong_call_changes_nothing(archive, tmp_path, monkeypatch, capsys, ar
 
     assert call("run", *arguments.split()) == 2
 
-    [message] = [line for line in capsys.readouterr().err.splitlines() if "failed" in line]
+    [message] = capsys.readouterr().err.splitlines()
     assert cause in message
     assert "secret@" not in message
     assert snapshot(tmp_path) == before
@@ -143,7 +144,11 @@ def test_a_result_that_the_user_has_edited_is_never_overwritten(tmp_path, work):
 def test_a_result_of_a_later_format_is_left_alone(tmp_path, work):
     room, out = keypoint_room(tmp_path / "room"), tmp_path / "out"
     scrubtrack.run(room, out)
-    edit(out / ".scrubtrack/memory.json", '"format_version": 1', '"format_version": 99')
+    edit(
+        out / ".scrubtrack/memory.json",
+        f'"format_version": {FORMAT_VERSION}',
+        '"format_version": 99',
+    )
 
     with pytest.raises(scrubtrack.UserError, match="Upgrade scrubtrack"):
         scrubtrack.run(room, out)

@@ -42,10 +42,9 @@ def test_only_what_changed_is_redone(archive, networks, out, work):
     (archive / CASE / "cam1.mp4").touch()
     calibration = archive / "lab1/calibration.toml"
     calibration.write_text(f"# Checked in May.\n{calibration.read_text()}")
-    assert (
-        rerun(settings={"perception": {"batch_frames": 3}, "cluster": {"attempts": 2}}) == NOTHING
-    )
+    assert rerun(settings={"cluster": {"attempts": 2}}) == NOTHING
     assert snapshot(out) == before
+    assert rerun(settings={"perception": {"batch_frames": 3}}) == NOTHING
 
     calibration.write_text(calibration.read_text().replace("319.5", "319.0"))
     assert rerun() == FUSION_ONLY
@@ -54,7 +53,7 @@ def test_only_what_changed_is_redone(archive, networks, out, work):
     (out / CASE / "poses3d.parquet").unlink()
     assert rerun(method="jiang2022", settings={"jiang2022": {"memory_s": 1}}) == FUSION_ONLY
 
-    film_camera(archive / CASE / "cam2.mp4", front_rig()["cam2"], frames=12)
+    film_camera(archive / CASE / "cam2.mp4", front_rig()["cam2"], frames=16, start_s=0.04)
     assert rerun() == ([CASE], [CASE])
     assert rerun(settings={"perception": {"person_score": 0.5}}) == EVERYTHING
 
@@ -165,8 +164,7 @@ def test_another_disks_video_at_the_same_path_is_refused(archive, out, work):
 
     assert "may be another recording" in status.reason
     assert tables(out / CASE) == before
-    (out / CASE / "manifest.json").unlink()  # as the message says
-    assert scrubtrack.run(archive, out).recordings[0].frames == 8
+    assert scrubtrack.run(archive, out, replace=True).recordings[0].frames == 8
 
 
 def test_a_lost_segment_does_not_replace_a_result(archive, networks, tmp_path, work):

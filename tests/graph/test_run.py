@@ -68,7 +68,7 @@ def test_the_tables_have_the_documented_columns(archive, networks, tmp_path):
     ]
     assert made["matches"].join(made["keypoints"], ["frame", "camera", "detection"]).num_rows == 48
     manifest = json.loads((tmp_path / "out/lab1/case-1/manifest.json").read_text())
-    assert manifest["format_version"] == 1
+    assert manifest["format_version"] == 2
     assert manifest["inputs"].keys() == {"cam1.mp4", "cam2.mp4", "cam3.mp4"}
     assert manifest["cpu_s"].keys() == {"cameras", "read", "survey", "fusion", "write"}
     assert manifest["floor"]["up"] == pytest.approx([0, 0, 1], abs=0.03)

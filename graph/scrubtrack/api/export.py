@@ -8,7 +8,7 @@ from scrubtrack.results.first_labels import FirstLabels
 from scrubtrack.results.result import Result
 from scrubtrack.store.labels import LabelFolder
 from scrubtrack.store.paths import Address, StoragePath
-from scrubtrack.store.reserving import require_empty
+from scrubtrack.store.reserving import take_empty
 from scrubtrack_operators.model.errors import UserError
 
 
@@ -33,7 +33,7 @@ def export_coco(
     if frames < 1:
         raise UserError("--frames must be 1 or more.")
     results, root = finished_folders(StoragePath.parse(out), only), StoragePath.parse(to)
-    require_empty(root)
+    take_empty(root)
     folder, skeleton, outcomes = LabelFolder(root), None, []
     try:
         for name, result in results.items():

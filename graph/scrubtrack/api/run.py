@@ -17,9 +17,9 @@ from scrubtrack.executors.ray.connection import in_ray_job
 from scrubtrack.executors.ray.executor import RayExecutor
 from scrubtrack.planning.models import ModelChooser, models_folder
 from scrubtrack.planning.naming import select_for_out
-from scrubtrack.planning.planner import Job, Planner
+from scrubtrack.planning.planner import Existing, Job, Planner
+from scrubtrack.planning.remembering import Call, SettingsMemory
 from scrubtrack.planning.run_log import RunLog
-from scrubtrack.planning.safeguards import require_free
 from scrubtrack.results.index import RecordingStatus
 from scrubtrack.stages.progress import Observer
 from scrubtrack.store.manifest import Manifest
@@ -27,7 +27,7 @@ from scrubtrack.store.out import Store
 from scrubtrack.store.paths import Address, StoragePath
 from scrubtrack_operators.fusion.methods import MethodName
 from scrubtrack_operators.model.errors import UserError
-from scrubtrack_operators.model.timeline import Window
+from scrubtrack_operators.model.timeline import WHOLE, Window
 from scrubtrack_operators.perception.catalogue import DEMO_MODELS
 
 ExecutorName = Literal["ray", "local"]
@@ -72,6 +72,9 @@ def run(
     start_s: float | None = None,
     end_s: float | None = None,
     models: str | os.PathLike[str] | None = None,
+    replace: bool = False,
+    keep: bool = False,
+    forget: bool = False,
     executor: ExecutorName = "ray",
     address: str | None = None,
     observer: Observer | None = None,
@@ -89,6 +92,10 @@ def run(
         only: patterns of the names of the recordings to run.
         start_s, end_s: the part of each recording to run.
         models: the folder in which presets are kept.
+        replace: whether a result may give way to one with less in it.
+        keep: leave the results that are there as they are, whatever has changed.
+        forget: drop the `config`, `settings`, `method` and `fps` of earlier calls, which
+            otherwise go on applying.
         executor: "local" does all the work in this process, without Ray.
         address: a Ray cluster's head. Without it, a Ray job uses its own cluster, and anything
             else starts a private Ray on this machine.
@@ -104,48 +111,63 @@ def run(
         "cluster": device and {"device": device},
         "perception": None if fps is None else {"fps": fps},
     }
-    overrides = [
-        *([Layer.read(StoragePath.parse(config), trusted=True)] if config else []),
-        Layer(settings or {}, "settings"),
-        Layer({key: value for key, value in flags.items() if value is not None}, "The call"),
-    ]
+    call = Call(
+        Layer.read(StoragePath.parse(config), trusted=True) if config else None,
+        (
+            Layer(settings or {}, "settings"),
+            Layer({key: value for key, value in flags.items() if value is not None}, "The call"),
+        ),
+        forget=forget,
+        takes_all=not only,
+        is_pilot=window != WHOLE,
+    )
+    if replace and keep:
+        raise UserError("--replace and --keep contradict each other. Give one.")
     if executor not in _EXECUTORS:
         raise UserError(f"--executor must be one of {', '.join(_EXECUTORS)}.")
-    source, runner = Archive(StoragePath.parse(archive), overrides), _EXECUTORS[executor](address)
+    source, runner = Archive(StoragePath.parse(archive), call.layers), _EXECUTORS[executor](address)
     general, log = source.settings(source.root), RunLog(StoragePath.parse(out))
-    found = select_for_out(source, only, log.memory.roots, log.run_states)
+    memory = SettingsMemory(call, source, log.store, log.run_states)
+    selected = select_for_out(source, only, log.memory.roots, log.run_states, memory)
+    found = [each.found for each in selected]
     _require_apart(source.root, log.store.root, found)
+    root = source.root if any(each.folder != source.root for each in found) else None
+
+    def carry_out(jobs: Sequence[Job]) -> None:
+        pending = [job for job in jobs if job.fusion]
+        on_gpu = _can_use_gpu(pending, general.cluster.device) and gpu()
+        _fetch_models(pending, chooser, observer)
+        log.begin(jobs, root)
+        if pending:
+            on_end = partial(log.end, general=general)
+            runner.execute(pending, general.cluster, gpu=on_gpu, observer=observer, on_end=on_end)
 
     with closing(runner):
         gpu = cache(lambda: runner.uses_gpus(general.cluster.device))
         chooser = ModelChooser(models_folder(models), gpu)
         chooser.require(general)
-        planner = Planner(log.store, log.run_states, log.memory.models, chooser, window)
-        for each in found:
-            require_free(log.store.folder(each.name), log.run_states.get(each.name), each)
-        log.open(source.root if any(each.folder != source.root for each in found) else None)
-        jobs = [planner.plan(each) for each in found]
-        pending = [job for job in jobs if job.fusion]
+        log.make_room(selected)
+        existing: Existing = "replace" if replace else "keep" if keep else "update"
+        planner = Planner(log.store, log.run_states, log.memory.models, chooser, window, existing)
+        jobs = [planner.plan(each) for each in selected]
         for job in jobs:
             for note in job.notes:
                 observer.note(f"{job.name}: {note}")
-        on_gpu = _can_use_gpu(pending, general.cluster.device) and gpu()
-        _fetch_models(pending, chooser, observer)
         try:
-            log.run_state(jobs)
-            if pending:
-                on_end = partial(log.end, general=general)
-                runner.execute(
-                    pending, general.cluster, gpu=on_gpu, observer=observer, on_end=on_end
-                )
+            carry_out(jobs)
+            outdated = log.settle_floors()
+            again = [planner.plan(each) for each in selected if each.found.name in outdated]
+            for job in (job for job in again if job.fusion):
+                observer.note(f"{job.name}: its room has a better floor now, so it is fused again.")
+            carry_out(again)
         finally:
             statuses = log.close()
 
-    names = {job.name for job in jobs}
+    names, worked = {job.name for job in jobs}, {job.name for job in jobs + again if job.fusion}
     return RunResult(
         log.store.root,
         tuple(status for status in statuses if status.recording in names),
-        tuple(job.name for job in jobs if not job.fusion and not job.run_state.reason),
+        tuple(job.name for job in jobs if job.name not in worked and not job.reason),
     )
 
 

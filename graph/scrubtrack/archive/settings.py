@@ -130,14 +130,14 @@ def combine(layers: Iterable[Layer]) -> Settings:
     values: dict[str, Any] = {}
     origins = []
     for layer in layers:
-        values = _overlay(values, layer.values)
+        values = overlay(values, layer.values)
         origins.append(layer.origin)
     return validate(Settings, values, " with ".join(origins))
 
 
-def _overlay(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any]:
+def overlay(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any]:
     merged = dict(below)
     for key, value in above.items():
         nested = isinstance(value, Mapping) and isinstance(below.get(key), Mapping)
-        merged[key] = _overlay(below[key], value) if nested else value
+        merged[key] = overlay(below[key], value) if nested else value
     return merged

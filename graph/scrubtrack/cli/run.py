@@ -51,6 +51,15 @@ def run(
     device: Annotated[
         Literal["auto", "gpu", "cpu"] | None, typer.Option(help="Where the networks run.")
     ] = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Replace results even by ones with less in them.")
+    ] = False,
+    keep: Annotated[
+        bool, typer.Option("--keep", help="Accept the results in OUT, and run only the rest.")
+    ] = False,
+    forget: Annotated[
+        bool, typer.Option("--forget", help="Drop earlier runs' --config, --method and --fps.")
+    ] = False,
     models: ModelsFolder = None,
     executor: Annotated[
         Literal["ray", "local"], typer.Option(help="`local` works in this process, without Ray.")
@@ -75,6 +84,9 @@ def run(
             start_s=start,
             end_s=end,
             models=models,
+            replace=replace,
+            keep=keep,
+            forget=forget,
             executor=executor,
             address=address,
             observer=observer,

@@ -6,7 +6,7 @@ import typer
 
 from scrubtrack.cli.display import print_json
 from scrubtrack.cli.options import Json
-from scrubtrack.cli.summary import show_failures, show_statuses
+from scrubtrack.cli.summary import show_statuses, show_troubles
 
 
 def status(
@@ -21,4 +21,4 @@ def status(
         print_json(statuses)
     else:
         show_statuses(statuses)
-        show_failures(statuses)
+        show_troubles(statuses)

@@ -27,8 +27,8 @@ def show_run(result: "RunResult") -> None:
     if len(finished) > _IN_DETAIL:
         show_statuses(finished)
     for remark, names in remarks.items():
-        say(f"{_who(names)}: {remark}")
-    show_failures(result.recordings)
+        say(f"{', '.join(names)}: {remark}")
+    show_troubles(result.recordings)
     counts = f"{len(finished)} of {len(result.recordings)} recording(s) finished"
     if result.skipped:
         counts += f", of which {len(result.skipped)} needed no work"
@@ -39,40 +39,47 @@ def show_run(result: "RunResult") -> None:
 
 
 def show_statuses(statuses: "Sequence[RecordingStatus]") -> None:
-    heads = ("Recording", "State", "Done", "Length", "People", "Coverage", "Worst camera", "Error")
+    heads = ("Recording", "State", "Quality", "Done", "Length", "People", "Coverage", "Matched")
     rows = (
         (
             each.recording,
             each.state,
+            each.quality or "",
             number(each.progress, ".0%"),
             duration(each.duration_s),
             number(each.people),
             number(each.coverage, ".0%"),
-            each.worst_camera or "",
-            f"{each.worst_error_px:.1f} px" if each.worst_error_px is not None else "",
+            number(each.matched_share, ".0%"),
+            _worst_camera(each),
         )
-        for each in statuses
+        for each in sorted(statuses, key=lambda each: each.rank)
     )
-    console().print(table(None, heads, rows, left=(0, 1, 6)), "")
+    console().print(table(None, (*heads, "Worst camera"), rows, left=(0, 1, 2, 8)), "")
 
 
-def show_failures(statuses: "Sequence[RecordingStatus]") -> None:
+def _worst_camera(status: "RecordingStatus") -> str:
+    error_px = status.worst_error_px
+    return "" if error_px is None else f"{status.worst_camera}, {error_px:.1f} px"
+
+
+def show_troubles(statuses: "Sequence[RecordingStatus]") -> None:
     """Each reason once, however many recordings share it, as they do a broken calibration."""
-    names = defaultdict(list)
+    doubts, failures = defaultdict(list), defaultdict(list)
     for each in statuses:
         if each.reason:
-            names[each.reason].append(each.recording)
-    for reason, alike in names.items():
-        console(stderr=True).print(f"{_who(alike)} failed: {reason}", soft_wrap=True)
-
-
-def _who(names: Sequence[str]) -> str:
-    return f"{names[0]} and {len(names) - 1} more" if len(names) > 1 else names[0]
+            failures[each.reason].append(each.recording)
+        elif each.quality_reasons:
+            doubts[each.quality_reasons].append(each.recording)
+    for reasons, names in doubts.items():
+        say(f"{', '.join(names)} {'is' if len(names) == 1 else 'are'} doubtful: {reasons}")
+    for reason, names in failures.items():
+        console(stderr=True).print(f"{', '.join(names)} failed: {reason}", soft_wrap=True)
 
 
 def _remarks(manifest: "Manifest") -> Iterator[str]:
     """What the survey found, and what did not reach the 3D tracks."""
-    yield from (finding.message for finding in manifest.survey.findings)
+    survey = manifest.survey
+    yield from (each.message for each in survey.findings if each.message not in survey.doubts)
     for own in manifest.summary.cameras:
         if own.dropped:
             yield f"{own.dropped:,} picture(s) of {own.camera} fit no frame by its true clock."

@@ -2,31 +2,66 @@
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from scrubtrack.archive.discovery import Contents
 from scrubtrack.archive.selection import InvalidRecording, Recording, inspect, matching
 from scrubtrack.archive.tree import Archive
+from scrubtrack.planning.remembering import Remembered, SettingsMemory
 from scrubtrack.store.folder import RunState
 from scrubtrack.store.out import name_recording, real_path
 from scrubtrack.store.paths import READERS, StoragePath
 from scrubtrack_operators.model.errors import UserError
 
 
+@dataclass(frozen=True)
+class Selected:
+    """A recording that a run takes up.
+
+    Attributes:
+        earlier_name: what OUT calls it now, if its folder in the archive has been renamed since.
+    """
+
+    found: Recording | InvalidRecording
+    remembered: Remembered = field(default_factory=Remembered)
+    earlier_name: str | None = None
+
+
 def select_for_out(
-    archive: Archive, only: Sequence[str], roots: Sequence[str], run_states: Mapping[str, RunState]
-) -> list[Recording | InvalidRecording]:
+    archive: Archive,
+    only: Sequence[str],
+    roots: Sequence[str],
+    run_states: Mapping[str, RunState],
+    memory: SettingsMemory,
+) -> list[Selected]:
     """The recordings whose names match a pattern in `only`, or all, with the names OUT knows."""
-    found = _by_name(archive, roots, run_states)
+    contents = _by_name(archive, roots, run_states)
+
+    def select(name: str, known_as: str) -> Selected:
+        folder = contents[name].folder
+        try:
+            remembered = memory.recall(known_as, folder)
+        except (UserError, OSError) as error:
+            return Selected(InvalidRecording(known_as, folder, str(error)))
+        return Selected(inspect(archive, known_as, contents[name], remembered.layers), remembered)
+
+    names = matching(contents, only)
     with ThreadPoolExecutor(READERS) as pool:
-        inspected = list(pool.map(lambda n: inspect(archive, n, found[n]), matching(found, only)))
-    vacant = {name: state for name, state in run_states.items() if name not in found}
-    return [each if each.name in run_states else _reclaim(each, vacant) for each in inspected]
+        selected = dict(zip(names, pool.map(select, names, names), strict=True))
+    vacant = {name: state for name, state in run_states.items() if name not in contents}
+    for name in (name for name in names if name not in run_states):
+        if earlier := _moved_from(selected[name].found, vacant):
+            del vacant[earlier]
+            selected[name] = own = select(name, earlier)
+            # A name that its path no longer has may be what the user wanted rid of.
+            if not str(own.found.folder).endswith(f"/{earlier}"):
+                selected[name] = Selected(replace(own.found, name=name), own.remembered, earlier)
+    return list(selected.values())
 
 
-def is_gone(run_state: RunState) -> bool:
-    """Whether the folder that a result was made from is known to be no longer there."""
-    return "://" not in run_state.source and not StoragePath.parse(run_state.source).exists()
+def is_gone(address: str) -> bool:
+    """Whether a folder that was stored is known to be no longer there."""
+    return "://" not in address and not StoragePath.parse(address).exists()
 
 
 def _by_name(
@@ -47,13 +82,10 @@ def _by_name(
     return found
 
 
-def _reclaim(
-    found: Recording | InvalidRecording, vacant: dict[str, RunState]
-) -> Recording | InvalidRecording:
-    """A recording that was moved or renamed keeps its name, rather than being counted twice."""
-    if isinstance(found, Recording):
-        for name, state in vacant.items():
-            if state.inputs == found.source.digests and is_gone(state):
-                del vacant[name]
-                return replace(found, name=name)
-    return found
+def _moved_from(found: Recording | InvalidRecording, vacant: Mapping[str, RunState]) -> str | None:
+    """The name of the result that was made from the same files, in a folder that is gone."""
+    inputs = found.source.digests if isinstance(found, Recording) else None
+    same = (
+        name for name, state in vacant.items() if state.inputs == inputs and is_gone(state.source)
+    )
+    return next(same, None)

@@ -2,19 +2,24 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 from scrubtrack.archive.feeds import camera_work, feeds
 from scrubtrack.archive.inputs import KeypointInput, VideoInput
 from scrubtrack.archive.selection import InvalidRecording, Recording
 from scrubtrack.archive.suitability import require_models_fit
 from scrubtrack.errors import ExecutorError
+from scrubtrack.planning.floors import lies_on_its_floor
 from scrubtrack.planning.models import ModelChooser, for_new_video
-from scrubtrack.planning.safeguards import require_nothing_lost
+from scrubtrack.planning.naming import Selected
+from scrubtrack.planning.remembering import Remembered
+from scrubtrack.planning.safeguards import fewer_pictures, require_nothing_lost
 from scrubtrack.stages.camera import CameraTask
 from scrubtrack.stages.fusion import FusionTask
 from scrubtrack.stages.task import Task
 from scrubtrack.store.fingerprint import fingerprint
 from scrubtrack.store.folder import RunState
+from scrubtrack.store.layout import WORK
 from scrubtrack.store.manifest import Models
 from scrubtrack.store.out import Store
 from scrubtrack.version import VERSION
@@ -22,16 +27,27 @@ from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.timeline import Window
 from scrubtrack_operators.sources.calibration.native import calibration_text
 
+Existing = Literal["update", "replace", "keep"]
+
 
 @dataclass(frozen=True)
 class Job:
-    """A recording's claim on its folder, and the tasks that are left: cameras, then fusion."""
+    """The state that a recording's folder is to have, and its tasks: cameras, then fusion.
+
+    Attributes:
+        refusal: why the call was turned down, though the result stands as it is.
+    """
 
     name: str
     run_state: RunState
     cameras: tuple[CameraTask, ...] = ()
     fusion: FusionTask | None = None
     notes: tuple[str, ...] = ()
+    refusal: str | None = None
+
+    @property
+    def reason(self) -> str | None:
+        return self.refusal or self.run_state.reason
 
     @property
     def tasks(self) -> tuple[Task, ...]:
@@ -47,34 +63,46 @@ class Job:
 
 @dataclass(frozen=True)
 class Planner:
-    """Reads OUT and writes nothing."""
+    """Reads OUT and writes nothing.
+
+    Attributes:
+        existing: what may be done to a result: "update" it unless that loses information,
+            "replace" it even so, or "keep" it as it is.
+    """
 
     store: Store
     run_states: Mapping[str, RunState]
     remembered_models: Models | None
     chooser: ModelChooser
     window: Window
+    existing: Existing = "update"
 
-    def plan(self, found: Recording | InvalidRecording) -> Job:
+    def plan(self, selected: Selected) -> Job:
+        found, result = selected.found, self.store.folder(selected.found.name)
         run_state = self.run_states.get(found.name) or RunState(source=str(found.folder))
         unchanged = Job(found.name, run_state)
-        if isinstance(found, InvalidRecording):
-            return unchanged.failed(found.reason)
         try:
-            if self.store.folder(found.name).outranks(self.window):
+            if self.existing == "keep" and (kept := result.manifest()) and result.is_intact(kept):
+                state = run_state if run_state.asked_for(kept) else RunState.after(kept)
+                return Job(found.name, state.model_copy(update={"source": str(found.folder)}))
+            if isinstance(found, InvalidRecording):
+                return unchanged.failed(found.reason)
+            if result.outranks(self.window):
                 note = "Its whole result is kept: a partial run never replaces one."
                 return Job(found.name, run_state, notes=(note,))
-            return self._job(found, run_state)
+            return self._job(found, run_state, selected.remembered)
         except ExecutorError:
             raise
         except (UserError, OSError) as error:
             return unchanged.failed(str(error))
 
-    def _job(self, recording: Recording, earlier: RunState) -> Job:
+    def _job(self, recording: Recording, earlier: RunState, remembered: Remembered) -> Job:
         result = self.store.folder(recording.name)
         manifest, settings, source = result.manifest(), recording.settings, recording.source
-        if manifest:
-            require_nothing_lost(result, manifest, recording)
+        if manifest and self.existing == "update":
+            require_nothing_lost(manifest, recording)
+            if refusal := fewer_pictures(manifest, recording):
+                return Job(recording.name, earlier, refusal=refusal)
         models, work = None, {}
         if isinstance(source, VideoInput):
             standing = manifest.models if manifest else None
@@ -94,13 +122,22 @@ class Planner:
         )
         run_state = RunState(
             source=str(recording.folder),
+            location=str(result.location),
+            given=remembered.given,
             inputs=source.digests,
             models=models,
             cameras=tuple(dict.fromkeys(work.values())),
             fingerprint=wanted,
         )
-        if manifest and manifest.fingerprint == wanted and result.is_intact(manifest):
-            return Job(recording.name, run_state)
+        is_wanted = manifest and manifest.fingerprint == wanted and result.is_intact(manifest)
+        if manifest and is_wanted and lies_on_its_floor(self.store, manifest):
+            return Job(recording.name, run_state, notes=remembered.notes)
+        if manifest and not result.has_work_folder():
+            refusal = (
+                f"{result.location} has no {WORK} folder, so its result is never replaced. "
+                "Move it away, or choose another --out."
+            )
+            return Job(recording.name, earlier, refusal=refusal)
         result.require_replaceable()
         fusion = FusionTask(
             recording=recording.name,
@@ -115,8 +152,11 @@ class Planner:
             store=self.store,
             fingerprint=wanted,
             notes=recording.notes,
+            given=remembered.given,
+            may_lose=self.existing == "replace",
         )
-        return Job(recording.name, run_state, self._camera_tasks(fusion), fusion, recording.notes)
+        notes = (*remembered.notes, *recording.notes)
+        return Job(recording.name, run_state, self._camera_tasks(fusion), fusion, notes)
 
     def _camera_tasks(self, fusion: FusionTask) -> tuple[CameraTask, ...]:
         if not (fusion.models and isinstance(fusion.source, VideoInput)):

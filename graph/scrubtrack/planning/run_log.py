@@ -1,15 +1,20 @@
-"""The driver's own writes to OUT: claims, what it remembers, and `recordings.parquet`."""
+"""The driver's own writes to OUT: run states, what it remembers, and `recordings.parquet`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from threading import Event, Thread
 
 from scrubtrack.archive.settings import Settings
+from scrubtrack.planning.floors import settle_floors
+from scrubtrack.planning.naming import Selected, is_gone
 from scrubtrack.planning.planner import Job
+from scrubtrack.planning.safeguards import require_free
 from scrubtrack.results.index import RecordingStatus, read_statuses, require_own_index, write_index
 from scrubtrack.stages.fusion import FusionTask
+from scrubtrack.store.abandoned import clear_abandoned
+from scrubtrack.store.layout import HIDDEN, MANIFEST, REPORT
 from scrubtrack.store.out import Store
 from scrubtrack.store.paths import READERS, StoragePath
 from scrubtrack_operators.model.errors import UserError
@@ -36,20 +41,38 @@ class RunLog:
         self._closing = Event()
         self._indexer = Thread(target=self._keep_index, daemon=True)
 
-    def open(self, root: StoragePath | None) -> None:
-        """Make sure that OUT can be written, and remember the archive at `root`."""
-        with self._reaching():
-            memory = self.store.memory()
-            roots = dict.fromkeys((*memory.roots, str(root)) if root else memory.roots)
-            self.memory = memory.model_copy(update={"roots": tuple(roots)})
-            self.store.remember(self.memory)
+    def make_room(self, selected: Sequence[Selected]) -> None:
+        """Refuse if a recording's folder is something else's, and follow any new names."""
+        for found in (each.found for each in selected):
+            require_free(self.store.folder(found.name), self.run_states.get(found.name), found)
+        for each in selected:
+            if each.earlier_name:
+                with self._reaching():
+                    self.store.rename(each.earlier_name, each.found.name)
+                    self.run_states[each.found.name] = self.run_states.pop(each.earlier_name)
+                    self._remember_roots(root for root in self.memory.roots if not is_gone(root))
 
-    def run_state(self, jobs: Sequence[Job]) -> None:
-        self.reasons |= {job.name: job.run_state.reason for job in jobs if job.run_state.reason}
+    def begin(self, jobs: Sequence[Job], root: StoragePath | None) -> None:
+        """Note what `jobs` are to do, and remember the archive at `root`.
+
+        An OUT that is up to date need not be writable.
+        """
+        self.reasons |= {job.name: job.reason for job in jobs if job.reason}
+        has_work = any(job.fusion for job in jobs)
         changed = [job for job in jobs if job.run_state != self.run_states.get(job.name)]
-        with self._reaching(), ThreadPoolExecutor(READERS) as pool:
-            list(pool.map(self._save_run_state, changed))
-        if any(job.fusion for job in jobs):
+        with self._reaching(needed=has_work or not self.store.exists()):
+            self.store.root.make_private_folder()
+            roots = self.store.memory().roots
+            if has_work or changed or (root and str(root) not in roots):
+                self._remember_roots((*roots, str(root)) if root else roots)
+            with ThreadPoolExecutor(READERS) as pool:
+                list(pool.map(self._save_run_state, changed))
+                folders = [self.store.root / name for name in (HIDDEN, *(job.name for job in jobs))]
+                list(pool.map(clear_abandoned, folders))
+            clear_abandoned(self.store.root, below=False)
+            if has_work:  # its links are about to go dead
+                self.store.derived.withdraw([REPORT])
+        if has_work and not self._indexer.is_alive():
             self._indexer.start()
 
     def end(self, job: Job, reason: str | None, general: Settings) -> None:
@@ -58,24 +81,40 @@ class RunLog:
             self.reasons[job.name] = reason
         # A full disk fails recordings one by one. It must not take the driver with it.
         with suppress(OSError):
-            # Also when all went well, since another job may have claimed the folder meanwhile.
+            # Also when all went well, since another job may have taken the folder meanwhile.
             self._save_run_state(job.failed(reason) if reason else job)
             if job.fusion and not reason:
                 self._adopt_models(job.fusion, general)
+
+    def settle_floors(self) -> set[str]:
+        """The recordings that have not failed, but whose results lie on the wrong floor."""
+        outdated: list[str] = []
+        with self._reaching(needed=False):
+            outdated = settle_floors(self.store)
+        return set(outdated) - self.reasons.keys()
 
     def close(self) -> list[RecordingStatus]:
         """Every recording in OUT, with the reasons of this run's failures and of no others."""
         self._closing.set()
         if self._indexer.is_alive():
             self._indexer.join()
+        if not self.store.exists():  # the call was refused before it wrote anything
+            return []
         try:
             statuses = write_index(self.store)
         except OSError:
-            if not self.reasons:  # else they say what is wrong with the disk
+            # Failures say what is wrong with the disk, and a run without work needs none.
+            if self._indexer.ident and not self.reasons:
                 raise
             statuses = read_statuses(self.store)
         return [
-            replace(each, state="failed", reason=self.reasons[each.recording])
+            replace(
+                each,
+                state="failed",
+                reason=self.reasons[each.recording],
+                quality=None,
+                quality_reasons=None,
+            )
             if each.recording in self.reasons
             else replace(each, reason=None)
             for each in statuses
@@ -100,14 +139,22 @@ class RunLog:
             self.memory = self.store.memory().model_copy(update={"models": done.models})
             self.store.remember(self.memory)
 
+    def _remember_roots(self, roots: Iterable[str]) -> None:
+        self.memory = self.store.memory().model_copy(update={"roots": tuple(dict.fromkeys(roots))})
+        self.store.remember(self.memory)
+
     def _save_run_state(self, job: Job) -> None:
-        self.store.folder(job.name).save_run_state(job.run_state)
+        folder = self.store.folder(job.name)
+        if folder.has_work_folder() or not (folder.location / MANIFEST).exists():
+            folder.save_run_state(job.run_state)
 
     @contextmanager
-    def _reaching(self) -> Iterator[None]:
+    def _reaching(self, needed: bool = True) -> Iterator[None]:
         try:
             yield
         except OSError as error:
+            if not needed:
+                return
             raise UserError(
                 f"{self.store.root} can't be written ({error.strerror or error}). Choose another "
                 "--out, or mend that."

@@ -1,5 +1,6 @@
 """What keeps a run from replacing a result by accident."""
 
+import math
 from pathlib import PurePosixPath
 
 from scrubtrack.archive.discovery import is_depth, owner
@@ -7,9 +8,10 @@ from scrubtrack.archive.inputs import VideoInput
 from scrubtrack.archive.selection import InvalidRecording, Recording
 from scrubtrack.planning.naming import is_gone
 from scrubtrack.store.folder import ResultFolder, RunState
-from scrubtrack.store.layout import FRAMES, MANIFEST, RESULT_FILES
+from scrubtrack.store.layout import FRAMES, RESULT_FILES
 from scrubtrack.store.manifest import Manifest
 from scrubtrack_operators.model.errors import UserError
+from scrubtrack_operators.model.timeline import WHOLE
 
 
 def require_free(
@@ -34,10 +36,10 @@ def require_free(
         )
 
 
-def require_nothing_lost(result: ResultFolder, manifest: Manifest, recording: Recording) -> None:
+def require_nothing_lost(manifest: Manifest, recording: Recording) -> None:
     """Refuse if files have gone missing, or if another disk's video has taken their path."""
     before, now = manifest.inputs, recording.source.digests
-    remedy = f"To replace that result all the same, delete {result.location / MANIFEST}."
+    remedy = "To replace that result all the same, pass --replace."
     if isinstance(recording.source, VideoInput) and set(now.values()).isdisjoint(before.values()):
         raise UserError(
             f"{recording.folder} has none of the files that its result was made from, so it may be "
@@ -60,9 +62,24 @@ def require_nothing_lost(result: ResultFolder, manifest: Manifest, recording: Re
         )
 
 
+def fewer_pictures(manifest: Manifest, recording: Recording) -> str | None:
+    """Why the settings would make a poorer result of the same video, if they would."""
+    before = manifest.settings.get("perception", {}).get("fps") or math.inf
+    now = recording.settings.perception.fps or math.inf
+    if not isinstance(recording.source, VideoInput) or manifest.window != WHOLE:
+        return None
+    rate = max(own.fps or 0 for own in recording.source.summaries)
+    if round(rate / now) <= max(1, round(rate / before)):
+        return None
+    return (
+        f"Its result was made from {min(before, rate):.3g} pictures a second, and is kept. "
+        f"To make a poorer one from {now:.3g}, pass --replace, or choose another --out."
+    )
+
+
 def _has_moved(run_state: RunState, found: Recording | InvalidRecording) -> bool:
     if isinstance(found, InvalidRecording):  # it will fail for its own reason, and change no result
-        return is_gone(run_state)
+        return is_gone(run_state.source)
     same = [name for name, own in found.source.digests.items() if own in run_state.inputs.values()]
     # Recordings of one length can have equal tables of frames, but not equal pictures or people.
     return bool(set(same) - {FRAMES})

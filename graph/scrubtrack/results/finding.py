@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from scrubtrack.archive.selection import matches
 from scrubtrack.store.folder import ResultFolder
-from scrubtrack.store.layout import MANIFEST, POSES, WORK
+from scrubtrack.store.layout import MANIFEST, POSES
 from scrubtrack.store.out import Store
 from scrubtrack.store.paths import StoragePath, walk
 from scrubtrack_operators.model.errors import UserError
@@ -18,7 +18,7 @@ def finished_folders(out: StoragePath, only: Sequence[str] = ()) -> dict[str, Re
     store = Store(out)
     if store.exists():
         folders = finished_in(store)
-    elif out.is_folder() and (out / WORK).exists() and (own := ResultFolder(out).manifest()):
+    elif out.is_folder() and (own := ResultFolder(out).manifest()):
         folders = {own.recording: ResultFolder(out)}
     else:
         raise UserError(f"{out} is not the --out of a run, nor a recording's folder in it.")

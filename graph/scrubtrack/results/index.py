@@ -2,17 +2,21 @@
 
 import io
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import asdict, dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from scrubtrack.results.analysis import Analysis
+from scrubtrack.results.result import Result
 from scrubtrack.store.folder import ResultFolder, RunState
-from scrubtrack.store.layout import FORMAT_VERSION, RECORDINGS, require_known_version
+from scrubtrack.store.layout import FORMAT_VERSION, RECORDINGS, REPORT, require_known_version
 from scrubtrack.store.out import Store
 from scrubtrack.store.parquet import VERSION_KEY
 from scrubtrack.store.paths import READERS
+from scrubtrack_operators.analysis.quality import QualityName
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.timeline import WHOLE
 
@@ -32,6 +36,9 @@ SCHEMA = pa.schema(
         ("worst_error_px", pa.float64()),
         ("worst_error_m", pa.float64()),
         ("reason", pa.string()),
+        ("quality", pa.string()),
+        ("quality_reasons", pa.string()),
+        ("matched_share", pa.float64()),
     ],
     metadata={VERSION_KEY: str(FORMAT_VERSION)},
 )
@@ -49,6 +56,8 @@ class RecordingStatus:
         progress: the share of the pictures that have been through the networks.
         coverage: the share of all cameras' frames that had a picture.
         worst_camera: the one that agrees least with the others, by `worst_error_m`.
+        quality: None unless the latest run finished.
+        matched_share: of the confident detections, those that went into a pose.
     """
 
     recording: str
@@ -63,6 +72,20 @@ class RecordingStatus:
     worst_error_px: float | None = None
     worst_error_m: float | None = None
     reason: str | None = None
+    quality: QualityName | None = None
+    quality_reasons: str | None = None
+    matched_share: float | None = None
+
+    @property
+    def rank(self) -> tuple[int, bool, int, float]:
+        """Sorts the worst first: by state, by quality, then by the worst camera."""
+        has_result = self.quality is not None
+        return (
+            get_args(State).index("done" if has_result else self.state),
+            self.quality == "good",
+            get_args(State).index(self.state),
+            -(self.worst_error_m or 0),
+        )
 
 
 def read_statuses(store: Store) -> list[RecordingStatus]:
@@ -92,11 +115,14 @@ def require_own_index(store: Store) -> None:
 def write_index(store: Store) -> list[RecordingStatus]:
     """Bring the table up to date, and again if another job moved on while it was written."""
     require_own_index(store)
-    rows = read_statuses(store)
+    rows, file = read_statuses(store), store.root / RECORDINGS
     for _ in range(3):
         data = io.BytesIO()
         pq.write_table(pa.Table.from_pylist([asdict(row) for row in rows], SCHEMA), data)
-        (store.root / RECORDINGS).write(data.getvalue())
+        if file.exists() and file.read() == data.getvalue():
+            break
+        store.derived.withdraw([REPORT])  # it lists the same rows
+        file.write(data.getvalue())
         written, rows = rows, read_statuses(store)
         if [row.state for row in rows] == [row.state for row in written]:
             break
@@ -109,13 +135,16 @@ def _status(name: str, folder: ResultFolder, run_state: RunState) -> RecordingSt
     except UserError as error:
         return RecordingStatus(name, "failed", 0, reason=str(error))
     state: State = "failed" if run_state.reason else "unfinished"
-    is_wanted = manifest and not run_state.reason and manifest.fingerprint == run_state.fingerprint
-    if manifest and is_wanted and manifest.files.keys() <= set(folder.location.listing().files):
+    if (
+        manifest
+        and run_state.asked_for(manifest)
+        and manifest.files.keys() <= set(folder.location.listing().files)
+    ):
         state = "done" if manifest.window == WHOLE else "partial"
     progress = 1.0 if state in ("done", "partial") else _progress(folder, run_state)
     if manifest is None:
         return RecordingStatus(name, state, progress, reason=run_state.reason)
-    summary = manifest.summary
+    summary, quality = manifest.summary, manifest.quality if state in ("done", "partial") else None
     measured = [camera for camera in summary.cameras if camera.error_m is not None]
     worst = max(measured, key=lambda camera: camera.error_m or 0, default=None)
     return RecordingStatus(
@@ -124,14 +153,25 @@ def _status(name: str, folder: ResultFolder, run_state: RunState) -> RecordingSt
         progress,
         summary.duration_s,
         summary.frames,
-        summary.people,
+        _people(Result(folder)),
         sum(camera.coverage > 0 for camera in summary.cameras),
         sum(camera.coverage for camera in summary.cameras) / len(summary.cameras),
         worst.camera if worst else None,
         worst.error_px if worst else None,
         worst.error_m if worst else None,
         run_state.reason,
+        quality.name if quality else None,
+        quality.text if quality else None,
+        summary.matched_share,
     )
+
+
+def _people(result: Result) -> int:
+    """As corrected, once that is known."""
+    with suppress(UserError, OSError):
+        if analysis := Analysis.stored(result):
+            return analysis.people
+    return result.manifest.summary.people
 
 
 def _progress(folder: ResultFolder, run_state: RunState) -> float:

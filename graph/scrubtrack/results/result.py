@@ -1,5 +1,6 @@
 """A recording's result, as every command that works from results reads it."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -20,9 +21,11 @@ from scrubtrack.store.fingerprint import fingerprint
 from scrubtrack.store.folder import ResultFolder
 from scrubtrack.store.layout import CALIBRATION, FRAMES, KEYPOINTS, MANIFEST, POSES
 from scrubtrack.store.manifest import Manifest
+from scrubtrack.store.out import Store
 from scrubtrack.store.paths import StoragePath
 from scrubtrack.store.receipts import Derived
 from scrubtrack_operators.analysis.coverage import Coverage
+from scrubtrack_operators.analysis.quality import Quality
 from scrubtrack_operators.analysis.tracks import BODY, Tracks, read_tracks
 from scrubtrack_operators.fusion.methods import METHODS
 from scrubtrack_operators.model.arrays import Ints
@@ -46,10 +49,16 @@ class Result:
 
     @classmethod
     def open(cls, folder: ResultFolder) -> "Result":
-        """Raises `UserError` unless the files are those that the manifest was written for."""
+        """Raises `UserError` unless the result is whole, and is what the latest run asked for."""
         result = cls(folder)
         if not folder.is_intact(result.manifest):
             raise result._unfinished()
+        if (state := folder.run_state()) and not state.asked_for(result.manifest):
+            why = f"failed: {state.reason}" if state.reason else "is not finished."
+            raise UserError(
+                f"The result of {result.name} is out of date, and its latest run {why} Run it "
+                "again, or accept the earlier result with `scrubtrack run --keep`."
+            )
         return result
 
     @cached_property
@@ -72,10 +81,18 @@ class Result:
         return fingerprint(self.manifest.files, self.manifest.floor)
 
     @property
+    def quality(self) -> Quality:
+        return self.manifest.quality
+
+    @property
+    def store(self) -> Store:
+        """The OUT that it lies in."""
+        return Store(self.location.parents[self.name.count("/")])
+
+    @property
     def caveats(self) -> list[str]:
         """What makes its totals unfit to set beside those of other recordings."""
-        window, findings = self.manifest.window, self.manifest.survey.findings
-        caveats = [each.message for each in findings if each.kind == "discord"]
+        window, caveats = self.manifest.window, list(self.quality.reasons)
         if window != WHOLE:
             end = "its end" if window.end_s is None else f"{window.end_s:g} s"
             caveats.append(f"Only the part from {window.start_s or 0:g} s to {end} was run.")
@@ -170,13 +187,16 @@ class Result:
             raise UserError(f"{error}, so its pictures cannot be placed. Run it again.") from None
 
     def locate(self, address: str) -> StoragePath:
-        """A stored address. It names no S3 server, so OUT's is assumed."""
-        location = StoragePath.parse(address)
-        return (
-            location
-            if location.is_local
-            else StoragePath(location.path, self.location.s3_options or "")
-        )
+        """A stored address. Where it was copied or moved along with OUT, it is the copy's."""
+        stored = StoragePath.parse(address)
+        if not stored.is_local:  # it names no server, so OUT's is assumed
+            return StoragePath(stored.path, self.location.s3_options or "")
+        state = self.folder.run_state()
+        before = StoragePath.parse(state.location) if state and state.location else self.location
+        if before == self.location or not (before.is_local and self.location.is_local):
+            return stored
+        beside = StoragePath.parse(self.location.path / os.path.relpath(stored.path, before.path))
+        return beside if os.access(beside.path, os.F_OK) else stored
 
     @contextmanager
     def deriving(self) -> Iterator[Derived]:

@@ -12,15 +12,17 @@ from typing import TYPE_CHECKING
 from scrubtrack.archive.inputs import Input, KeypointInput, VideoInput
 from scrubtrack.archive.settings import Settings
 from scrubtrack.results.camera_results import CameraResults
+from scrubtrack.stages.losses import require_as_full
 from scrubtrack.stages.task import WorkerContext
 from scrubtrack.store.fingerprint import digest
 from scrubtrack.store.layout import CALIBRATION, FRAMES, KEYPOINTS, MANIFEST, MATCHES, POSES
-from scrubtrack.store.manifest import FloorFrame, Manifest, Models
-from scrubtrack.store.out import Store
+from scrubtrack.store.manifest import FloorFrame, GivenSettings, Manifest, Models, OwnFloor
+from scrubtrack.store.out import Store, room_of
 from scrubtrack.store.parquet import parquet_writer
 from scrubtrack.store.parts import Parts
 from scrubtrack.store.paths import StoragePath
 from scrubtrack.version import VERSION
+from scrubtrack_operators.analysis.quality import geometry_doubts
 from scrubtrack_operators.fusion.method import Method
 from scrubtrack_operators.fusion.methods import METHODS
 from scrubtrack_operators.model import tables
@@ -59,6 +61,7 @@ class FusionTask:
 
     Attributes:
         parts: by clip, where the input is video.
+        may_lose: whether it may replace a result that was made from fuller input.
     """
 
     recording: str
@@ -73,6 +76,8 @@ class FusionTask:
     store: Store
     fingerprint: str
     notes: tuple[str, ...]
+    given: GivenSettings
+    may_lose: bool
     frames_done: int = 0
 
     @property
@@ -89,7 +94,7 @@ class FusionTask:
         stopwatch.charge("read")
         yield 0
         surveyed = survey_recording(recording, self.rig, self.settings)
-        scene, floor = surveyed.scene, self._shared_floor(surveyed)
+        scene, (floor, own_floor) = surveyed.scene, self._floors(surveyed)
         stopwatch.charge("survey")
         yield 0
         if cameras:
@@ -108,7 +113,12 @@ class FusionTask:
             if cameras:
                 stopwatch.cpu_s["cameras"] = cameras.cpu_s
             summary = counter.summary(bounds.dropped)
-            result.publish(staged, self._manifest(surveyed, floor, summary, stopwatch, staged))
+            if own_floor and any(geometry_doubts(summary, surveyed.report)):
+                own_floor = own_floor.model_copy(update={"sound": False})
+            manifest = self._manifest(surveyed, floor, own_floor, summary, stopwatch, staged)
+            if not self.may_lose:
+                require_as_full(result, manifest, staged[KEYPOINTS])
+            result.publish(staged, manifest)
 
     def _read(self) -> tuple[AlignedRecording, CameraResults | None]:
         cameras = None
@@ -121,12 +131,21 @@ class FusionTask:
             raise UserError(f"{self.folder} has no frame between --start and --end.")
         return recording, cameras
 
-    def _shared_floor(self, surveyed: "Surveyed") -> FloorFrame:
-        """The floor of all recordings with this calibration, whatever each one's corrections."""
-        rig = in_metres(self.rig, surveyed.report.unit_m)
-        own = FloorFrame.of(surveyed.scene.floor)
-        self.store.offer_floor(rig, own)
-        return FloorFrame.load(self.store.floor_file(rig)) or own
+    def _floors(self, surveyed: "Surveyed") -> tuple[FloorFrame, OwnFloor | None]:
+        """The room's floor, and this recording's evidence for it.
+
+        The first sound floor serves the whole room, until the run has weighed them all. A rig
+        that was solved anew has axes of its own, and so shares no floor.
+        """
+        scene, floor = surveyed.scene, FloorFrame.of(surveyed.scene.floor)
+        if not surveyed.report.keeps_frame:
+            return floor, None
+        room = room_of(in_metres(self.rig, surveyed.report.unit_m))
+        if surveyed.is_floor_sound and not self.store.floor(room):
+            self.store.set_floor(room, floor)
+        middle_m = scene.rig.centres.mean(axis=0).tolist()
+        own = OwnFloor(room=room, floor=floor, middle_m=middle_m, sound=surveyed.is_floor_sound)
+        return self.store.floor(room) or floor, own
 
     def _method(
         self, scene: Scene, cameras: CameraResults | None, context: WorkerContext
@@ -200,6 +219,7 @@ class FusionTask:
         self,
         surveyed: "Surveyed",
         floor: FloorFrame,
+        own_floor: OwnFloor | None,
         summary: Summary,
         stopwatch: Stopwatch,
         staged: Mapping[str, StoragePath],
@@ -212,10 +232,12 @@ class FusionTask:
             fingerprint=self.fingerprint,
             window=self.window,
             settings=self.settings.model_dump(mode="json", exclude={"detector", "pose", "cluster"}),
+            given=self.given,
             inputs=self.source.digests,
             models=self.models,
             joints=surveyed.scene.skeleton.with_spine.joints,
             floor=floor,
+            own_floor=own_floor,
             survey=surveyed.report,
             summary=summary,
             notes=self.notes,

@@ -1,17 +1,19 @@
 """One recording's folder in OUT."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
 from scrubtrack.store.fingerprint import digest
 from scrubtrack.store.layout import MANIFEST, RESULT_FILES, WORK, Document, Record
-from scrubtrack.store.manifest import Manifest, Models
+from scrubtrack.store.manifest import GivenSettings, Manifest, Models
 from scrubtrack.store.parts import Parts
 from scrubtrack.store.paths import StoragePath, staging
 from scrubtrack.store.receipts import Derived, Receipts
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.timeline import WHOLE, Window
+
+_AS_IN_MANIFEST = ("source", "given", "inputs", "models", "fingerprint")
 
 
 class CameraWork(Record):
@@ -25,26 +27,46 @@ class RunState(Document):
     """Whose folder this is, and what the latest run wanted in it.
 
     Attributes:
+        location: where this folder was at that run, which tells a copy from the original.
         fingerprint: of the result that was asked for.
         reason: why that run failed, if it did.
     """
 
     source: str
+    location: str | None = None
+    given: GivenSettings | None = None
     inputs: dict[str, str] = {}  # noqa: RUF012 (pydantic copies defaults)
     models: Models | None = None
     cameras: tuple[CameraWork, ...] = ()
     fingerprint: str | None = None
     reason: str | None = None
 
+    @classmethod
+    def after(cls, manifest: Manifest) -> "RunState":
+        """That of a run which ended with `manifest`."""
+        return cls(**{name: getattr(manifest, name) for name in _AS_IN_MANIFEST})
+
+    def asked_for(self, manifest: Manifest) -> bool:
+        """Whether the result of `manifest` is what the latest run was to make."""
+        return not self.reason and self.fingerprint == manifest.fingerprint
+
 
 @dataclass(frozen=True)
 class ResultFolder:
-    """Holds a recording's result, its checkpoints and its claim, and so all that is known of it."""
+    """Holds a recording's result, its checkpoints and its run state: all that is known of it."""
 
     location: StoragePath
 
     def run_state(self) -> RunState | None:
-        return RunState.load(self._work / "claim.json")
+        """A copy that was made without hidden folders has the state of its result."""
+        if state := RunState.load(self._work / "claim.json"):
+            return state
+        with suppress(UserError):  # then the manifest is somebody else's
+            return RunState.after(manifest) if (manifest := self.manifest()) else None
+        return None
+
+    def has_work_folder(self) -> bool:
+        return self._work.exists()
 
     def save_run_state(self, run_state: RunState) -> None:
         run_state.save(self._work / "claim.json")

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from scrubtrack.store.paths import StoragePath
 from scrubtrack_operators.model.errors import UserError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # In OUT itself.
 RECORDINGS = "recordings.parquet"

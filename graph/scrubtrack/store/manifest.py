@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from scrubtrack.store.layout import Document, Record
+from scrubtrack_operators.analysis.quality import Quality, judge
 from scrubtrack_operators.model.scene import Floor
 from scrubtrack_operators.model.summary import Summary
 from scrubtrack_operators.model.timeline import Window
@@ -49,6 +50,39 @@ class FloorFrame(Document):
         return Floor(np.array(self.up), float(np.dot(self.up, self.origin_m)), self.measured)
 
 
+class OwnFloor(Record):
+    """The floor as one recording showed it.
+
+    Attributes:
+        room: the same for all recordings of one calibration, which share a floor.
+        middle_m: a point in that room, at which floors are compared.
+        sound: whether the evidence is good enough to set the room's floor.
+    """
+
+    room: str
+    floor: FloorFrame
+    middle_m: Vector
+    sound: bool
+
+    def agrees_with(self, other: FloorFrame) -> bool:
+        return self.floor.plane().is_like(other.plane(), np.array(self.middle_m))
+
+
+class GivenSettings(Record):
+    """What calls asked for beyond the archive's own files.
+
+    Attributes:
+        config: the settings in `config_file` when it was last read.
+        options: those of flags and of Python's `settings`, which override them.
+        scope: how the names of all recordings of that call begin; None if it took only some.
+    """
+
+    config_file: str | None = None
+    config: dict[str, Any] = {}  # noqa: RUF012 (pydantic copies defaults)
+    options: dict[str, Any] = {}  # noqa: RUF012
+    scope: str | None = None
+
+
 class Manifest(Document):
     """Written last, so the files that it lists are whole.
 
@@ -56,6 +90,9 @@ class Manifest(Document):
         fingerprint: of everything that the result depends on.
         inputs, files: the hashes of the recording's files and of the result's.
         models: None where the input was keypoints.
+        given: None in format 1.
+        floor: the room's, or else the recording's own.
+        own_floor: None in format 1, and where the rig was solved anew.
         survey: what was found of the calibration and the clocks, and what was done about it.
         notes: what the run had to say about this recording.
     """
@@ -67,12 +104,20 @@ class Manifest(Document):
     fingerprint: str
     window: Window
     settings: dict[str, Any]
+    given: GivenSettings | None = None
     inputs: dict[str, str]
     models: Models | None
     joints: tuple[str, ...]
     floor: FloorFrame
+    own_floor: OwnFloor | None = None
     survey: SurveyReport = SurveyReport()
     summary: Summary
     notes: tuple[str, ...]
     cpu_s: dict[str, float]
     files: dict[str, str]
+
+    @property
+    def quality(self) -> Quality:
+        own = self.own_floor
+        agrees = not (own and own.sound) or own.agrees_with(self.floor)
+        return judge(self.summary, self.survey, floor_agrees=agrees)

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 
 from scrubtrack.store.fingerprint import fingerprint
 from scrubtrack.store.folder import ResultFolder, RunState
-from scrubtrack.store.layout import HIDDEN, WORK, Document
+from scrubtrack.store.layout import HIDDEN, MANIFEST, RECORDINGS, WORK, Document
 from scrubtrack.store.manifest import FloorFrame, Models
-from scrubtrack.store.paths import READERS, StoragePath, walk
+from scrubtrack.store.paths import READERS, Listing, StoragePath, walk
+from scrubtrack.store.receipts import Derived, Receipts
 from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.sources.calibration.native import calibration_text
 
@@ -40,7 +41,7 @@ class Store:
         memory.save(self._memory_file)
 
     def exists(self) -> bool:
-        return self._memory_file.exists()
+        return self._memory_file.exists() or (self.root / RECORDINGS).exists()
 
     def folder(self, name: str) -> ResultFolder:
         return ResultFolder(self.root / name)
@@ -49,9 +50,11 @@ class Store:
         """Every recording that a run has taken up, by name."""
         names = []
         for listing, below in walk(self.root):
-            if HIDDEN in listing.folders and listing.folder != self.root:
+            if listing.folder == self.root:
+                continue
+            if is_out(listing):
                 below.clear()
-            elif WORK in listing.folders and listing.folder != self.root:
+            elif WORK in listing.folders or MANIFEST in listing.files:
                 names.append(str(listing.folder.path.relative_to(self.root.path)))
         names.sort()
         with ThreadPoolExecutor(READERS) as pool:
@@ -62,18 +65,50 @@ class Store:
                 if run_state
             }
 
-    def floor_file(self, rig: Rig) -> StoragePath:
-        """Where the one `FloorFrame` of all recordings with this calibration is kept."""
-        return self.root / HIDDEN / "floors" / f"{fingerprint(calibration_text(rig))}.json"
+    def rename(self, name: str, new_name: str) -> None:
+        """Move a recording's folder, but for the other recordings in it, and leave no trace."""
+        old, new = self.root / name, self.root / new_name
+        listing = old.listing()
+        nested = {inner.partition("/")[0] for inner in Store(old).run_states()}
+        if nested or new.exists():
+            # The run state goes last, so that a crash leaves the rest to be found again.
+            for entry in sorted({*listing.files, *listing.folders} - nested, key=WORK.__eq__):
+                (old / entry).move_tree(new / entry)
+        else:
+            old.move_tree(new)
+        for folder in (old, *old.parents)[: name.count("/") + 1]:
+            folder.delete_if_empty()
 
-    def offer_floor(self, rig: Rig, floor: FloorFrame) -> None:
-        """The first floor that is measured stands, since users draw their zones on it."""
-        if floor.measured and not self.floor_file(rig).exists():
-            floor.save(self.floor_file(rig))
+    def floor(self, room: str) -> FloorFrame | None:
+        """The one floor of all recordings with the calibration that `room_of` calls `room`."""
+        return FloorFrame.load(self._floor_file(room))
+
+    def set_floor(self, room: str, floor: FloorFrame | None) -> None:
+        if floor:
+            floor.save(self._floor_file(room))
+        else:
+            self._floor_file(room).delete()
+
+    @property
+    def derived(self) -> Derived:
+        """The files at the top that were made from all results."""
+        return Derived(self.root, Receipts(self.root / HIDDEN))
+
+    def _floor_file(self, room: str) -> StoragePath:
+        return self.root / HIDDEN / "floors" / f"{room}.json"
 
     @property
     def _memory_file(self) -> StoragePath:
         return self.root / HIDDEN / "memory.json"
+
+
+def is_out(listing: Listing) -> bool:
+    """Whether a folder is the top of an OUT, or of a copy that lacks its hidden folders."""
+    return HIDDEN in listing.folders or RECORDINGS in listing.files
+
+
+def room_of(rig: Rig) -> str:
+    return fingerprint(calibration_text(rig))
 
 
 def name_recording(folder: StoragePath, archive: StoragePath, roots: Iterable[str]) -> str:

@@ -1,6 +1,8 @@
 """Files and folders, local or on S3, behind one small type."""
 
 import os
+import socket
+import stat
 import uuid
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +18,7 @@ from pyarrow import fs
 from scrubtrack_operators.model.errors import UserError
 
 STAGED_SUFFIX = ".staged"
+_NOT_OTHERS = stat.S_IRWXU | stat.S_IRWXG
 # Object stores answer slowly but many requests at once.
 READERS = 16
 
@@ -132,6 +135,39 @@ class StoragePath:
         else:
             self._filesystem.move(self._key, target._key)
 
+    def move_tree(self, target: "StoragePath") -> None:
+        """Move this file or folder to `target`, which must not exist."""
+        target.parents[0].make_folder()
+        if self.is_local or not self.is_folder():
+            self.move(target)
+            return
+        for file, _ in self.files_below():
+            file.move(target / str(file.path.relative_to(self.path)))
+        with suppress(FileNotFoundError):
+            self._filesystem.delete_dir(self._key)
+
+    def files_below(self) -> Iterator[tuple["StoragePath", fs.FileInfo]]:
+        """Every file in this folder and those in it, hidden ones too."""
+        selector = fs.FileSelector(self._key, allow_not_found=True, recursive=True)
+        for entry in self._filesystem.get_file_info(selector):
+            if entry.is_file:
+                with suppress(UnicodeDecodeError):  # none of ours has such a name
+                    yield replace(self, path=PurePosixPath("/", entry.path)), entry
+
+    def make_private_folder(self) -> None:
+        """Make this folder, unless it holds something, closed to all but its owner and group."""
+        if self.is_local:
+            folder = Path(self.path)
+            folder.mkdir(_NOT_OTHERS, parents=True, exist_ok=True)
+            if (mode := folder.stat().st_mode) & stat.S_IRWXO and not any(folder.iterdir()):
+                with suppress(PermissionError):  # whoever owns it has chosen its rights
+                    folder.chmod(mode & ~stat.S_IRWXO)
+
+    def delete_if_empty(self) -> None:
+        listing = self.listing()
+        if self.is_folder() and not (listing.files or listing.folders):
+            self._filesystem.delete_dir(self._key)
+
     def make_folder(self) -> None:
         """Make this folder and those above it. S3 needs none."""
         if self.is_local:
@@ -175,7 +211,7 @@ class Listing:
 @contextmanager
 def staging(folder: StoragePath) -> Iterator[StoragePath]:
     """A fresh name in `folder` that no glob of results matches. What stays under it is deleted."""
-    staged = folder / f".{uuid.uuid4().hex}{STAGED_SUFFIX}"
+    staged = folder / f".{uuid.uuid4().hex}@{socket.gethostname()}@{os.getpid()}{STAGED_SUFFIX}"
     try:
         yield staged
     finally:

@@ -3,15 +3,13 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
 
+from scrubtrack.store.abandoned import clear_abandoned
 from scrubtrack.store.fingerprint import digest, fingerprint
 from scrubtrack.store.layout import EXPORTS, RESULT_FILES, VIDEO_SUFFIX
 from scrubtrack.store.paths import StoragePath, staging
 from scrubtrack_operators.model.errors import UserError
 
-# Staged files this old belong to no job that still runs.
-_ABANDONED = timedelta(days=1)
 # Users edit these files, and an edit can leave the size and the sampled parts as they were.
 _WHOLE_BYTES = 2**26
 
@@ -31,10 +29,7 @@ class Receipts:
     def staging_folder(self) -> StoragePath:
         """Where files wait for their receipts, cleared of what dead jobs left."""
         folder = self.work / "staged"
-        for name in folder.listing().files:
-            modified = (folder / name).info().mtime
-            if modified and datetime.now(UTC) - modified > _ABANDONED:
-                (folder / name).delete()
+        clear_abandoned(folder)
         return folder
 
     def _receipt(self, hashed: str) -> StoragePath:

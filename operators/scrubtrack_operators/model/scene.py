@@ -8,6 +8,9 @@ from scrubtrack_operators.model.arrays import Floats
 from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.model.skeleton import Skeleton
 
+# Teams differ by this much in what they show of one floor, where their legs are hidden.
+_SAME_LEVEL_M, _SAME_TILT_RAD = 0.18, np.radians(6)
+
 
 @dataclass(frozen=True, eq=False)
 class Floor:
@@ -37,6 +40,11 @@ class Floor:
         x = along - (along @ self.up) * self.up
         x /= np.linalg.norm(x)
         return np.array([x, np.cross(self.up, x), self.up])
+
+    def is_like(self, other: "Floor", at: Floats) -> bool:
+        """Whether the two are one floor, measured twice. `at` (3,) is a point in the room."""
+        apart_m = abs(self.to_floor(at)[2] - other.to_floor(at)[2])
+        return bool(apart_m < _SAME_LEVEL_M and self.up @ other.up > np.cos(_SAME_TILT_RAD))
 
     def to_floor(self, points: Floats) -> Floats:
         """(..., 3) points from the calibration's axes to the floor frame, where z is height."""
