@@ -201,7 +201,7 @@ def simulated(name: str, settings: RoomSettings) -> Recording:
 
 def rendered(name: str, settings: RoomSettings) -> Iterator[Recording]:
     """A room's pictures through the demo's networks, or nothing without the appearance model."""
-    if not (weights := models_folder() / appearance.FILE_NAME).exists():
+    if not (weights := models_folder() / appearance.WEIGHTS.file_name).exists():
         print(f"Left out: {name}, which needs {weights}\n")
         return
     room, embedder = simulate(settings), appearance.Embedder(weights, threads=1)

@@ -35,7 +35,7 @@ from scrubtrack_operators.perception.camera_state import CameraState
 from scrubtrack_operators.perception.catalogue import DEMO_MODELS, ModelFiles, locate
 from scrubtrack_operators.perception.imaging import Boxes
 from scrubtrack_operators.perception.pipeline import Perception
-from scrubtrack_operators.perception.presets import PRESETS, default_models
+from scrubtrack_operators.perception.presets import PUBLISHED, default_models
 from scrubtrack_operators.perception.settings import PerceptionSettings
 from scrubtrack_operators.simulation.film import write_video
 from scrubtrack_operators.simulation.recording import simulate
@@ -103,30 +103,30 @@ def batches(trial, video):
     return feed.batches(trial.settings.frames_at_once(trial.device), trial.threads)
 
 
-def watch_all(perception, trial, videos, stopwatch=None):
+def run_all(perception, trial, videos, stopwatch=None):
     """Frames, crops and seconds."""
     stage = (stopwatch or Stopwatch("cpu")).stage
     frames, crops, began_s = 0, 0, time.perf_counter()
     for video in videos:
-        watch = CameraState(trial.settings)
+        state = CameraState(trial.settings)
         with stage("decoding"):
             for pictures in batches(trial, video):
                 with stage("the rest"):
-                    crops += len(perception.step(pictures, watch))
+                    crops += len(perception.step(pictures, state))
                 frames += len(pictures)
     return frames, crops, time.perf_counter() - began_s
 
 
 def ours(trial):
     perception = load(trial)
-    watch_all(perception, trial, trial.videos[:1])  # to meet the shapes, and compile for them
-    frames, crops, seconds = watch_all(perception, trial, trial.videos)
+    run_all(perception, trial, trial.videos[:1])  # to meet the shapes, and compile for them
+    frames, crops, seconds = run_all(perception, trial, trial.videos)
 
     stopwatch = Stopwatch(trial.device)  # in a pass of its own, since it makes a GPU wait
     for name, operator in (("detector", perception.detect), ("pose net", perception.estimate)):
         forward = stopwatch.stage(name)(operator.network.forward)
         operator.network = replace(operator.network, forward=forward)
-    *_, staged_s = watch_all(perception, trial, trial.videos, stopwatch)
+    *_, staged_s = run_all(perception, trial, trial.videos, stopwatch)
     networks_s = stopwatch.seconds["detector"] + stopwatch.seconds["pose net"]
     return speed(frames, crops, seconds) | {
         "devices": perception.devices,
@@ -223,7 +223,7 @@ def settle(detector):
 
 
 def random_weights(name, folder):
-    role, base = PRESETS[name].role, PRESETS[name].config
+    role, base = PUBLISHED[name].role, PUBLISHED[name].config
     config, weights = folder / f"{name}.py", folder / f"{name}.pth"
     config.write_text(f"_base_ = {base!r}\n")
     weights.touch()
@@ -255,9 +255,9 @@ def presets(arguments, folder):
 
 def one_of_several(trial, together):
     perception = load(trial)
-    watch_all(perception, trial, trial.videos)
+    run_all(perception, trial, trial.videos)
     together.wait()
-    frames, _, seconds = watch_all(perception, trial, trial.videos)
+    frames, _, seconds = run_all(perception, trial, trial.videos)
     return frames, seconds
 
 
@@ -276,10 +276,10 @@ def memory(arguments, folder):
     video, settings = rendered(folder / "short.mp4", 640, duration_s=20), PerceptionSettings()
     detector, pose = (locate(name, role, folder) for role, name in DEMO_MODELS.items())
     trial = Trial(detector, pose, [video], arguments.device, arguments.threads, settings)
-    perception, watch, sizes_mb = load(trial), CameraState(settings), {}
+    perception, state, sizes_mb = load(trial), CameraState(settings), {}
     for start_s in range(0, 240, 20):
         for pictures in batches(trial, video):
-            perception.step(replace(pictures, time_s=pictures.time_s + start_s), watch)
+            perception.step(replace(pictures, time_s=pictures.time_s + start_s), state)
         sizes_mb[start_s + 20] = round(psutil.Process().memory_info().rss / 1e6)
     return {"mb_by_second": sizes_mb}
 

@@ -139,7 +139,7 @@ def test_mmposes_resnet_trains_with_workers_and_fetches_no_pretraining(few_label
         (
             "detector",
             "mmdet::faster_rcnn/faster-rcnn_r50_fpn_1x_coco.py",
-            "FasterRCNN, not a YOLOX",
+            "FasterRCNN, not a detector",
         ),
         pytest.param(
             "pose",

@@ -1,9 +1,4 @@
-import hashlib
-import socket
-import subprocess
-import sys
 from itertools import combinations
-from pathlib import Path
 
 import av
 import numpy as np
@@ -12,12 +7,11 @@ from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist
 
 from scrubtrack_operators.model.errors import UserError
-from scrubtrack_operators.perception import appearance
-from scrubtrack_operators.perception.appearance import FILE_NAME, Embedder, fetch_weights
+from scrubtrack_operators.perception.appearance import Embedder, fetch_weights
 from tests.shared import shared
 
 # The man and the woman in the first picture of balance_pair: YOLOX's boxes, model-labelled.
-SUBJECTS = {
+PEOPLE = {
     "cam01": [(262, 365, 572, 1155), (539, 784, 961, 1789)],
     "cam02": [(417, 426, 741, 1130), (36, 625, 362, 1476)],
     "cam03": [(477, 420, 801, 1329), (165, 493, 359, 1039)],
@@ -32,67 +26,6 @@ def embedder(pytestconfig):
     except UserError as error:
         pytest.skip(f"needs Hugging Face: {error}")
     return Embedder(weights, threads=1)
-
-
-@pytest.fixture
-def hub(monkeypatch):
-    """Stands in for Hugging Face, and serves what is appended to it. The model is b"weights"."""
-    files = []
-
-    def download(folder):
-        Path(folder, "download").write_bytes(files.pop())
-        return Path(folder, "download")
-
-    monkeypatch.setattr(appearance, "_download", download)
-    monkeypatch.setattr(appearance, "SHA256", hashlib.sha256(b"weights").hexdigest())
-    return files
-
-
-def test_weights_are_downloaded_once(hub, tmp_path):
-    hub += [b"weights"] * 2
-    assert fetch_weights(tmp_path / "new") == fetch_weights(tmp_path / "new")
-    assert [path.name for path in (tmp_path / "new").iterdir()] == [FILE_NAME]
-    assert len(hub) == 1
-
-
-def test_a_wrong_download_is_refused_and_not_kept(hub, tmp_path):
-    hub.append(b"a proxy's page")
-    with pytest.raises(UserError, match="wrong hash"):
-        fetch_weights(tmp_path)
-    assert not list(tmp_path.iterdir())
-
-
-def test_a_damaged_file_is_refused_and_left_alone(tmp_path):
-    (tmp_path / FILE_NAME).write_bytes(b"half")
-    with pytest.raises(UserError, match=f"{FILE_NAME} is damaged"):
-        fetch_weights(tmp_path)
-    assert (tmp_path / FILE_NAME).read_bytes() == b"half"
-
-
-def test_without_a_network_the_error_says_how_to_supply_the_file(tmp_path):
-    script = f"""
-import pathlib, sys
-from {appearance.__name__} import UserError, fetch_weights
-try:
-    fetch_weights(pathlib.Path(sys.argv[1]))
-except UserError as error:
-    from huggingface_hub.constants import HF_HUB_DISABLE_TELEMETRY
-    print(error, HF_HUB_DISABLE_TELEMETRY, "torch" in sys.modules)
-"""
-    with socket.socket() as deaf:
-        deaf.bind(("127.0.0.1", 0))
-        offline = {
-            "HF_ENDPOINT": f"http://127.0.0.1:{deaf.getsockname()[1]}",
-            "HF_HOME": str(tmp_path / "home"),
-        }
-        command = [sys.executable, "-c", script, tmp_path]
-        done = subprocess.run(command, env=offline, text=True, capture_output=True, check=True)
-    said = done.stdout
-    *message, telemetry_off, torch_loaded = said.split()
-    assert "Retrying" not in done.stderr
-    assert str(tmp_path / FILE_NAME) in message
-    assert "scrubtrack models fetch resnet18 --to FOLDER" in said
-    assert (telemetry_off, torch_loaded) == ("True", "False")
 
 
 def test_a_file_that_is_not_the_model_is_refused(tmp_path):
@@ -113,7 +46,7 @@ def test_an_embedding_is_a_unit_vector_of_its_own_pixels_or_nan(embedder):
 
 def test_real_people_are_told_apart_between_every_two_cameras(embedder):
     embeddings = []
-    for camera, boxes in SUBJECTS.items():
+    for camera, boxes in PEOPLE.items():
         with av.open(shared(f"data/balance_pair/{camera}.mp4")) as video:
             picture = next(video.decode(video=0)).to_ndarray(format="bgr24")
         embeddings.append(embedder.embed(picture, np.array(boxes, float)))

@@ -6,7 +6,7 @@ import pytest
 
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.perception.catalogue import locate
-from scrubtrack_operators.perception.presets import PRESETS
+from scrubtrack_operators.perception.presets import PUBLISHED
 
 
 @pytest.fixture(autouse=True)
@@ -23,7 +23,7 @@ def models(tmp_path, monkeypatch):
     [
         ("net.onnx", ["net.onnx"], False),
         ("net.py,net.pth", ["net.py", "base.py", "net.pth"], True),
-        ("yolox-x", [f"cache/{PRESETS['yolox-x'].file_name}"], True),
+        ("yolox-x", [f"cache/{PUBLISHED['yolox-x'].file_name}"], True),
     ],
 )
 def test_a_located_model_can_be_sent_elsewhere(tmp_path, monkeypatch, name, paths, uses_gpu):
@@ -59,8 +59,8 @@ def test_the_digest_ignores_where_a_model_lies():
 
 
 def test_presets_have_digests_of_their_own_without_their_files():
-    digests = {locate(name, preset.role, Path()).digest() for name, preset in PRESETS.items()}
-    assert len(digests) == len(PRESETS)
+    digests = {locate(name, preset.role, Path()).digest() for name, preset in PUBLISHED.items()}
+    assert len(digests) == len(PUBLISHED)
 
 
 @pytest.mark.parametrize(

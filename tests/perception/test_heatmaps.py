@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from scrubtrack_operators.perception.heatmaps import find_peaks
+from scrubtrack_operators.perception.codecs.heatmaps import find_peaks
 
 
 def gaussians(centres, height=0.8):

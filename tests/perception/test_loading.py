@@ -47,7 +47,9 @@ def test_a_changed_model_is_exported_anew(cache, tmp_path):
     before = load_detector(locate(f"{config},{weights}", "detector", Path()), FULL, "cpu", 1)
     config.write_text(config.read_text() + 'model["data_preprocessor"]["bgr_to_rgb"] = True\n')
     after = load_detector(locate(f"{config},{weights}", "detector", Path()), FULL, "cpu", 1)
-    assert agreement.difference(agreement.answer(after), agreement.answer(before)) > 0.01
+    assert (
+        agreement.difference(agreement.sample_output(after), agreement.sample_output(before)) > 0.01
+    )
 
 
 def test_torch_runs_what_cannot_be_exported_or_kept(cache, monkeypatch):

@@ -16,13 +16,14 @@ from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.skeleton import UPPER_BODY_9
 from scrubtrack_operators.perception.backends.openmmlab import (
     configs,
-    hrnet,
     load_detector,
     load_pose,
     workarounds,
 )
+from scrubtrack_operators.perception.backends.openmmlab.architectures import hrnet
 from scrubtrack_operators.perception.catalogue import locate
-from scrubtrack_operators.perception.presets import PRESETS, default_models, sha256
+from scrubtrack_operators.perception.downloads import sha256
+from scrubtrack_operators.perception.presets import PUBLISHED, default_models
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning:mmdet")
 
@@ -56,20 +57,20 @@ def official(tmp_path_factory):
     folder, built = tmp_path_factory.mktemp("presets"), {}
     torch.manual_seed(0)
     for name in default_models(gpu=True) + default_models(gpu=False):
-        files = locate(name, PRESETS[name].role, folder)
+        files = locate(name, PUBLISHED[name].role, folder)
         network = configs.build(
-            files.preset.config.split("::")[0], configs.read_config(files).model
+            files.published.config.split("::")[0], configs.read_config(files).model
         )
         # Published checkpoints come in both of torch's formats.
         save_as_mmengine(network, files.weights, _use_new_zipfile_serialization="w48" in name)
-        preset = replace(files.preset, sha256_prefix=sha256(files.weights)[:8])
-        built[name] = replace(files, preset=preset), network if preset.role == "pose" else None
+        preset = replace(files.published, sha256_prefix=sha256(files.weights)[:8])
+        built[name] = replace(files, published=preset), network if preset.role == "pose" else None
     yield built
     for files, _ in built.values():
         files.weights.unlink()
 
 
-@pytest.mark.parametrize("name", hrnet.PRESET_WIDTHS)
+@pytest.mark.parametrize("name", hrnet.HRNet.published)
 def test_our_hrnet_is_mmposes(official, name):
     files, theirs = official[name]
     config = configs.read_config(files)
@@ -81,7 +82,7 @@ def test_our_hrnet_is_mmposes(official, name):
         expected = theirs(theirs.data_preprocessor(batch)["inputs"], None, mode="tensor").numpy()
     np.testing.assert_array_equal(ours(bgr), expected)
     assert np.abs(ours(255 - bgr) - expected).max() > 1e-3, "the picture made no difference"
-    assert (ours.size, ours.decoding) == (config.codec.input_size, "quarter")
+    assert (ours.size, ours.codec.decoding) == (config.codec.input_size, "quarter")
     assert not theirs.head.decoder.unbiased
 
 
@@ -92,7 +93,7 @@ import pickle, sys
 sys.modules["mmpose"] = None
 import numpy as np
 from scrubtrack_operators.model.pictures import Pictures
-from scrubtrack_operators.perception.pipeline import Perception, PerceptionSettings, Watch
+from scrubtrack_operators.perception.pipeline import Perception, PerceptionSettings, CameraState
 anything = 1e-9
 settings = PerceptionSettings(
     detector_size_px=64, person_score=anything, tracked_score=anything, max_people=1,
@@ -101,7 +102,7 @@ settings = PerceptionSettings(
 picture = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
 for pair, device in zip(pickle.load(sys.stdin.buffer), ("cpu:0", "cpu")):
     perception = Perception(*pair, settings, device=device, threads=1)
-    found = perception.step(Pictures.at_rate([picture], 25), Watch(settings))
+    found = perception.step(Pictures.at_rate([picture], 25), CameraState(settings))
     print(perception.devices, found.xy.shape)
 """
     pairs = [[official[name][0] for name in default_models(gpu)] for gpu in (True, False)]
@@ -198,8 +199,8 @@ def test_a_checkpoint_with_other_objects_in_it_is_not_unpickled(own):
     ("load", "base", "message"),
     [
         (load_detector, "mmdet::faster_rcnn/faster-rcnn_r50_fpn_1x_coco.py", "FasterRCNN, not"),
-        (load_detector, PRESETS["hrnet-w32"].config, "Give it as --pose"),
-        (load_pose, PRESETS["yolox-s"].config, "Give it as --detector"),
+        (load_detector, PUBLISHED["hrnet-w32"].config, "Give it as --pose"),
+        (load_pose, PUBLISHED["yolox-s"].config, "Give it as --detector"),
         (load_pose, f"{POSE_CONFIGS}/rtmpose/coco/rtmpose-m_8xb256-420e_coco-256x192.py", "RTMCC"),
         (load_pose, "absent.py", "can't be used.*absent.py"),
     ],

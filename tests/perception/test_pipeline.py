@@ -34,7 +34,7 @@ def film(bgr):
 WALK = film([draw((640, 360), *people) for people in zip(JOINTS, BOXES, strict=True)])
 
 
-def watch(perception, pictures=WALK):
+def perceive(perception, pictures=WALK):
     return perception.step(pictures, CameraState(PerceptionSettings(detect_every_s=0)))
 
 
@@ -44,7 +44,7 @@ def left_to_right(found):
 
 def test_people_are_found_where_they_were_drawn_from_their_first_picture(load):
     perception = load()
-    found = left_to_right(watch(perception))
+    found = left_to_right(perceive(perception))
     assert perception.skeleton == COCO_17
     assert perception.devices == "detector on cpu (ONNX Runtime), pose on cpu (ONNX Runtime)"
     assert found.frame.tolist() == np.repeat(WALK.frame, 2).tolist()
@@ -59,20 +59,20 @@ def test_people_are_found_where_they_were_drawn_from_their_first_picture(load):
 def test_pixels_are_the_pictures_own_at_any_size(load, size, detector_size_px):
     box = np.round(np.array([0.3, 0.1, 0.7, 0.9]) * np.tile(size, 2))
     picture = draw(size, [stand_in(box)], [box], dot_px=size[1] / 70)
-    found = watch(load(detector_size_px=detector_size_px), film([picture]))
+    found = perceive(load(detector_size_px=detector_size_px), film([picture]))
     np.testing.assert_allclose(found.box, [box], atol=max(size) / 300)
     np.testing.assert_allclose(found.xy, [stand_in(box)], atol=size[1] / 200)
 
 
 @pytest.mark.parametrize("count", [0, 3])
 def test_an_empty_room_gives_no_rows(load, count):
-    assert_identical(watch(load(), film([draw((64, 48))] * count)), Detections.empty(17))
+    assert_identical(perceive(load(), film([draw((64, 48))] * count)), Detections.empty(17))
 
 
 def test_a_hidden_joint_is_missing(load):
     joints = stand_in(STARTS[0])
     joints[9] = np.nan
-    found = watch(load(), film([draw((640, 360), [joints])]))
+    found = perceive(load(), film([draw((640, 360), [joints])]))
     assert np.flatnonzero(np.isnan(found.xy[0, :, 0])).tolist() == [9]
     assert np.flatnonzero(found.confidence[0] == 0).tolist() == [9]
 
@@ -80,21 +80,21 @@ def test_a_hidden_joint_is_missing(load):
 def test_poor_boxes_without_a_track_and_boxes_beyond_the_limit_are_dropped(load):
     settings = PerceptionSettings(person_score=0.95)
     assert len(load(person_score=0.95).step(WALK, CameraState(settings))) == 0
-    assert len(watch(load(max_people=1))) == FRAMES
+    assert len(perceive(load(max_people=1))) == FRAMES
 
 
 def test_another_process_gives_the_same_bits_without_torch(load, tmp_path):
-    expected = watch(load())
+    expected = perceive(load())
     script = """
 import pickle, sys
 from pathlib import Path
 from scrubtrack_operators.perception import catalogue, presets, settings
 assert not {"onnxruntime", "trackers", "pooch"} & set(sys.modules)
-from scrubtrack_operators.perception.pipeline import Perception, Watch
+from scrubtrack_operators.perception.pipeline import Perception, CameraState
 files = [catalogue.locate(f"{role}.onnx", role, Path()) for role in ("detector", "pose")]
 defaults = settings.PerceptionSettings(detect_every_s=0)
 perception = Perception(*files, defaults, device="cpu", threads=1)
-found = perception.step(pickle.load(sys.stdin.buffer), Watch(defaults))
+found = perception.step(pickle.load(sys.stdin.buffer), CameraState(defaults))
 assert not {"torch", "mmengine", "mmdet", "mmpose", "ray"} & set(sys.modules)
 pickle.dump(found, sys.stdout.buffer)
 """
@@ -107,7 +107,7 @@ pickle.dump(found, sys.stdout.buffer)
 def test_exports_of_fixed_batch_and_size_give_the_same(load, tmp_path, batch):
     detector = write_detector(tmp_path / "d.onnx", batch=batch, fixed_size=True)
     pose = write_pose(tmp_path / "p.onnx", batch=batch)
-    assert_identical(watch(load(detector, pose)), watch(load()))
+    assert_identical(perceive(load(detector, pose)), perceive(load()))
     with pytest.raises(UserError, match=r"d\.onnx takes only 320×320.*detector_size_px is 640"):
         load(detector, detector_size_px=640)
 
@@ -156,7 +156,7 @@ def test_the_model_or_a_setting_names_the_joints(load, tmp_path, joints, setting
     perception = load(pose=write_pose(tmp_path / "p.onnx", joints=joints), skeleton=setting)
     drawn = stand_in(STARTS[0], joints=9)
     assert perception.skeleton == UPPER_BODY_9
-    found = watch(perception, film([draw((640, 360), [drawn])]))
+    found = perceive(perception, film([draw((640, 360), [drawn])]))
     np.testing.assert_allclose(found.xy, [drawn], atol=1)
 
 

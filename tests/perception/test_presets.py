@@ -9,7 +9,8 @@ from importlib.metadata import distribution
 import pytest
 
 from scrubtrack_operators.model.errors import UserError
-from scrubtrack_operators.perception.presets import PRESETS, default_models, fetch
+from scrubtrack_operators.perception.downloads import fetch
+from scrubtrack_operators.perception.presets import PUBLISHED, default_models
 
 WEIGHTS = bytes(range(256)) * 8000
 
@@ -17,7 +18,7 @@ WEIGHTS = bytes(range(256)) * 8000
 def preset_at(port, file_name="good.pth"):
     prefix = hashlib.sha256(WEIGHTS).hexdigest()[:8]
     url = f"http://127.0.0.1:{port}/{file_name}"
-    return replace(PRESETS["yolox-s"], url=url, sha256_prefix=prefix)
+    return replace(PUBLISHED["yolox-s"], url=url, file_name=file_name, sha256_prefix=prefix)
 
 
 def visible(folder):
@@ -60,7 +61,7 @@ def unreachable():
         yield preset_at(deaf.getsockname()[1])
 
 
-@pytest.mark.parametrize("preset", PRESETS.values(), ids=PRESETS)
+@pytest.mark.parametrize("preset", PUBLISHED.values(), ids=PUBLISHED)
 def test_a_preset_is_what_its_package_lists(preset):
     yaml = pytest.importorskip("yaml")
     package, _, path = preset.config.partition("::")
@@ -76,7 +77,7 @@ def test_a_preset_is_what_its_package_lists(preset):
 
 @pytest.mark.parametrize("gpu", [False, True])
 def test_the_defaults_are_a_detector_and_a_pose_model(gpu):
-    assert [PRESETS[name].role for name in default_models(gpu)] == ["detector", "pose"]
+    assert [PUBLISHED[name].role for name in default_models(gpu)] == ["detector", "pose"]
 
 
 def test_many_fetches_at_once_download_once(server, tmp_path):

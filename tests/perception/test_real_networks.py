@@ -27,7 +27,7 @@ def model(role, *names):
     return locate(",".join(str(shared("models") / name) for name in names), role, Path())
 
 
-def watch(detector, pose, bgr, device="cpu", **settings):
+def perceive(detector, pose, bgr, device="cpu", **settings):
     settings = PerceptionSettings(**settings)
     perception = Perception(detector, pose, settings, device=device, threads=1)
     pictures = Pictures.at_rate(bgr, 60)
@@ -62,7 +62,7 @@ def onnx_pair():
 
 @pytest.fixture(scope="module")
 def by_onnx(onnx_pair, stills):
-    return watch(*onnx_pair, stills, **EXACT)
+    return perceive(*onnx_pair, stills, **EXACT)
 
 
 def test_boxes_are_those_of_inference_detector(stills, monkeypatch):
@@ -131,7 +131,7 @@ def test_the_backends_agree(stills, by_onnx):
     detector = model("detector", "yolox_nano_mmdet.py", "yolox_nano_mmdet.pth")
     pose = model("pose", "tinypose_mmpose.py", "tinypose_mmpose.pth")
     exported, as_on_a_gpu = (
-        watch(detector, pose, stills, device, detector_size_px=640, **EXACT)
+        perceive(detector, pose, stills, device, detector_size_px=640, **EXACT)
         for device in ("cpu", "cpu:0")
     )
     np.testing.assert_allclose(exported.box, by_onnx.box, atol=0.1)
@@ -142,6 +142,6 @@ def test_the_backends_agree(stills, by_onnx):
 
 
 def test_three_people_are_three_steady_tracks(onnx_pair):
-    found = watch(*onnx_pair, frames("cam01", 16))
+    found = perceive(*onnx_pair, frames("cam01", 16))
     assert np.bincount(found.frame).tolist() == [3] * 16
     assert np.bincount(found.track[found.frame >= 12]).tolist() == [4, 4, 4]

@@ -39,7 +39,7 @@ def spy_on(perception):
     return shapes
 
 
-def test_boxes_follow_the_poses_between_five_looks_a_second(load):
+def test_boxes_follow_the_poses_between_five_detections_a_second(load):
     perception = load()
     shapes = spy_on(perception)
 
@@ -53,7 +53,9 @@ def test_boxes_follow_the_poses_between_five_looks_a_second(load):
 
 
 @pytest.mark.parametrize("fps", [2, 5, 7, 12, 25, 60])
-def test_who_enters_a_still_room_is_found_within_a_look_and_who_leaves_is_gone(load, fps):
+def test_who_enters_a_still_room_is_found_within_a_detection_interval_and_who_leaves_is_gone(
+    load, fps
+):
     present = range(fps + 1, fps + 1 + max(fps // 2, 2))
 
     found = load().step(film(present.stop + 4, present, fps), CameraState(DEFAULTS))
@@ -63,10 +65,10 @@ def test_who_enters_a_still_room_is_found_within_a_look_and_who_leaves_is_gone(l
 
 
 def test_a_detector_that_takes_batches_rests_too(load):
-    perception, watch, pictures = load(), CameraState(DEFAULTS), film(25, range(0), fps=5)
-    perception.step(pictures[:1], watch)
+    perception, state, pictures = load(), CameraState(DEFAULTS), film(25, range(0), fps=5)
+    perception.step(pictures[:1], state)
     perception.detect.batcher.size, shapes = 16, spy_on(perception)
-    perception.step(pictures[1:], watch)
+    perception.step(pictures[1:], state)
     assert len(shapes) == 2  # at 2 and 4 s
 
 
@@ -86,9 +88,9 @@ def test_somebody_motionless_is_never_skipped(load):
 
 
 def test_a_checkpoint_holds_no_pixels(load):
-    watch = CameraState(DEFAULTS)
-    load().step(film(3, range(0)), watch)
-    saved = np.load(io.BytesIO(watch.to_bytes()))
+    state = CameraState(DEFAULTS)
+    load().step(film(3, range(0)), state)
+    saved = np.load(io.BytesIO(state.to_bytes()))
     assert max(saved[name].size for name in saved) < 200
 
 
@@ -99,10 +101,10 @@ def test_neither_batches_nor_checkpoints_change_anything(load):
     @settings(max_examples=8)
     @given(st.lists(st.integers(0, 16), min_size=1, max_size=5))
     def check(cuts):
-        edges, watch, parts = [0, *sorted(cuts), 16], CameraState(DEFAULTS), []
+        edges, state, parts = [0, *sorted(cuts), 16], CameraState(DEFAULTS), []
         for rows in map(slice, edges, edges[1:]):
-            parts.append(perception.step(pictures[rows], watch))
-            watch = CameraState.from_bytes(watch.to_bytes(), DEFAULTS)
+            parts.append(perception.step(pictures[rows], state))
+            state = CameraState.from_bytes(state.to_bytes(), DEFAULTS)
         assert_identical(Detections.concatenate(parts), expected)
 
     check()

@@ -82,20 +82,23 @@ def test_scaling_and_cropping_are_opencvs(seed):
 
 
 @given(SEEDS, st.sampled_from([0.2, 0.6, 1.0]))
-def test_suppression_and_summits_are_the_hosts(seed, least_score):
+def test_suppression_and_peaks_are_the_hosts(seed, least_score):
     random = np.random.default_rng(seed)
     outputs = random.random((3, 200, 7), np.float32)
     outputs[..., 2:4] *= 2
     outputs[0, :5, 0], outputs[1, 7, 4] = np.nan, np.nan
     anchors = np.float32(np.c_[random.integers(0, 12, (200, 2)), random.choice([8, 16], 200)])
-    sieve = DecodeParams(anchors, 1, least_score, 0.45)
-    ours = TENSORS.boxes(torch.tensor(outputs, device=DEVICE), sieve)
-    for own, expected in zip(ours, HOST.boxes(outputs, sieve), strict=True):
+    params = DecodeParams(anchors, 1, least_score, 0.45)
+    ours = TENSORS.boxes(torch.tensor(outputs, device=DEVICE), params)
+    for own, expected in zip(ours, HOST.boxes(outputs, params), strict=True):
         np.testing.assert_array_equal(own.score, expected.score)
         np.testing.assert_allclose(own.xyxy, expected.xyxy, atol=1e-3)
 
     maps = random.random((9, 8, 6), np.float32)
-    ours, expected = TENSORS.summits(torch.tensor(maps, device=DEVICE), 3), HOST.summits(maps, 3)
+    ours, expected = (
+        TENSORS.heatmap_peaks(torch.tensor(maps, device=DEVICE), 3),
+        HOST.heatmap_peaks(maps, 3),
+    )
     np.testing.assert_array_equal(ours.cell, expected.cell)
     np.testing.assert_array_equal(ours.around, expected.around)
 
@@ -143,7 +146,7 @@ def test_batches_span_pictures_have_few_shapes_and_halve_when_memory_runs_out(pi
 
     perception.estimate.network.forward.module.register_forward_pre_hook(cramped)
     expected = step(perception, pictures)
-    assert len(batches) == 2, "the looks, and then the pictures after them"
+    assert len(batches) == 2, "the detection frames, and then the pictures after them"
     assert set(batches) <= {8, 16}
 
     room = 2

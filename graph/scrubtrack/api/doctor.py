@@ -16,7 +16,8 @@ from scrubtrack.planning.models import models_folder
 from scrubtrack.store.paths import Address, StoragePath, staging
 from scrubtrack.version import VERSION
 from scrubtrack_operators.model.errors import UserError
-from scrubtrack_operators.perception.presets import PRESETS, default_models, verify
+from scrubtrack_operators.perception.downloads import verify
+from scrubtrack_operators.perception.presets import PUBLISHED, default_models
 
 _LIBRARIES = ("ray", "torch", "mmdet", "onnxruntime", "av", "numba", "pyarrow")
 
@@ -42,19 +43,19 @@ def doctor(
     readable, writable = (StoragePath.parse(each) if each else None for each in (archive, out))
     with (
         closing(Connection(address)) as connection,
-        staging(writable or StoragePath.parse(".")) as sign,
+        staging(writable or StoragePath.parse(".")) as marker,
     ):
         if writable:
-            _leave_sign(sign)
+            _write_marker(marker)
         connection.open()
         from scrubtrack.executors.ray.nodes import live_nodes, on_nodes
 
         findings = []
-        examine = partial(
-            _examine, _versions(), models_folder(models), readable, sign if writable else None
+        check_node = partial(
+            _check_node, _versions(), models_folder(models), readable, marker if writable else None
         )
         nodes = live_nodes()
-        calls = {node_id: partial(examine, node.gpus) for node_id, node in nodes.items()}
+        calls = {node_id: partial(check_node, node.gpus) for node_id, node in nodes.items()}
         for node_id, answer in on_nodes(calls).items():
             if isinstance(answer, Exception):
                 answer = [NodeFinding(node_id[:8], "scrubtrack", "fault", str(answer))]
@@ -62,16 +63,16 @@ def doctor(
         return findings
 
 
-def _leave_sign(sign: StoragePath) -> None:
+def _write_marker(marker: StoragePath) -> None:
     """A file by which a node can tell the shared OUT from a folder of its own."""
     try:
-        sign.write(b"")
+        marker.write(b"")
     except OSError as error:
-        raise UserError(f"{sign.parents[0]} can't be written: {error}") from None
+        raise UserError(f"{marker.parents[0]} can't be written: {error}") from None
 
 
-def _examine(
-    drivers: str, models: Path, archive: StoragePath | None, sign: StoragePath | None, gpus: float
+def _check_node(
+    drivers: str, models: Path, archive: StoragePath | None, marker: StoragePath | None, gpus: float
 ) -> list[NodeFinding]:
     checks: dict[str, Callable[[], str]] = {
         "versions": partial(_same_versions, drivers),
@@ -80,8 +81,8 @@ def _examine(
     }
     if archive:
         checks["ARCHIVE"] = partial(_readable, archive)
-    if sign:
-        checks["OUT"] = partial(_shared, sign)
+    if marker:
+        checks["OUT"] = partial(_shared, marker)
     return list(_findings(checks))
 
 
@@ -123,7 +124,7 @@ def _gpus(offered: float) -> str:
 
 def _weights(folder: Path, names: Sequence[str]) -> str:
     for name in names:
-        verify(PRESETS[name], folder / PRESETS[name].file_name)
+        verify(PUBLISHED[name], folder / PUBLISHED[name].file_name)
     return f"{' and '.join(names)} are in {folder}"
 
 
@@ -134,9 +135,9 @@ def _readable(archive: StoragePath) -> str:
     return f"{archive} has {len(listing.folders)} folder(s) and {len(listing.files)} file(s)"
 
 
-def _shared(sign: StoragePath) -> str:
-    out = sign.parents[0]
-    if not sign.exists():
+def _shared(marker: StoragePath) -> str:
+    out = marker.parents[0]
+    if not marker.exists():
         raise UserError(f"{out} is not the driver's. Mount it at the same path on every node.")
     with staging(out) as trial:
         trial.write(b"")

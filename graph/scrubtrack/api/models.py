@@ -10,9 +10,10 @@ from scrubtrack.store.paths import Address, StoragePath
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.perception import appearance
 from scrubtrack_operators.perception.catalogue import DEMO_MODELS, locate
-from scrubtrack_operators.perception.presets import PRESETS, Role, default_models, fetch
+from scrubtrack_operators.perception.downloads import Download, fetch
+from scrubtrack_operators.perception.presets import PUBLISHED, Role, default_models
 
-_APPEARANCE = "resnet18"
+_DOWNLOADS: dict[str, Download] = {**PUBLISHED, appearance.WEIGHTS.name: appearance.WEIGHTS}
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,9 @@ def list_models(folder: str | os.PathLike[str] | None = None) -> list[KnownModel
     devices = dict.fromkeys(default_models(gpu=False), "CPU")
     devices |= dict.fromkeys(default_models(gpu=True), "GPU")
     rows: list[tuple[str, str, float | None, Path]] = [
-        (each.name, each.role, each.coco_ap, cache / each.file_name) for each in PRESETS.values()
+        (each.name, each.role, each.coco_ap, cache / each.file_name) for each in PUBLISHED.values()
     ]
-    rows.append((_APPEARANCE, "appearance", None, cache / appearance.FILE_NAME))
+    rows.append((appearance.WEIGHTS.name, "appearance", None, cache / appearance.WEIGHTS.file_name))
     for kind, demo in DEMO_MODELS.items():
         rows.append(
             (demo, f"{kind}, for simulated rooms only", None, locate(demo, kind, cache).weights)
@@ -57,15 +58,12 @@ def fetch_models(
 ) -> list[Path]:
     """Download and verify these models or, given none, the defaults of both kinds of device."""
     names = names or (*default_models(gpu=True), *default_models(gpu=False))
-    for name in set(names) - {*PRESETS, _APPEARANCE}:
+    for name in set(names) - _DOWNLOADS.keys():
         if name in DEMO_MODELS.values():
             raise UserError(f"{name} comes with scrubtrack, so there is nothing to fetch.")
         raise UserError(f"No model is called {name!r}. See `scrubtrack models list`.")
     cache = models_folder(folder)
-    return [
-        fetch(PRESETS[name], cache) if name in PRESETS else appearance.fetch_weights(cache)
-        for name in names
-    ]
+    return [fetch(_DOWNLOADS[name], cache) for name in names]
 
 
 def export_model(

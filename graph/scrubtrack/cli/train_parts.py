@@ -7,7 +7,8 @@ from scrubtrack.cli.display import console, number, say
 from scrubtrack.cli.evaluate import pck_table
 
 if TYPE_CHECKING:
-    from scrubtrack.api.train_parts import CrossValidation, TrainedParts
+    from scrubtrack.api.train_parts import TrainedParts
+    from scrubtrack_operators.training.pictorial.parts_training import CrossValidation
 
 _TITLE = "PCK (%) of {} at α = 0.2, in the labelled boxes"
 

@@ -46,7 +46,7 @@ class CameraTask:
         perception = context.hold(
             (self.detector, self.pose, self.settings), lambda: self._load(context)
         )
-        saved, clock, watch = self._resume()
+        saved, clock, state = self._resume()
         yield saved
         batches = self.feed.batches(
             self.settings.frames_at_once(context.device), context.threads, clock
@@ -55,27 +55,27 @@ class CameraTask:
             began_s = time.process_time()
             clock, found = Clock.empty(), [Detections.empty(len(perception.skeleton))]
             for pictures in batches:
-                people, seen = self._look(perception, pictures, watch)
+                people, times = self._perceive(perception, pictures, state)
                 found.append(people)
-                clock = Clock.concatenate([clock, seen])
+                clock = Clock.concatenate([clock, times])
                 yield saved + len(clock)
                 if len(clock) >= self.checkpoint_frames:
                     break
             last = len(clock) < self.checkpoint_frames
             cpu_s = time.process_time() - began_s
-            checkpoint = CameraCheckpoint(clock, perception.skeleton, watch.to_bytes(), cpu_s)
+            checkpoint = CameraCheckpoint(clock, perception.skeleton, state.to_bytes(), cpu_s)
             self.parts.add(saved, checkpoint, Detections.concatenate(found), last)
             if last:
                 return
             saved += len(clock)
             # Going on from what was stored makes a resumed run the same as this one.
-            watch = watch.from_bytes(checkpoint.tracker, self.settings)
+            state = state.from_bytes(checkpoint.tracker, self.settings)
 
-    def _look(
-        self, perception: "Perception | PartsPerception", pictures: Pictures, watch: "CameraState"
+    def _perceive(
+        self, perception: "Perception | PartsPerception", pictures: Pictures, state: "CameraState"
     ) -> tuple[Detections, Clock]:
         """The people in `pictures`, and which of those could be searched and had depth."""
-        people = perception.step(pictures, watch)
+        people = perception.step(pictures, state)
         has_depth = np.array([depth_of(each) is not None for each in pictures.picture])
         if has_depth.any():
             people = with_depth(people, pictures, self.feed.clip.size)
@@ -92,14 +92,14 @@ class CameraTask:
         return perception
 
     def _resume(self) -> tuple[int, Clock, "CameraState"]:
-        """How many pictures are done, the latest of them, and the watch as they left it."""
+        """How many pictures are done, the latest of them, and the camera's state after them."""
         from scrubtrack_operators.perception.camera_state import CameraState
 
         if chain := self.parts.chain():
             checkpoint = chain[-1].checkpoint()
             with suppress(ValueError):  # another version of the tracker: begin again
-                watch = CameraState.from_bytes(checkpoint.tracker, self.settings)
-                return chain[-1].stop, checkpoint.clock, watch
+                state = CameraState.from_bytes(checkpoint.tracker, self.settings)
+                return chain[-1].stop, checkpoint.clock, state
         return 0, Clock.empty(), CameraState(self.settings)
 
 

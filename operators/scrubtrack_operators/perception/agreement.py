@@ -1,4 +1,4 @@
-"""Whether a network still answers the same in another form."""
+"""Whether a network gives the same output in another runtime or precision."""
 
 import cv2
 import numpy as np
@@ -10,10 +10,10 @@ from scrubtrack_operators.perception.network import Network
 HALF_TOLERANCE = 0.1
 
 
-def answer(network: Network, pictures: int = 1) -> Floats:
-    """Its output for smooth blotches of colour, which stir every layer."""
-    blotches = np.random.default_rng(0).integers(0, 256, (pictures, 12, 12, 3), np.uint8)
-    bgr = [cv2.resize(each, network.size, interpolation=cv2.INTER_CUBIC) for each in blotches]
+def sample_output(network: Network, pictures: int = 1) -> Floats:
+    """Its output for smooth patches of random colour, which activate every layer."""
+    patches = np.random.default_rng(0).integers(0, 256, (pictures, 12, 12, 3), np.uint8)
+    bgr = [cv2.resize(each, network.size, interpolation=cv2.INTER_CUBIC) for each in patches]
     return network.imaging.fetch(network(np.stack(bgr)))
 
 

@@ -14,7 +14,7 @@ from scrubtrack_operators.perception.people import PicturePeople
 from scrubtrack_operators.perception.settings import PerceptionSettings
 from scrubtrack_operators.perception.tracker import BoxTracker
 
-# Stamps jitter, and a look that is due must not wait a whole picture for that.
+# Stamps jitter, and a detection that is due must not wait a whole picture for that.
 _EARLY = 0.95
 # A cell of this grid is about as large as a head, and its mean has next to no noise.
 _THUMBNAIL = (64, 36)
@@ -22,7 +22,7 @@ _STILL_LEVELS = 4
 
 
 class CameraState:
-    """A look is a picture in which people are sought anew. Between looks they are followed.
+    """The detector runs on detection frames. In between, each box follows its pose.
 
     Attributes:
         latest: the people in the latest picture, once there has been one.
@@ -32,22 +32,22 @@ class CameraState:
         self.tracker = BoxTracker(settings)
         self.latest: PicturePeople | None = None
         self._settings = settings
-        self._looked_s = self._detected_s = self._occupied_s = -math.inf
+        self._detection_frame_s = self._detected_s = self._occupied_s = -math.inf
         self._empty_room: Pixels | None = None
 
-    def looks(self, time_s: float) -> bool:
-        """Whether the next picture is a look."""
-        if due := time_s - self._looked_s >= _EARLY * self._settings.detect_every_s:
-            self._looked_s = time_s
+    def is_detection_frame(self, time_s: float) -> bool:
+        """Whether the detector is due at the next picture. Ask once for each picture."""
+        if due := time_s - self._detection_frame_s >= _EARLY * self._settings.detect_every_s:
+            self._detection_frame_s = time_s
         return due
 
     def is_still_empty(self, picture: Picture) -> bool:
-        """Whether this look shows what the detector last found nobody in."""
+        """Whether this picture shows what the detector last found nobody in."""
         if self._empty_room is None:
             return False
         return bool(cv2.absdiff(_thumbnail(picture), self._empty_room).max() <= _STILL_LEVELS)
 
-    def may_rest(self, time_s: float) -> bool:
+    def may_skip(self, time_s: float) -> bool:
         return time_s - self._detected_s < self._settings.skip_empty_s
 
     def detected(self, picture: Picture, time_s: float, *, anybody: bool) -> None:
@@ -59,22 +59,24 @@ class CameraState:
         self._empty_room = _thumbnail(picture) if empty and self._settings.skip_empty_s else None
 
     def to_bytes(self) -> bytes:
-        """What `from_bytes` needs. It holds no pixels, so the look after it is never skipped."""
+        """What `from_bytes` needs. It holds no pixels, so the next detection always runs."""
         people = vars(self.latest) if self.latest is not None else {}
         tracker = np.frombuffer(self.tracker.to_bytes(), np.uint8)
         data = io.BytesIO()
-        np.savez(data, tracker=tracker, times_s=[self._looked_s, self._occupied_s], **people)
+        np.savez(
+            data, tracker=tracker, times_s=[self._detection_frame_s, self._occupied_s], **people
+        )
         return data.getvalue()
 
     @classmethod
     def from_bytes(cls, data: bytes, settings: PerceptionSettings) -> Self:
         """Resume. Raises `ValueError` if `data` is from another version of ByteTrack."""
-        watch, saved = cls(settings), np.load(io.BytesIO(data))
-        watch.tracker = BoxTracker.from_bytes(saved["tracker"].tobytes(), settings)
-        watch._looked_s, watch._occupied_s = saved["times_s"].tolist()
+        state, saved = cls(settings), np.load(io.BytesIO(data))
+        state.tracker = BoxTracker.from_bytes(saved["tracker"].tobytes(), settings)
+        state._detection_frame_s, state._occupied_s = saved["times_s"].tolist()
         if "box" in saved:
-            watch.latest = PicturePeople(*(saved[field.name] for field in fields(PicturePeople)))
-        return watch
+            state.latest = PicturePeople(*(saved[field.name] for field in fields(PicturePeople)))
+        return state
 
 
 def _thumbnail(picture: Picture) -> Pixels:

@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Literal
 
 from scrubtrack_operators.model.errors import UserError
-from scrubtrack_operators.perception.presets import PRESETS, Preset, Role, fetch, sha256
+from scrubtrack_operators.perception.downloads import fetch, sha256
+from scrubtrack_operators.perception.presets import PUBLISHED, PublishedModel, Role
 
 Backend = Literal["onnx", "openmmlab", "parts"]
 
 # These come with the package. They were trained on the simulator, and know nothing of real people.
 DEMO_MODELS: dict[Role, str] = {"detector": "demo-yolox", "pose": "demo-hrnet"}
-NAMED_MODELS = frozenset({*PRESETS, *DEMO_MODELS.values()})
+NAMED_MODELS = frozenset({*PUBLISHED, *DEMO_MODELS.values()})
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class ModelFiles:
     weights: Path
     configs: tuple[Path, ...] = ()
     external_data: tuple[Path, ...] = ()
-    preset: Preset | None = None
+    published: PublishedModel | None = None
 
     @property
     def paths(self) -> tuple[Path, ...]:
@@ -46,17 +47,17 @@ class ModelFiles:
         return self.backend == "openmmlab"
 
     def digest(self) -> str:
-        """A hash of the model's content, wherever it lies. A preset's needs no file."""
-        if self.preset:
-            parts = [self.preset.name, self.preset.sha256_prefix]
+        """A hash of the model's content, wherever it lies. A published one needs no file."""
+        if self.published:
+            parts = [self.published.name, self.published.sha256_prefix]
         else:
             parts = [sha256(path) for path in self.paths]
         return hashlib.sha256(" ".join(parts).encode()).hexdigest()
 
     def ensure(self) -> None:
-        """Download a preset's file if it is absent, and verify it. Other models need nothing."""
-        if self.preset:
-            fetch(self.preset, self.weights.parent)
+        """Download a published file if it is absent, and verify it. Other models need nothing."""
+        if self.published:
+            fetch(self.published, self.weights.parent)
 
 
 class _DemoFiles(ModelFiles):
@@ -83,10 +84,14 @@ def locate(name: str, role: Role, folder: Path) -> ModelFiles:
         return ModelFiles(str(weights), "parts", weights)
     if name == DEMO_MODELS[role]:
         return _demo_files(name)
-    if preset := PRESETS.get(name):
-        if preset.role != role:
-            raise UserError(f"{name} is a {preset.role} model, not a {role} model. {_forms(role)}")
-        return ModelFiles(name, "openmmlab", _absolute(folder) / preset.file_name, preset=preset)
+    if published := PUBLISHED.get(name):
+        if published.role != role:
+            raise UserError(
+                f"{name} is a {published.role} model, not a {role} model. {_forms(role)}"
+            )
+        return ModelFiles(
+            name, "openmmlab", _absolute(folder) / published.file_name, published=published
+        )
     if name.lower().endswith(".onnx"):
         weights = _existing(name, role)
         data = Path(f"{weights}.data")
@@ -100,7 +105,7 @@ def locate(name: str, role: Role, folder: Path) -> ModelFiles:
 
 
 def _forms(role: Role) -> str:
-    presets = ", ".join(name for name, preset in PRESETS.items() if preset.role == role)
+    presets = ", ".join(name for name, published in PUBLISHED.items() if published.role == role)
     files = "an .onnx file, a parts model's .npz" if role == "pose" else "an .onnx file"
     return f"Give a preset ({presets}), {files} or CONFIG.py,CHECKPOINT.pth."
 

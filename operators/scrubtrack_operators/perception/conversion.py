@@ -43,10 +43,10 @@ def convert(files: ModelFiles, role: Role) -> Converted:
         width, height = network.size
         wide = width, max(height - 2 * max(network.strides), max(network.strides))
         network, exported = replace(network, size=wide), replace(exported, size=wide)
-    expected = agreement.answer(network, pictures=2)  # since the export saw one
+    expected = agreement.sample_output(network, pictures=2)  # since the export saw one
     if isinstance(network, DetectorNetwork):
         expected = expected[..., _people_first(network)]
-    difference = agreement.difference(agreement.answer(exported, pictures=2), expected)
+    difference = agreement.difference(agreement.sample_output(exported, pictures=2), expected)
     if not difference <= _TOLERANCE:
         raise UserError(
             f"{files.name} answers otherwise as ONNX, by {difference:.1%} of its largest output, "
@@ -76,8 +76,7 @@ def _export(network: DetectorNetwork | PoseNetwork) -> bytes:
         free["output"] |= {1: "anchors"}
     else:
         module = _Adapted(network, IMAGENET, slice(None))
-        metadata |= {"margin": network.margin, "decoding": network.decoding}
-        metadata |= {"blur_kernel": network.blur_kernel}
+        metadata |= {"margin": network.margin} | network.codec.metadata
         if network.joints:
             metadata["joints"] = ",".join(network.joints)
     file = io.BytesIO()

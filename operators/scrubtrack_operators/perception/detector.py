@@ -38,13 +38,13 @@ class Detector:
         canvas = self._canvas(width, height)
         outputs = network(imaging.letterbox(pictures, (width, height), canvas))
         anchors = _anchors(canvas, network.strides)
-        sieve = DecodeParams(
+        params = DecodeParams(
             anchors, network.person, settings.tracked_score, settings.duplicate_iou
         )
         scale = np.tile(fitted / size, 2).astype(np.float32)
         return [
             Boxes(boxes.xyxy / scale, boxes.score)[: settings.max_people]
-            for boxes in imaging.boxes(outputs, sieve)
+            for boxes in imaging.boxes(outputs, params)
         ]
 
     def _canvas(self, width: int, height: int) -> Size:

@@ -8,7 +8,8 @@ from filelock import FileLock
 
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.perception.catalogue import ModelFiles
-from scrubtrack_operators.perception.presets import Role, sha256
+from scrubtrack_operators.perception.downloads import sha256
+from scrubtrack_operators.perception.presets import Role
 
 # Raised when `conversion` writes something else for the same model.
 _REVISION = 1

@@ -2,15 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
 from scrubtrack_operators.model.arrays import Floats
+from scrubtrack_operators.perception.codecs import Codec
 from scrubtrack_operators.perception.imaging import Batch, Colours, Imaging
 from scrubtrack_operators.perception.imaging.host import HOST
-
-Decoding = Literal["quarter", "dark", "udp"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +48,7 @@ class Network:
 
 @dataclass(frozen=True, kw_only=True)
 class DetectorNetwork(Network):
-    """A YOLOX, whose output is (N, A, 5 + classes): dx, dy, log w, log h, objectness, classes.
+    """YOLOX's form of output: (N, A, 5 + classes) of dx, dy, log w, log h, objectness, classes.
 
     Its A anchors are the cells of a grid for each stride, row by row. Offsets and sizes are in
     cells, and scores lie between 0 and 1.
@@ -67,16 +65,13 @@ class DetectorNetwork(Network):
 
 @dataclass(frozen=True, kw_only=True)
 class PoseNetwork(Network):
-    """A top-down pose net, whose output is (N, J, h, w) heatmaps.
+    """A top-down pose net, whose output `codec` reads.
 
     Attributes:
-        joints: the names of its heatmaps, if the model gives them.
+        joints: the names of its joints, if the model gives them.
         margin: how much larger than a person's box its crops are.
-        decoding: how a peak is placed between cells; see `heatmaps`.
-        blur_kernel: the odd side, in cells, of the blur before "dark" and "udp" decoding.
     """
 
     joints: tuple[str, ...] | None
     margin: float
-    decoding: Decoding
-    blur_kernel: int
+    codec: Codec

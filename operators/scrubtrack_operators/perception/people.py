@@ -24,13 +24,13 @@ class PicturePeople(Rows):
     def carried(self, joints: Keypoints) -> "PicturePeople":
         """These people with the `joints` found in their boxes a picture later.
 
-        A box keeps the detector's size and moves as the surer half of its joints did. A box drawn
-        round the joints would shrink behind a table, and grow over a neighbour.
+        A box keeps the detector's size and moves as the more confident half of its joints did. A
+        box drawn round the joints would shrink behind a table, and grow over a neighbour.
         """
-        sureness = np.minimum(self.confidence, joints.confidence)
-        surer = (sureness > 0) & (sureness >= np.median(sureness, axis=1, keepdims=True))
+        confidence = np.minimum(self.confidence, joints.confidence)
+        confident = (confidence > 0) & (confidence >= np.median(confidence, axis=1, keepdims=True))
         box = self.box.copy()
-        for own, moves, counted in zip(box, joints.xy - self.xy, surer, strict=True):
+        for own, moves, counted in zip(box, joints.xy - self.xy, confident, strict=True):
             if counted.any():
                 own += np.tile(np.median(moves[counted], axis=0), 2)
         stays = joints.confidence.sum(axis=1) > _FADING * self.confidence.sum(axis=1)

@@ -50,73 +50,73 @@ class Perception:
             f"detector on {self.detect.network.device}, pose on {self.estimate.network.device}"
         )
 
-    def step(self, pictures: Pictures, watch: CameraState) -> Detections:
+    def step(self, pictures: Pictures, state: CameraState) -> Detections:
         """The people in a camera's next `pictures`, by frame and then best first.
 
-        A batch that runs out of memory is halved and tried again, and `watch` still sees each
-        picture once. If this raises, `watch` may have moved on: resume from a checkpoint.
+        A batch that runs out of memory is halved and tried again, and `state` still sees each
+        picture once. If this raises, `state` may have moved on: resume from a checkpoint.
         """
         if not pictures:
             return Detections.empty(len(self.skeleton))
-        looks = [slot for slot, time_s in enumerate(pictures.time_s) if watch.looks(time_s)]
-        people = self._sought(pictures, looks, watch)
-        if watch.latest is not None:
-            people[-1] = watch.latest
+        due = [i for i, time_s in enumerate(pictures.time_s) if state.is_detection_frame(time_s)]
+        people = self._detect_people(pictures, due, state)
+        if state.latest is not None:
+            people[-1] = state.latest
         self._follow(pictures, people)
-        in_order = [people[slot] for slot in range(len(pictures))]
-        watch.latest = in_order[-1]
+        in_order = [people[index] for index in range(len(pictures))]
+        state.latest = in_order[-1]
         frame = np.repeat(pictures.frame, [len(own) for own in in_order]).astype(np.int64)
         rows = PicturePeople.concatenate(in_order)
         return Detections(camera=np.zeros(len(rows), np.int32), frame=frame, **vars(rows))
 
-    def _sought(
-        self, pictures: Pictures, looks: list[int], watch: CameraState
+    def _detect_people(
+        self, pictures: Pictures, due: list[int], state: CameraState
     ) -> dict[int, PicturePeople]:
-        """The people of each look, by its position in `pictures`."""
+        """The people of the detection frames `due`, by their index in `pictures`."""
         boxes: dict[int, Boxes] = {}
         tracks: dict[int, Ints] = {}
-        for slot, found in zip(looks, self._boxes(pictures, looks, watch), strict=True):
-            track = watch.tracker.update(found.xyxy, found.score, pictures.time_s[slot])
+        for index, found in zip(due, self._boxes(pictures, due, state), strict=True):
+            track = state.tracker.update(found.xyxy, found.score, pictures.time_s[index])
             # A good box needs no track, or everyone's first pictures would be lost.
             keep = (track != NO_TRACK) | (found.score >= self._person_score)
-            boxes[slot], tracks[slot] = found[keep], track[keep]
-        posed = self._pose(pictures, {slot: own.xyxy for slot, own in boxes.items()})
+            boxes[index], tracks[index] = found[keep], track[keep]
+        posed = self._pose(pictures, {index: own.xyxy for index, own in boxes.items()})
         return {
-            slot: PicturePeople(
-                boxes[slot].score, tracks[slot], boxes[slot].xyxy, own.xy, own.confidence
+            index: PicturePeople(
+                boxes[index].score, tracks[index], boxes[index].xyxy, own.xy, own.confidence
             )
-            for slot, own in posed.items()
+            for index, own in posed.items()
         }
 
-    def _boxes(self, pictures: Pictures, looks: list[int], watch: CameraState) -> Iterator[Boxes]:
+    def _boxes(self, pictures: Pictures, due: list[int], state: CameraState) -> Iterator[Boxes]:
         """The detector runs a batch ahead, but what is skipped does not depend on that."""
         ahead: dict[int, Boxes] = {}
-        for index, slot in enumerate(looks):
-            picture, time_s = pictures.picture[slot], pictures.time_s[slot]
-            still = watch.is_still_empty(picture)
-            if still and watch.may_rest(time_s):
+        for position, index in enumerate(due):
+            picture, time_s = pictures.picture[index], pictures.time_s[index]
+            still = state.is_still_empty(picture)
+            if still and state.may_skip(time_s):
                 yield _NOBODY
                 continue
-            if slot not in ahead:
-                # The looks after a still one will most likely be skipped.
-                batch = looks[index : index + (1 if still else self.detect.batcher.size)]
+            if index not in ahead:
+                # The detection frames after a still one will most likely be skipped.
+                batch = due[position : position + (1 if still else self.detect.batcher.size)]
                 found = self.detect([pictures.picture[each] for each in batch])
                 ahead = dict(zip(batch, found, strict=True))
-            watch.detected(picture, time_s, anybody=len(ahead[slot]) > 0)
-            yield ahead[slot]
+            state.detected(picture, time_s, anybody=len(ahead[index]) > 0)
+            yield ahead[index]
 
     def _follow(self, pictures: Pictures, people: dict[int, PicturePeople]) -> None:
         """Fill in the other pictures. Each needs the one before it, so a batch is one picture
-        further on from every look."""
-        while slots := [s for s in range(len(pictures)) if s not in people and s - 1 in people]:
-            posed = self._pose(pictures, {slot: people[slot - 1].box for slot in slots})
-            people |= {slot: people[slot - 1].carried(own) for slot, own in posed.items()}
+        further on from every detection frame."""
+        while indices := [s for s in range(len(pictures)) if s not in people and s - 1 in people]:
+            posed = self._pose(pictures, {index: people[index - 1].box for index in indices})
+            people |= {index: people[index - 1].carried(own) for index, own in posed.items()}
 
     def _pose(self, pictures: Pictures, boxes: Mapping[int, Floats]) -> dict[int, Keypoints]:
         """The joints in the boxes of several pictures, found in one go."""
         counts = [len(own) for own in boxes.values()]
-        slot = np.repeat(list(boxes), counts)
+        index = np.repeat(list(boxes), counts)
         joints = self.estimate(
-            [pictures.picture[each] for each in slot], np.vstack([_NOBODY.xyxy, *boxes.values()])
+            [pictures.picture[each] for each in index], np.vstack([_NOBODY.xyxy, *boxes.values()])
         )
-        return {each: joints[slot == each] for each in boxes}
+        return {each: joints[index == each] for each in boxes}

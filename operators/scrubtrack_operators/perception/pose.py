@@ -11,7 +11,6 @@ from scrubtrack_operators.model.limits import MAX_JOINTS
 from scrubtrack_operators.model.pictures import Picture
 from scrubtrack_operators.model.skeleton import COCO_17, UPPER_BODY_9, Skeleton
 from scrubtrack_operators.perception.batching import Batcher
-from scrubtrack_operators.perception.heatmaps import find_peaks
 from scrubtrack_operators.perception.imaging import Batch
 from scrubtrack_operators.perception.network import PoseNetwork
 from scrubtrack_operators.perception.settings import PerceptionSettings
@@ -37,11 +36,12 @@ class PoseEstimator:
 
     def __init__(self, network: PoseNetwork, settings: PerceptionSettings) -> None:
         self.network = network
-        self.skeleton = _skeleton(network, settings, _count_heatmaps(network))
+        joints, self._cells = _joints_and_cells(network)
+        self.skeleton = _skeleton(network, settings, joints)
         self._flip_test = settings.flip_test
         self._batcher = Batcher(network, settings.batch_crops)
         # UDP spans a window from the first sample to the last, the others to one beyond the last.
-        self._short_by = int(network.decoding == "udp")
+        self._short_by = int(network.codec.corner_aligned)
 
     def __call__(self, pictures: Sequence[Picture], boxes: Floats) -> Keypoints:
         """The joints of whoever is in each of `boxes` (N, 4), in the matching one of N pictures."""
@@ -55,9 +55,9 @@ class PoseEstimator:
         network, imaging = self.network, self.network.imaging
         corner, extent = self._windows(boxes)
         step = extent / (np.array(network.size) - self._short_by)
-        heatmaps = self._heatmaps(imaging.crop(pictures, corner, step, network.size))
-        peaks, confidence = find_peaks(heatmaps, network.decoding, network.blur_kernel, imaging)
-        cell_px = extent / (np.array([heatmaps.shape[3], heatmaps.shape[2]]) - self._short_by)
+        output = self._output(imaging.crop(pictures, corner, step, network.size))
+        peaks, confidence = network.codec.decode(output, imaging)
+        cell_px = extent / (np.array(self._cells) - self._short_by)
         xy = corner[:, None] + peaks * cell_px[:, None]
         return Keypoints(xy.astype(np.float32), confidence.astype(np.float32))
 
@@ -68,28 +68,25 @@ class PoseEstimator:
         extent = ((high - low) / size).max(axis=1, keepdims=True) * size * self.network.margin
         return (low + high - extent) / 2, extent
 
-    def _heatmaps(self, crops: Batch) -> Batch:
-        heatmaps = self.network(crops)
+    def _output(self, crops: Batch) -> Batch:
+        output = self.network(crops)
         if not self._flip_test:
-            return heatmaps
+            return output
         backwards = list(reversed(range(self.network.size[0])))
         mirrored = self.network(crops[:, :, backwards])[:, list(self.skeleton.mirror)]
-        columns = list(reversed(range(heatmaps.shape[-1])))
-        if not self._short_by:
-            # These cells sit at the left of the pixels they stand for, so a mirror displaces them.
-            columns = columns[:1] + columns[:-1]
-        return (heatmaps + mirrored[..., columns]) / 2
+        return (output + self.network.codec.unmirror(mirrored)) / 2
 
 
-def _count_heatmaps(network: PoseNetwork) -> int:
+def _joints_and_cells(network: PoseNetwork) -> tuple[int, tuple[int, int]]:
     shape = network.probe().shape
-    if len(shape) != 4 or not 1 <= shape[1] <= MAX_JOINTS or min(shape[2:]) < 2:
+    cells = network.codec.cells(shape)
+    if cells is None or not 1 <= shape[1] <= MAX_JOINTS:
         raise UserError(
             f"{network.name} is not a heatmap pose model: expected an output of shape "
             f"(1, joints, height, width), got {shape}. If it is a detector, give it as "
             "--detector. SimCC (RTMPose) and regression heads are not supported."
         )
-    return int(shape[1])
+    return shape[1], cells
 
 
 def _skeleton(network: PoseNetwork, settings: PerceptionSettings, heatmaps: int) -> Skeleton:

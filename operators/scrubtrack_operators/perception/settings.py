@@ -14,11 +14,11 @@ class PerceptionSettings(Section):
     """How people are found, followed and posed in one camera's pictures.
 
     Attributes:
-        fps: about how many pictures a second are looked at; unset, all. Lowering it saves time in
+        fps: about how many pictures a second are used; unset, all. Lowering it saves time in
             proportion, and makes it harder to tell who is who.
         detect_every_s: how often the detector runs; between, boxes follow the poses. Raising it
             saves the detector's time, and finds people later. 0 runs it on every picture.
-        skip_empty_s: how long the detector rests while an empty room's picture stays the same.
+        skip_empty_s: how long the detector is skipped while an empty room's picture stays the same.
             Raising it saves more, and is slower to find somebody motionless whom it missed.
         precision: "half" takes 16-bit floats where the device has them and the network answers
             the same. "full" always takes 32.

@@ -1,11 +1,11 @@
-"""Training mmdet's YOLOX to find one class, people."""
+"""Training an mmdet detector to find one class, people."""
 
 from typing import Any, Literal
 
 import torch
 
 from scrubtrack_operators.model.pictures import Bitmap
-from scrubtrack_operators.perception.backends.openmmlab import configs, workarounds, yolox
+from scrubtrack_operators.perception.backends.openmmlab import configs, detectors, workarounds
 from scrubtrack_operators.perception.backends.openmmlab.checkpoint import Checkpoint
 from scrubtrack_operators.perception.catalogue import ModelFiles
 from scrubtrack_operators.perception.detector import Detector
@@ -18,23 +18,22 @@ from scrubtrack_operators.training.task import Example, Weights, inference_confi
 _EVERY_BOX = PerceptionSettings(
     tracked_score=0.01, duplicate_iou=0.65, max_people=100, pad_to_square=True
 )
-_CLASS_LAYERS = "bbox_head.multi_level_conv_cls."
 _PADDING = {"pad_size_divisor": 32, "pad_value": 114, "batch_augments": None}
 
 
 class DetectorTask:
-    """The `Subject` for the detector that `config` describes."""
+    """The `TrainingTask` for the detector that `config` describes."""
 
     package: Literal["mmdet", "mmpose"] = "mmdet"
 
     def __init__(self, config: configs.Config, files: ModelFiles, labels: LabelSet) -> None:
-        yolox.check_architecture(config["model"], files)
+        self._architecture = detectors.architecture_of(config["model"], files)
         self._classes = configs.dataset_of(config).get("metainfo", {}).get("classes")
         model = configs.plain(config["model"])
         model["bbox_head"]["num_classes"] = 1
         preprocessor = model.get("data_preprocessor") or {"type": "DetDataPreprocessor"}
         model["data_preprocessor"] = preprocessor | _PADDING
-        model["train_cfg"] = model.get("train_cfg") or {"assigner": {"type": "SimOTAAssigner"}}
+        model["train_cfg"] = model.get("train_cfg") or self._architecture.train_cfg
         square = (max(configs.step_of(config, "Resize").get("scale", (640, 640))),) * 2
         resize = {"type": "Resize", "scale": square, "keep_ratio": True}
         self.config = inference_config(config, model, resize)
@@ -64,7 +63,9 @@ class DetectorTask:
         classes = tuple(self._classes or checkpoint.classes)
         person = classes.index("person") if "person" in classes else 0
         return {
-            name: weight[person : person + 1] if name.startswith(_CLASS_LAYERS) else weight
+            name: weight[person : person + 1]
+            if name.startswith(self._architecture.class_layers)
+            else weight
             for name, weight in checkpoint.weights.items()
         }
 
@@ -81,7 +82,7 @@ class DetectorTask:
         return {"img": bgr, "img_shape": bgr.shape[:2], "instances": instances}
 
     def measure(self, files: ModelFiles, labels: LabelSet, device: str, threads: int) -> Precision:
-        detect = Detector(yolox.load_detector(files, device, threads), _EVERY_BOX)
+        detect = Detector(detectors.load_detector(files, device, threads), _EVERY_BOX)
         found = []
         for picture in labels.pictures:
             (boxes,) = detect([Bitmap(picture.read())])

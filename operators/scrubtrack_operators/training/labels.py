@@ -49,9 +49,9 @@ class LabelledPeople(Rows):
         xy = camera.project(xyz)
         inside = np.asarray(((xy >= 0) & (xy <= np.subtract(camera.size, 1))).all(axis=-1))
         # A lens's polynomial can fold points from far outside its view back into the picture.
-        sight = xyz - camera.centre
-        distance_m = np.linalg.norm(sight, axis=-1)
-        cosine = (camera.rays(np.where(inside[..., None], xy, np.nan)) * sight).sum(-1) / distance_m
+        ray = xyz - camera.centre
+        distance_m = np.linalg.norm(ray, axis=-1)
+        cosine = (camera.rays(np.where(inside[..., None], xy, np.nan)) * ray).sum(-1) / distance_m
         xy[inside & (cosine < _SAME_RAY_COSINE)] = np.nan
         inside &= cosine >= _SAME_RAY_COSINE
 
@@ -115,6 +115,9 @@ class LabelSet:
     skeleton: Skeleton
     pictures: tuple[LabelledPicture, ...]
     model_labelled: bool = False
+
+    def __str__(self) -> str:
+        return f"{len(self.pictures):,} pictures of {len(self.recordings)} recording(s)"
 
     @property
     def recordings(self) -> list[str]:

@@ -28,19 +28,19 @@ _JITTER = {
 
 
 class PoseTask:
-    """The `Subject` for the pose model that `config` describes."""
+    """The `TrainingTask` for the pose model that `config` describes."""
 
     package: Literal["mmdet", "mmpose"] = "mmpose"
 
     def __init__(self, config: configs.Config, files: ModelFiles, labels: LabelSet) -> None:
-        topdown.check_architecture(config["model"], files)
+        _, reader = topdown.architecture_of(config["model"], files)
         self._dataset, self._skeleton = configs.dataset_of(config), labels.skeleton
         model = configs.plain(config["model"]) | {"train_cfg": {"compute_acc": False}}
         model.pop("metainfo", None)
         model["head"]["out_channels"] = len(self._skeleton)
         model["head"]["loss"] = {"type": "KeypointMSELoss", "use_target_weight": True}
         codec = model["head"]["decoder"]
-        udp = topdown.decoding_of(codec, files) == "udp"
+        udp = reader.corner_aligned
         margin = configs.step_of(config, "GetBBoxCenterScale").get("padding", 1.25)
         # Without names that tell the sides apart, a mirror would teach the model to swap them.
         sided = any(joint.startswith("left_") for joint in self._skeleton.joints)

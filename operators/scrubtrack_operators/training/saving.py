@@ -14,25 +14,23 @@ from scrubtrack_operators.training.history import History
 from scrubtrack_operators.training.task import TrainingTask, Weights
 
 
-def config_bytes(subject: TrainingTask) -> bytes:
+def config_bytes(task: TrainingTask) -> bytes:
     """A config is Python, so the names that came with the labels go into the checkpoint instead."""
-    lines = (
-        f"{key} = {pformat(value, sort_dicts=False)}\n" for key, value in subject.config.items()
-    )
+    lines = (f"{key} = {pformat(value, sort_dicts=False)}\n" for key, value in task.config.items())
     return "".join(lines).encode()
 
 
-def digest(subject: TrainingTask) -> str:
+def digest(task: TrainingTask) -> str:
     """A hash of the architecture."""
-    return hashlib.sha256(config_bytes(subject)).hexdigest()
+    return hashlib.sha256(config_bytes(task)).hexdigest()
 
 
-def checkpoint_bytes(subject: TrainingTask, weights: Weights, *, half: bool) -> bytes:
+def checkpoint_bytes(task: TrainingTask, weights: Weights, *, half: bool) -> bytes:
     """With `half`, vectors keep their 32 bits, since a variance can overflow 16."""
     stored = {
         name: each.half() if half and each.ndim > 1 else each for name, each in weights.items()
     }
-    return _saved({"meta": {"dataset_meta": subject.dataset_meta}, "state_dict": stored})
+    return _saved({"meta": {"dataset_meta": task.dataset_meta}, "state_dict": stored})
 
 
 def progress_bytes(state: dict[str, Any], history: History) -> bytes:

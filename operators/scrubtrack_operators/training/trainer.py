@@ -1,7 +1,7 @@
 """Gradient descent on an OpenMMLab network, by its own loss and on its package's transforms."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,34 +11,26 @@ from torch.utils.data import DataLoader, Dataset
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.perception.backends.openmmlab import workarounds
 from scrubtrack_operators.perception.backends.openmmlab.checkpoint import Checkpoint
+from scrubtrack_operators.training.hardware import Hardware
 from scrubtrack_operators.training.recipe import Recipe
 from scrubtrack_operators.training.task import Example, TrainingTask, Weights
 
 _LARGEST_GRADIENT = 35.0
 
 
-@dataclass(frozen=True)
-class Hardware:
-    """Where training runs. `workers` are processes that prepare batches; 0 does without."""
-
-    device: str
-    threads: int
-    workers: int
-
-
 class Trainer:
-    """A network and its optimiser. An epoch's chance depends on the seed and its number alone."""
+    """A network and its optimiser. An epoch is decided by the seed and its number alone."""
 
     def __init__(
-        self, subject: TrainingTask, examples: Sequence[Example], recipe: Recipe, hardware: Hardware
+        self, task: TrainingTask, examples: Sequence[Example], recipe: Recipe, hardware: Hardware
     ) -> None:
-        self._subject, self._recipe, self._hardware = subject, recipe, hardware
+        self._task, self._recipe, self._hardware = task, recipe, hardware
         torch.set_num_threads(hardware.threads)
         torch.manual_seed(recipe.seed)
-        self._network = subject.build().to(hardware.device, memory_format=torch.channels_last)
+        self._network = task.build().to(hardware.device, memory_format=torch.channels_last)
         self._optimiser = _optimiser(self._network, recipe)
         self._batches = DataLoader(
-            _Samples(subject, examples),
+            _Samples(task, examples),
             min(recipe.batch, len(examples)),
             shuffle=True,
             drop_last=True,
@@ -55,7 +47,7 @@ class Trainer:
 
     def inherit(self, checkpoint: Checkpoint) -> None:
         """Start from a trained network's weights."""
-        weights = self._subject.inherit(checkpoint, self.weights())
+        weights = self._task.inherit(checkpoint, self.weights())
         replace(checkpoint, weights=weights).load_into(self._network)
 
     def epoch(self, done: int) -> Iterator[float]:
@@ -101,15 +93,15 @@ class Trainer:
 
 
 class _Samples(Dataset[dict[str, Any]]):
-    def __init__(self, subject: TrainingTask, examples: Sequence[Example]) -> None:
-        self._subject, self._examples = subject, examples
-        self._transform = workarounds.transforms(subject.package, subject.train_pipeline)
+    def __init__(self, task: TrainingTask, examples: Sequence[Example]) -> None:
+        self._task, self._examples = task, examples
+        self._transform = workarounds.transforms(task.package, task.train_pipeline)
 
     def __len__(self) -> int:
         return len(self._examples)
 
     def __getitem__(self, index: int) -> dict[str, Any]:
-        return dict(self._transform(self._subject.load(self._examples[index])))
+        return dict(self._transform(self._task.load(self._examples[index])))
 
 
 def _collate(samples: list[dict[str, Any]]) -> dict[str, list[Any]]:

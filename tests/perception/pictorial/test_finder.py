@@ -20,8 +20,8 @@ def training(tmp_path_factory):
     """The model before and after, and the examples that it did not learn from."""
     file = figures.write_labels(tmp_path_factory.mktemp("figures"), pictures=160, recordings=10)
     labels = read_labels([file], joints=True)
-    taught, held_out = (examples_of(part, UPPER_BODY_9) for part in labels.split(0.1))
-    trainer = PartsTrainer(taught, PartsRecipe(descriptors=["hdd"], types=4))
+    training_set, held_out = (examples_of(part, UPPER_BODY_9) for part in labels.split(0.1))
+    trainer = PartsTrainer(training_set, PartsRecipe(descriptors=["hdd"], types=4))
     untrained = trainer.model
     for _ in range(3):
         list(trainer.epoch())

@@ -14,28 +14,28 @@ from ray.core.generated import autoscaler_pb2
 from ray.experimental.internal_kv import _internal_kv_get, internal_kv_get_gcs_client
 
 # Autoscalers look at the demand every five seconds.
-_PATIENCE_S = 30
+_TIMEOUT_S = 30
 
 
 def can_start(resource: str) -> bool | None:
     """Whether a node with `resource`, "CPU" or "GPU", will come; None if the cluster won't say."""
     demand = ray.remote(num_cpus=int(resource == "CPU"), num_gpus=int(resource == "GPU"))
     request = demand(lambda: None).remote()
-    listen = _Verdict(resource).read if is_autoscaler_v2() else _old_verdict
+    read = _AutoscalerDecision(resource).read if is_autoscaler_v2() else _v1_decision
     try:
-        deadline = time.monotonic() + _PATIENCE_S
+        deadline = time.monotonic() + _TIMEOUT_S
         while time.monotonic() < deadline:
             if ray.cluster_resources().get(resource):
                 return True
-            if (verdict := listen()) is not None:
-                return verdict
+            if (decision := read()) is not None:
+                return decision
             time.sleep(0.2)
         return None
     finally:
         ray.cancel(request)
 
 
-class _Verdict:
+class _AutoscalerDecision:
     """The autoscaler's first decision that was made with our request in view."""
 
     def __init__(self, resource: str) -> None:
@@ -44,7 +44,7 @@ class _Verdict:
 
     def read(self) -> bool | None:
         reply = autoscaler_pb2.GetClusterStatusReply.FromString(  # type: ignore[attr-defined]
-            internal_kv_get_gcs_client().get_cluster_status(timeout_s=_PATIENCE_S)
+            internal_kv_get_gcs_client().get_cluster_status(timeout_s=_TIMEOUT_S)
         )
         demand, decision = reply.cluster_resource_state, reply.autoscaling_state
         pending = (each.request.resources_bundle for each in demand.pending_resource_requests)
@@ -57,7 +57,7 @@ class _Verdict:
         return not any(self._resource in request.resources_bundle for request in refused)
 
 
-def _old_verdict() -> bool | None:
+def _v1_decision() -> bool | None:
     """The first autoscaler publishes no decisions. But on a cluster that was started by hand it
     only watches, and shows that by naming each node's type after the node."""
     report = json.loads(_internal_kv_get(DEBUG_AUTOSCALING_STATUS) or "{}").get("autoscaler_report")

@@ -107,7 +107,7 @@ def _joined(address: str) -> Iterator[None]:
         _forget_token()
         try:
             if address != "auto":
-                _knock(address)
+                _require_listener(address)
             ray.init(address=address, **_QUIET)
         except (OSError, ValueError, ray.exceptions.RayError) as error:
             raise ExecutorError(f"Can't join the Ray cluster at {address}: {error}") from None
@@ -117,7 +117,7 @@ def _joined(address: str) -> Iterator[None]:
         ray.shutdown()
 
 
-def _knock(address: str) -> None:
+def _require_listener(address: str) -> None:
     """Fail at once where nothing listens. Ray would try for minutes."""
     parts = urlsplit(f"//{address}")
     if parts.port is None:

@@ -17,10 +17,10 @@ from scrubtrack.executors.ray.sizing import ActorResources
 from scrubtrack.stages.task import Task, TaskProgress
 from scrubtrack_operators.model.errors import UserError
 
-# How long an actor that found its node unfit holds its place, before a new one looks again.
-BARRED_S = 20.0
-# A site with this many faults and no progress since gets no work for a while, if others can.
-_STRIKES, _REST_S = 2, 300
+# How long an actor that failed its preflight keeps its place, before a new one checks again.
+RECHECK_S = 20.0
+# A host with this many faults and no progress since gets no work for a while, if others can.
+_MOST_FAULTS, _QUARANTINE_S = 2, 300
 
 
 @dataclass(eq=False)
@@ -47,7 +47,7 @@ class CallResult:
     """The answer to one call of a task."""
 
     assignment: Assignment
-    site: ActorHost | None
+    host: ActorHost | None
     answer: TaskProgress | Exception
 
 
@@ -56,8 +56,8 @@ class _ActorHandle:
     """An actor. `since` is when its latest call was made or answered."""
 
     actor: Any
-    state: Literal["unplaced", "preparing", "barred", "ready"] = "unplaced"
-    site: ActorHost | None = None
+    state: Literal["unplaced", "preparing", "failed", "ready"] = "unplaced"
+    host: ActorHost | None = None
     call: "ray.ObjectRef[Any] | None" = None
     since: float = 0
     assignment: Assignment | None = None
@@ -75,7 +75,7 @@ class Pool:
     """Ray's own restarts and retries stay off: they would lose a tracker's state in silence.
 
     Attributes:
-        obstacle: why the latest actor that could not get ready could not.
+        start_error: why an actor last failed to start.
     """
 
     def __init__(
@@ -88,7 +88,7 @@ class Pool:
     ) -> None:
         self.queue: deque[Assignment] = deque()
         self.demand = demand
-        self.obstacle: str | None = None
+        self.start_error: str | None = None
         self._class: Any = ray.remote(
             num_cpus=demand.cpus,
             num_gpus=demand.gpus,
@@ -99,7 +99,7 @@ class Pool:
         self._preflight, self._settings, self._note = preflight, settings, note
         self._handles: list[_ActorHandle] = []
         self._faults: dict[ActorHost | None, list[float]] = defaultdict(list)
-        self._obstacles_told: set[str] = set()
+        self._start_errors_told: set[str] = set()
 
     @property
     def tasks(self) -> int:
@@ -111,35 +111,35 @@ class Pool:
         return sum(handle.state == "ready" for handle in self._handles)
 
     @property
-    def barred(self) -> int:
-        return sum(handle.state == "barred" for handle in self._handles)
+    def failed_to_start(self) -> int:
+        return sum(handle.state == "failed" for handle in self._handles)
 
     @property
     def calls(self) -> "list[ray.ObjectRef[Any]]":
         return [handle.call for handle in self._handles if handle.call]
 
-    def staff(self, room: int, linger_s: float) -> None:
-        """Hire up to `room` actors, hand out tasks, and let go of those idle for `linger_s`."""
+    def scale(self, capacity: int, idle_s: float) -> None:
+        """Start up to `capacity` actors, hand out tasks, and stop those idle for `idle_s`."""
         for handle in list(self._handles):
-            if handle.state == "barred" and handle.waited_s > BARRED_S:
-                self._dismiss(handle)
-        resting = self._resting()
+            if handle.state == "failed" and handle.waited_s > RECHECK_S:
+                self._stop(handle)
+        quarantined = self._quarantined()
         for handle in self._handles:
-            idle = handle.state == "ready" and handle.call is None and handle not in resting
+            idle = handle.state == "ready" and handle.call is None and handle not in quarantined
             if idle and (due := self._next_due()):
                 handle.assignment, handle.calls = due, 0
                 handle.await_(handle.actor.begin.remote(due.task))
         # Actors that get no work keep their places, or Ray would give those to their successors.
-        useful = min(self.tasks, self._settings.max_actors or room)
-        wanted = min(useful + self.barred + len(resting), room) if useful else 0
+        useful = min(self.tasks, self._settings.max_actors or capacity)
+        wanted = min(useful + self.failed_to_start + len(quarantined), capacity) if useful else 0
         while len(self._handles) < wanted:
             self._handles.append(handle := _ActorHandle(self._class.remote()))
             handle.await_(handle.actor.locate.remote())
         for handle in self._handles[::-1]:
-            idle = handle.assignment is None and handle.waited_s >= linger_s
-            held = useful and (handle.state == "barred" or handle in resting)
+            idle = handle.assignment is None and handle.waited_s >= idle_s
+            held = useful and (handle.state == "failed" or handle in quarantined)
             if (idle or handle.state == "unplaced") and not held and len(self._handles) > wanted:
-                self._dismiss(handle)
+                self._stop(handle)
 
     def collect(self, answered: "Collection[ray.ObjectRef[Any]]") -> Iterator[CallResult]:
         """Take in the calls that were `answered`, and give up on those that have stalled."""
@@ -152,10 +152,10 @@ class Pool:
             else:
                 continue
             if handle.assignment is None:
-                self._bring_on(handle, answer)
+                self._on_start_answer(handle, answer)
             else:
-                outcome = CallResult(handle.assignment, handle.site, answer)
-                self._follow_up(handle, answer)
+                outcome = CallResult(handle.assignment, handle.host, answer)
+                self._on_task_answer(handle, answer)
                 yield outcome
 
     def cancel(self, recording: str) -> None:
@@ -167,13 +167,15 @@ class Pool:
 
     def close(self) -> None:
         for handle in list(self._handles):
-            self._dismiss(handle)
+            self._stop(handle)
 
-    def _resting(self) -> list[_ActorHandle]:
-        """The actors on sites that keep failing, such as a faulty GPU, unless there is no other."""
-        lately = time.monotonic() - _REST_S
+    def _quarantined(self) -> list[_ActorHandle]:
+        """The actors on hosts that keep failing, such as a faulty GPU, unless there is no other."""
+        lately = time.monotonic() - _QUARANTINE_S
         ready = [handle for handle in self._handles if handle.state == "ready"]
-        suspects = [s for s in ready if sum(at > lately for at in self._faults[s.site]) >= _STRIKES]
+        suspects = [
+            s for s in ready if sum(at > lately for at in self._faults[s.host]) >= _MOST_FAULTS
+        ]
         return suspects if len(suspects) < len(ready) else []
 
     def _next_due(self) -> Assignment | None:
@@ -182,22 +184,22 @@ class Pool:
             self.queue.remove(due)
         return due
 
-    def _bring_on(self, handle: _ActorHandle, answer: ActorHost | Exception | None) -> None:
+    def _on_start_answer(self, handle: _ActorHandle, answer: ActorHost | Exception | None) -> None:
         if isinstance(answer, ActorHost):
-            handle.state, handle.site = "preparing", answer
+            handle.state, handle.host = "preparing", answer
             handle.await_(handle.actor.prepare.remote(self.demand, self._preflight))
             return
-        handle.state = "ready" if answer is None else "barred"
+        handle.state = "ready" if answer is None else "failed"
         handle.await_(None)
         if answer is not None:
-            self.obstacle = in_one_line(answer)
-            if self.obstacle not in self._obstacles_told:
-                self._obstacles_told.add(self.obstacle)
-                self._note(f"An actor could not start. {self.obstacle}")
+            self.start_error = in_one_line(answer)
+            if self.start_error not in self._start_errors_told:
+                self._start_errors_told.add(self.start_error)
+                self._note(f"An actor could not start. {self.start_error}")
 
-    def _follow_up(self, handle: _ActorHandle, answer: TaskProgress | Exception) -> None:
+    def _on_task_answer(self, handle: _ActorHandle, answer: TaskProgress | Exception) -> None:
         if isinstance(answer, TaskProgress) and (answer.finished or handle.calls > 1):
-            self._faults.pop(handle.site, None)
+            self._faults.pop(handle.host, None)
         if isinstance(answer, TaskProgress) and not answer.finished:
             handle.calls += 1
             handle.await_(handle.actor.advance.remote(handle.calls))
@@ -205,10 +207,10 @@ class Pool:
             handle.assignment = None
             handle.await_(None)
         else:  # it may be dead or frozen, or its GPU may be in a bad state
-            self._faults[handle.site].append(time.monotonic())
-            self._dismiss(handle)
+            self._faults[handle.host].append(time.monotonic())
+            self._stop(handle)
 
-    def _dismiss(self, handle: _ActorHandle) -> None:
+    def _stop(self, handle: _ActorHandle) -> None:
         ray.kill(handle.actor)
         self._handles.remove(handle)
 

@@ -70,7 +70,7 @@ class NodePreflight:
 
     def _see_models(self) -> None:
         for model in self.models:
-            if model.preset and not model.weights.exists():
+            if model.published and not model.weights.exists():
                 model.ensure()
             for path in model.paths:
                 if not path.exists():

@@ -14,16 +14,16 @@ from scrubtrack.executors.ray.actors import CameraActor, FusionActor
 from scrubtrack.executors.ray.nodes import live_nodes
 from scrubtrack.executors.ray.pool import Assignment, CallResult, Pool
 from scrubtrack.executors.ray.preflight import NodePreflight
-from scrubtrack.executors.ray.sizing import camera_demand, fusion_demand, fusion_room
+from scrubtrack.executors.ray.sizing import camera_demand, fusion_capacity, fusion_demand
 from scrubtrack.planning.planner import Job
 from scrubtrack.stages.progress import Observer, Progress, RateMeter
 from scrubtrack.stages.task import Task, TaskProgress
 from scrubtrack_operators.model.errors import UserError
 
 _TICK_S = 0.25
-_CENSUS_S = 2
+_NODES_REFRESH_S = 2
 # Starting a fusion actor takes seconds, so it waits this long for the next recording.
-_LINGER_S = 120
+_IDLE_S = 120
 _LONG_WAIT_S = 45
 # Faults of the machinery rather than of the recording. Torch reports a GPU's as RuntimeError.
 _INFRASTRUCTURE = (ray.exceptions.RayError, OSError, MemoryError, RuntimeError)
@@ -51,7 +51,7 @@ class Scheduler:
     ) -> None:
         self._settings, self._elastic = settings, elastic
         self._observer, self._on_end = observer, on_end
-        self._nodes, self._counted_at = list(live_nodes().values()), time.monotonic()
+        self._nodes, self._nodes_read_at = list(live_nodes().values()), time.monotonic()
         videos = sum(len(job.cameras) for job in jobs)
         demand = camera_demand(self._nodes, max(videos, 1), gpu, settings)
         self._cameras = Pool(CameraActor, demand, preflight, settings, observer.note)
@@ -66,8 +66,8 @@ class Scheduler:
         for job in jobs:
             self._cameras.queue += (_assign(job, task) for task in job.cameras)
             self._fuse_when_ready(job)
-        self._speedometer = RateMeter()
-        self._staffed_at, self._said_waiting = time.monotonic(), False
+        self._rate = RateMeter()
+        self._had_actors_at, self._said_waiting = time.monotonic(), False
         self._under_way = False
         self._speed_gauge = Gauge("scrubtrack_frames_per_second", "Over the last minute.")
         self._queue_gauge = Gauge("scrubtrack_queue_depth", "Tasks that wait.", ("stage",))
@@ -75,42 +75,46 @@ class Scheduler:
     def run(self) -> None:
         try:
             while self._open:
-                self._staff()
+                self._scale()
                 self._report()
                 answered = self._wait()
                 for pool in (self._cameras, self._fusion):
                     for outcome in pool.collect(answered):
-                        self._settle(pool, outcome)
+                        self._on_result(pool, outcome)
             self._report()
         finally:
             self._cameras.close()
             self._fusion.close()
 
-    def _staff(self) -> None:
+    def _scale(self) -> None:
         now = time.monotonic()
-        if now - self._counted_at > _CENSUS_S:
-            self._nodes, self._counted_at = list(live_nodes().values()), now
+        if now - self._nodes_read_at > _NODES_REFRESH_S:
+            self._nodes, self._nodes_read_at = list(live_nodes().values()), now
         cameras, fusion = self._cameras, self._fusion
-        rooms = {cameras: self._room(cameras), fusion: self._room(fusion)}
+        capacities = {cameras: self._capacity(cameras), fusion: self._capacity(fusion)}
         if self._has_video:
-            rooms[fusion] = fusion_room(self._nodes, cameras.ready)
-        cameras.staff(rooms[cameras], linger_s=0)
-        fusion.staff(rooms[fusion], _LINGER_S if cameras.tasks else 0)
-        if unstaffed := [pool for pool in rooms if pool.tasks and not pool.ready]:
-            self._keep_waiting(unstaffed[0], rooms[unstaffed[0]], now - self._staffed_at)
+            capacities[fusion] = fusion_capacity(self._nodes, cameras.ready)
+        cameras.scale(capacities[cameras], idle_s=0)
+        fusion.scale(capacities[fusion], _IDLE_S if cameras.tasks else 0)
+        if without_actors := [pool for pool in capacities if pool.tasks and not pool.ready]:
+            self._keep_waiting(
+                without_actors[0], capacities[without_actors[0]], now - self._had_actors_at
+            )
         else:
-            self._staffed_at, self._said_waiting = now, False
+            self._had_actors_at, self._said_waiting = now, False
 
-    def _room(self, pool: Pool) -> int:
+    def _capacity(self, pool: Pool) -> int:
         fits = max(1, pool.demand.fits(self._nodes))
         return 2 * fits if self._elastic and pool.ready >= fits else fits
 
-    def _keep_waiting(self, pool: Pool, room: int, waited_s: float) -> None:
-        """Once work is under way, an obstacle may be a passing one. At the start it is not."""
+    def _keep_waiting(self, pool: Pool, capacity: int, waited_s: float) -> None:
+        """Once work is under way, a failure to start may pass. At the start it is final."""
         wanted = "GPU" if pool.demand.gpus else "CPU"
         out_of_time = waited_s > self._settings.wait_s
-        if pool.obstacle and (out_of_time or (pool.barred >= room and not self._under_way)):
-            raise UserError(f"No actor can start. {pool.obstacle}")
+        if pool.start_error and (
+            out_of_time or (pool.failed_to_start >= capacity and not self._under_way)
+        ):
+            raise UserError(f"No actor can start. {pool.start_error}")
         if out_of_time:
             raise UserError(
                 f"The cluster offered no free {wanted} in {waited_s:.0f} s. See `ray status`, or "
@@ -128,14 +132,14 @@ class Scheduler:
         ray.wait(calls, timeout=_TICK_S)
         return set(ray.wait(calls, num_returns=len(calls), timeout=0)[0])
 
-    def _settle(self, pool: Pool, outcome: CallResult) -> None:
+    def _on_result(self, pool: Pool, outcome: CallResult) -> None:
         assignment, answer, self._under_way = outcome.assignment, outcome.answer, True
         job = self._open[assignment.recording]
         if not isinstance(answer, TaskProgress):
             self._retry_or_fail(pool, assignment, answer)
             return
         for note in answer.notes:
-            self._observer.note(f"Actor on {outcome.site}: {note}")
+            self._observer.note(f"Actor on {outcome.host}: {note}")
         if (gained := answer.frames_done - assignment.furthest) > 0:
             self._frames_done += gained
             self._frames_left[job.name] -= gained
@@ -177,7 +181,7 @@ class Scheduler:
 
     def _report(self) -> None:
         frames = self._frames_done + max(0, self._frames_left.total())
-        frames_per_s = self._speedometer.read(self._frames_done, self._frames_done == frames)
+        frames_per_s = self._rate.read(self._frames_done, self._frames_done == frames)
         ended = self._recordings - len(self._open)
         progress = Progress(self._frames_done, frames, frames_per_s, ended, self._recordings)
         self._observer.progress(progress)

@@ -1,7 +1,7 @@
 """How many actors fit a cluster, and what each asks of Ray.
 
-A camera actor asks for a sliver less than its cores, and while cameras work, a fusion actor asks
-for that sliver. So a node takes exactly as many camera actors as it has cores for, yet fusion
+A camera actor asks for 0.01 less than its cores, and while cameras work, a fusion actor asks
+for that 0.01. So a node takes exactly as many camera actors as it has cores for, yet fusion
 always finds room: on two cores neither stage can starve the other.
 
 No actor asks for memory: an autoscaler starts no node for it unless the node's type declares some,
@@ -15,9 +15,9 @@ from dataclasses import dataclass
 from scrubtrack.archive.settings import ClusterSettings
 from scrubtrack.stages.task import MOST_THREADS
 
-_SLIVER = 0.01
+_FUSION_CPUS = 0.01
 _ACTOR_BYTES = 2**30
-_CAMERAS_TO_A_FUSER = 4
+_CAMERAS_PER_FUSION_ACTOR = 4
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class ActorResources:
     def threads(self, node: NodeResources) -> int:
         """An actor's share of its node's cores. Beside a GPU, it goes with the share of GPUs."""
         cores = node.cpus * self.gpus / node.gpus if self.gpus else self.cpus
-        return min(max(1, int(cores + 2 * _SLIVER)), MOST_THREADS)
+        return min(max(1, int(cores + 2 * _FUSION_CPUS)), MOST_THREADS)
 
     def _fits(self, node: NodeResources) -> int:
         counts = [node.cpus // self.cpus]
@@ -58,23 +58,23 @@ def camera_demand(
     if not gpu:
         cores = [node.cpus for node in nodes if node.cpus]
         threads = min(sum(cores) // tasks, MOST_THREADS, *cores) if cores else 1
-        return ActorResources(max(_fewest_cores(nodes), int(threads)) - _SLIVER)
+        return ActorResources(max(_fewest_cores(nodes), int(threads)) - _FUSION_CPUS)
     hosts = [node for node in nodes if node.gpus and node.cpus]
     gpus = sum(node.gpus for node in hosts)
     sharing = min(settings.actors_per_gpu, math.ceil(tasks / max(gpus, 1)))
     cores = [1.0, *(node.cpus / (node.gpus * sharing) for node in hosts)]
-    cpus = _in_rays_units(min(cores) * (1 - _SLIVER))
+    cpus = _in_rays_units(min(cores) * (1 - _FUSION_CPUS))
     return ActorResources(cpus, _in_rays_units(1 / sharing))
 
 
 def fusion_demand(nodes: Sequence[NodeResources], *, beside_cameras: bool) -> ActorResources:
-    return ActorResources(_SLIVER if beside_cameras else _fewest_cores(nodes) - _SLIVER)
+    return ActorResources(_FUSION_CPUS if beside_cameras else _fewest_cores(nodes) - _FUSION_CPUS)
 
 
-def fusion_room(nodes: Sequence[NodeResources], camera_actors: int) -> int:
+def fusion_capacity(nodes: Sequence[NodeResources], camera_actors: int) -> int:
     """How many fusion actors may run beside this many camera actors."""
     idle_cores = ActorResources(_fewest_cores(nodes)).fits(nodes) - camera_actors
-    return max(1, camera_actors // _CAMERAS_TO_A_FUSER, idle_cores)
+    return max(1, camera_actors // _CAMERAS_PER_FUSION_ACTOR, idle_cores)
 
 
 def _fewest_cores(nodes: Sequence[NodeResources]) -> int:

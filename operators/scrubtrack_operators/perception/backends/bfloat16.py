@@ -27,7 +27,9 @@ def in_bfloat16(network: N, file: Path, threads: int) -> N:
     try:
         forward = _Compiled(file, threads)
         fast = replace(network, forward=forward, device="cpu (OpenVINO, bfloat16)", max_batch=1)
-        difference = agreement.difference(agreement.answer(fast), agreement.answer(network))
+        difference = agreement.difference(
+            agreement.sample_output(fast), agreement.sample_output(network)
+        )
     except RuntimeError:  # an operator that OpenVINO lacks, or a batch that is fixed
         return network
     return fast if difference <= agreement.HALF_TOLERANCE else network

@@ -13,8 +13,9 @@ from pydantic import BaseModel, Field, ValidationError, field_validator
 from scrubtrack_operators.model.arrays import Floats
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.perception.catalogue import ModelFiles
+from scrubtrack_operators.perception.codecs.heatmaps import Decoding, HeatmapCodec
 from scrubtrack_operators.perception.imaging import IMAGENET, Colours
-from scrubtrack_operators.perception.network import Decoding, DetectorNetwork, PoseNetwork
+from scrubtrack_operators.perception.network import DetectorNetwork, PoseNetwork
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
@@ -75,8 +76,7 @@ def load_pose(files: ModelFiles, device: str, threads: int) -> PoseNetwork:
         max_batch=session.batch or 1,
         joints=session.metadata.joints,
         margin=session.metadata.margin,
-        decoding=session.metadata.decoding,
-        blur_kernel=session.metadata.blur_kernel,
+        codec=HeatmapCodec(session.metadata.decoding, session.metadata.blur_kernel),
     )
 
 

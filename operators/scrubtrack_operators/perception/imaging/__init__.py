@@ -84,10 +84,10 @@ class Imaging(Protocol):
     def planes(self, bgr: Batch, colours: Colours) -> Batch:
         """(N, H, W, 3) pictures as a network's (N, 3, H, W) input."""
 
-    def boxes(self, outputs: Batch, sieve: DecodeParams) -> list[Boxes]:
+    def boxes(self, outputs: Batch, params: DecodeParams) -> list[Boxes]:
         """The distinct boxes in each of N outputs of a YOLOX, in its input's pixels."""
 
-    def summits(self, maps: Batch, radius: int) -> HeatmapPeaks:
+    def heatmap_peaks(self, maps: Batch, radius: int) -> HeatmapPeaks:
         """Those of (M, h, w) `maps`."""
 
     def fetch(self, batch: Batch) -> Floats:

@@ -46,10 +46,10 @@ class HostImaging:
             planes /= np.array(colours.deviation, np.float32).reshape(-1, 1, 1)
         return planes
 
-    def boxes(self, outputs: Floats, sieve: DecodeParams) -> list[Boxes]:
-        return [_distinct(_candidates(output, sieve), sieve.duplicate_iou) for output in outputs]
+    def boxes(self, outputs: Floats, params: DecodeParams) -> list[Boxes]:
+        return [_distinct(_candidates(output, params), params.duplicate_iou) for output in outputs]
 
-    def summits(self, maps: Floats, radius: int) -> HeatmapPeaks:
+    def heatmap_peaks(self, maps: Floats, radius: int) -> HeatmapPeaks:
         row, column = np.divmod(maps.reshape(len(maps), -1).argmax(axis=1), maps.shape[2])
         padded = np.pad(maps, ((0, 0), (radius, radius), (radius, radius)))
         squares = sliding_window_view(padded, (2 * radius + 1,) * 2, axis=(1, 2))
@@ -59,15 +59,15 @@ class HostImaging:
         return batch
 
 
-def _candidates(output: Floats, sieve: DecodeParams) -> Boxes:
+def _candidates(output: Floats, params: DecodeParams) -> Boxes:
     """The box of every anchor that sees a person rather than something else."""
-    score = output[:, 4] * output[:, 5 + sieve.person]
-    rows = np.flatnonzero(score >= sieve.least_score)
-    rows = rows[output[rows, 5:].argmax(axis=1) == sieve.person]
+    score = output[:, 4] * output[:, 5 + params.person]
+    rows = np.flatnonzero(score >= params.least_score)
+    rows = rows[output[rows, 5:].argmax(axis=1) == params.person]
     rows = rows[np.isfinite(output[rows, :4]).all(axis=1)]
-    centre = sieve.anchors[rows, :2] + output[rows, :2]
+    centre = params.anchors[rows, :2] + output[rows, :2]
     half = np.exp(output[rows, 2:4].clip(-MAX_LOG_CELLS, MAX_LOG_CELLS)) / 2
-    return Boxes(np.hstack([centre - half, centre + half]) * sieve.anchors[rows, 2:], score[rows])
+    return Boxes(np.hstack([centre - half, centre + half]) * params.anchors[rows, 2:], score[rows])
 
 
 def _distinct(boxes: Boxes, duplicate_iou: float) -> Boxes:

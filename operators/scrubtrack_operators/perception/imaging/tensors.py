@@ -1,4 +1,4 @@
-"""`Imaging` on a torch device. A picture goes there once, and only boxes and summits come back."""
+"""`Imaging` on a torch device. A picture goes there once, and only boxes and peaks come back."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -66,23 +66,23 @@ class TensorImaging:
         ordered = pixels.flip(-1) if colours.rgb else pixels
         return torch.permute((ordered - mean) / deviation, (0, 3, 1, 2))
 
-    def boxes(self, outputs: Tensor, sieve: DecodeParams) -> list[Boxes]:
-        score = outputs[..., 4] * outputs[..., 5 + sieve.person]
-        valid = (score >= sieve.least_score) & (outputs[..., 5:].argmax(-1) == sieve.person)
+    def boxes(self, outputs: Tensor, params: DecodeParams) -> list[Boxes]:
+        score = outputs[..., 4] * outputs[..., 5 + params.person]
+        valid = (score >= params.least_score) & (outputs[..., 5:].argmax(-1) == params.person)
         valid &= outputs[..., :4].isfinite().all(-1)
         count = min(int(valid.sum(1).max()), _MOST_CANDIDATES)
         score, rows = score.where(valid, -1).sort(descending=True, stable=True)
         score, rows = score[:, :count], rows[:, :count]
         raw = outputs[..., :4].take_along_dim(rows[..., None], dim=1)
-        anchors = self._tensor(sieve.anchors)[rows]
+        anchors = self._tensor(params.anchors)[rows]
         centre = anchors[..., :2] + raw[..., :2]
         half = raw[..., 2:].clamp(-MAX_LOG_CELLS, MAX_LOG_CELLS).exp() / 2
         xyxy = torch.cat([centre - half, centre + half], dim=-1) * anchors[..., 2:]
-        score = score.where(_survivors(xyxy, sieve.duplicate_iou), -1)
+        score = score.where(_survivors(xyxy, params.duplicate_iou), -1)
         found = self.fetch(torch.cat([xyxy, score[..., None]], dim=-1))
         return [Boxes(own[:, :4], own[:, 4])[own[:, 4] >= 0] for own in found]
 
-    def summits(self, maps: Tensor, radius: int) -> HeatmapPeaks:
+    def heatmap_peaks(self, maps: Tensor, radius: int) -> HeatmapPeaks:
         highest, side = maps.flatten(1).argmax(1), 2 * radius + 1
         row, column = highest // maps.shape[2], highest % maps.shape[2]
         squares = functional.pad(maps, (radius,) * 4).unfold(1, side, 1).unfold(2, side, 1)

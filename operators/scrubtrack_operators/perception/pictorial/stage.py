@@ -48,13 +48,13 @@ class PartsPerception:
         """Whether it has what the model needs. One that has not counts as missing video."""
         return not self._model.needs_depth or depth_of(picture) is not None
 
-    def step(self, pictures: Pictures, watch: CameraState) -> Detections:
+    def step(self, pictures: Pictures, state: CameraState) -> Detections:
         """The people in a camera's next `pictures`, by frame and then best first."""
         batch = [Detections.empty(len(self.skeleton))]
-        for slot, picture in enumerate(pictures.picture):
+        for index, picture in enumerate(pictures.picture):
             if self.can_use(picture):
-                people, track = self._people(picture, float(pictures.time_s[slot]), watch.tracker)
-                batch.append(_detections(people, track, int(pictures.frame[slot])))
+                people, track = self._people(picture, float(pictures.time_s[index]), state.tracker)
+                batch.append(_detections(people, track, int(pictures.frame[index])))
         return Detections.concatenate(batch)
 
     def _people(self, picture: Picture, time_s: float, tracker: BoxTracker) -> tuple[Found, Ints]:

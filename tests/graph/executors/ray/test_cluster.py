@@ -66,7 +66,7 @@ class Saboteur(scrubtrack.Observer):
         return [note for note in self.notes if "trying again" in note]
 
 
-def strike(processes, how):
+def send_signal(processes, how):
     for process in processes:
         process.send_signal(how)
     return bool(processes)
@@ -112,7 +112,9 @@ def test_dead_and_frozen_camera_actors_change_nothing(
     cluster, case, networks, undisturbed, tmp_path
 ):
     def after(frames, how):
-        return lambda at: at.frames_done > frames and strike(cluster.actors("CameraActor"), how)
+        return lambda at: (
+            at.frames_done > frames and send_signal(cluster.actors("CameraActor"), how)
+        )
 
     saboteur = Saboteur(after(50, signal.SIGKILL), after(150, signal.SIGSTOP))
     settings = {"cluster": OFTEN | {"stall_s": 15}}
@@ -133,7 +135,7 @@ def test_a_dead_fusion_actor_changes_nothing(cluster, tmp_path):
 
     def midway(_):
         writing = any((tmp_path / "out").rglob("staged/*"))
-        return writing and strike(cluster.actors("FusionActor"), signal.SIGKILL)
+        return writing and send_signal(cluster.actors("FusionActor"), signal.SIGKILL)
 
     saboteur = Saboteur(midway)
     result = scrubtrack.run(room, tmp_path / "out", address=cluster.address, observer=saboteur)

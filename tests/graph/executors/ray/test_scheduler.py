@@ -144,7 +144,7 @@ def test_a_faulty_gpu_is_rested_and_fails_no_recording(cluster, tmp_path):
 
 
 def test_an_outage_of_storage_is_waited_out_but_not_at_the_start(cluster, tmp_path, monkeypatch):
-    monkeypatch.setattr("scrubtrack.executors.ray.pool.BARRED_S", 0.5)
+    monkeypatch.setattr("scrubtrack.executors.ray.pool.RECHECK_S", 0.5)
     mount = tmp_path / "mount"
     jobs = [job("case", [], Outage(tmp_path / "fusion", mount=mount))]
 

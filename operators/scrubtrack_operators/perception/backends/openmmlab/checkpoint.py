@@ -9,7 +9,7 @@ import torch
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.perception.backends.openmmlab.workarounds import load_weights_only
 from scrubtrack_operators.perception.catalogue import ModelFiles
-from scrubtrack_operators.perception.presets import verify
+from scrubtrack_operators.perception.downloads import verify
 
 # Checkpoints also hold moving averages and the preprocessor's constants.
 _NETWORK_PARTS = ("backbone.", "neck.", "head.", "bbox_head.")
@@ -26,8 +26,8 @@ class Checkpoint:
 
     @classmethod
     def read(cls, files: ModelFiles) -> Self:
-        if files.preset:
-            verify(files.preset, files.weights)
+        if files.published:
+            verify(files.published, files.weights)
         try:
             content = load_weights_only(files.weights)
             weights = content.get("state_dict", content)
@@ -46,13 +46,13 @@ class Checkpoint:
         """OpenMMLab only warns of weights that don't fit, and then runs with random ones."""
         weights = {name: self.weights[name] for name in self.weights if _in_network(name)}
         wanted, given = _shapes(network.state_dict()), _shapes(weights)
-        misfits = [name for name in wanted | given if wanted.get(name) != given.get(name)]
-        if misfits:
-            first = misfits[0]
+        mismatches = [name for name in wanted | given if wanted.get(name) != given.get(name)]
+        if mismatches:
+            first = mismatches[0]
             config = self.files.configs[0] if self.files.configs else self.files.name
             raise UserError(
-                f"{self.files.weights} does not fit {config}: {len(misfits)} weights differ, such "
-                f"as {first} ({given.get(first, 'absent')} in the checkpoint, "
+                f"{self.files.weights} does not fit {config}: {len(mismatches)} weights differ, "
+                f"such as {first} ({given.get(first, 'absent')} in the checkpoint, "
                 f"{wanted.get(first, 'absent')} in the config). Give the config that it was "
                 "trained with."
             )

@@ -15,12 +15,12 @@ Config = Any  # mmengine's, which has no type annotations to speak of.
 
 def read_config(files: ModelFiles) -> Config:
     """Run the user's config, or the preset's as its package installed it."""
-    with workarounds.quiet(), blame(files):
+    with workarounds.quiet(), as_config_error(files):
         import mmengine
 
-        if files.preset is None:
+        if files.published is None:
             return mmengine.Config.fromfile(files.configs[0])
-        package, _, path = files.preset.config.partition("::")
+        package, _, path = files.published.config.partition("::")
         return mmengine.Config.fromfile(str(package_files(package) / ".mim" / "configs" / path))
 
 
@@ -75,14 +75,14 @@ def colours_of(config: Config) -> Colours:
 
 
 @contextmanager
-def blame(files: ModelFiles) -> Iterator[None]:
+def as_config_error(files: ModelFiles) -> Iterator[None]:
     """Report what goes wrong as the fault of the user's config, which can raise anything."""
     try:
         yield
     except (UserError, MemoryError):
         raise
     except Exception as error:
-        if files.preset:
+        if files.published:
             raise
         cause = " ".join(f"{type(error).__name__}: {error}".split())[:400]
         fix = "Check that it is a whole config for mmdet 3 or mmpose 1."

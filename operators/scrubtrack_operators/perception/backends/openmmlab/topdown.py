@@ -1,30 +1,26 @@
-"""mmpose's top-down heatmap models."""
+"""Loading a top-down pose model from its config and checkpoint."""
 
 from importlib import import_module
-from typing import Any
-
-import torch
 
 from scrubtrack_operators.model.errors import UserError
-from scrubtrack_operators.perception.backends.openmmlab import configs, hrnet, workarounds
+from scrubtrack_operators.perception.backends.openmmlab import configs, workarounds
+from scrubtrack_operators.perception.backends.openmmlab.architectures.any_mmpose import AnyMMPose
+from scrubtrack_operators.perception.backends.openmmlab.architectures.base import PoseModel
+from scrubtrack_operators.perception.backends.openmmlab.architectures.table import POSE_MODELS
 from scrubtrack_operators.perception.backends.openmmlab.checkpoint import Checkpoint
 from scrubtrack_operators.perception.backends.openmmlab.runner import Runner
 from scrubtrack_operators.perception.catalogue import ModelFiles
-from scrubtrack_operators.perception.network import Decoding, PoseNetwork
+from scrubtrack_operators.perception.codecs import Codec
+from scrubtrack_operators.perception.network import PoseNetwork
 
 
 def load_pose(files: ModelFiles, device: str, threads: int) -> PoseNetwork:
-    if files.preset:
-        config = hrnet.coco_config(hrnet.PRESET_WIDTHS[files.preset.name])
-    else:
-        config = configs.read_config(files)
-    with configs.blame(files):
-        check_architecture(config["model"], files)
-        codec = config["model"]["head"]["decoder"]
-        decoding = decoding_of(codec, files)
-        width, height = codec["input_size"]
+    config = read_config(files)
+    with configs.as_config_error(files):
+        architecture, codec = architecture_of(config["model"], files)
+        width, height = config["model"]["head"]["decoder"]["input_size"]
         checkpoint = Checkpoint.read(files)
-        model = _build(config["model"], files)
+        model = architecture(config["model"])
         checkpoint.load_into(model)
         joints = joints_of(configs.dataset_of(config), checkpoint)
         colours = configs.colours_of(config)
@@ -38,58 +34,41 @@ def load_pose(files: ModelFiles, device: str, threads: int) -> PoseNetwork:
         max_batch=runner.max_batch,
         joints=joints,
         margin=configs.step_of(config, "GetBBoxCenterScale").get("padding", 1.25),
-        decoding=decoding,
-        blur_kernel=codec.get("blur_kernel_size", 11),
+        codec=codec,
     )
 
 
-def check_architecture(model: configs.Config, files: ModelFiles) -> None:
+def read_config(files: ModelFiles) -> configs.Config:
+    """A published model's is our own, since mmpose may not be installed."""
+    if files.published:
+        name = files.published.name
+        return next(each.published[name] for each in POSE_MODELS if name in each.published)
+    return configs.read_config(files)
+
+
+def architecture_of(model: configs.Config, files: ModelFiles) -> tuple[type[PoseModel], Codec]:
+    """What builds `model`, and what reads its output."""
     if "bbox_head" in model or "roi_head" in model:
         raise UserError(f"{files.configs[0]} describes a detector. Give it as --detector.")
     kind, head = configs.type_of(model), configs.type_of(model.get("head") or {})
-    if (kind, head) != ("TopdownPoseEstimator", "HeatmapHead"):
+    candidates = POSE_MODELS if kind == "TopdownPoseEstimator" and head else []
+    architecture = next((each for each in candidates if each.recognises(model)), None)
+    if architecture is None:
         raise UserError(
             f"{files.configs[0]} describes a {kind} with {head or 'no head'}, which can't run. "
             "Give a TopdownPoseEstimator with a HeatmapHead, such as HRNet."
         )
-
-
-def decoding_of(codec: configs.Config, files: ModelFiles) -> Decoding:
-    match configs.type_of(codec), codec.get("heatmap_type", "gaussian"):
-        case "MSRAHeatmap", _:
-            return "dark" if codec.get("unbiased") else "quarter"
-        case "UDPHeatmap", "gaussian":
-            return "udp"
-        case kind, heatmaps:
-            raise UserError(
-                f"{files.configs[0]}: its codec, a {heatmaps} {kind}, can't be decoded. "
-                "Give a model trained with MSRAHeatmap or a gaussian UDPHeatmap."
-            )
-
-
-def _build(model: configs.Config, files: ModelFiles) -> torch.nn.Module:
-    if hrnet.is_plain_hrnet(model):
-        return hrnet.HRNet(model)
-    if not workarounds.has_mmpose():
+    if (codec := architecture.codec(model)) is None:
+        raise UserError(
+            f"{files.configs[0]}: its codec, a {configs.type_of(model['head']['decoder'])}, can't "
+            "be decoded. Give a model trained with MSRAHeatmap or a gaussian UDPHeatmap."
+        )
+    if architecture is AnyMMPose and not workarounds.has_mmpose():
         raise UserError(
             f"{files.configs[0]} needs mmpose, as every pose model but a plain HRNet does: "
             f"{workarounds.INSTALL_MMPOSE}"
         )
-    return _Topdown(configs.build("mmpose", model))
-
-
-class _Topdown(torch.nn.Module):
-    """An estimator's layers, without its own pre- and post-processing."""
-
-    def __init__(self, estimator: Any) -> None:
-        super().__init__()
-        self.backbone = estimator.backbone
-        self.neck = estimator.neck if estimator.with_neck else torch.nn.Identity()
-        self.head = estimator.head
-
-    def forward(self, images: torch.Tensor) -> torch.Tensor:
-        heatmaps: torch.Tensor = self.head(self.neck(self.backbone(images)))
-        return heatmaps
+    return architecture, codec
 
 
 def joints_of(dataset: configs.Config, checkpoint: Checkpoint) -> tuple[str, ...] | None:

@@ -25,7 +25,7 @@ def on_device(network: N, settings: PerceptionSettings, device: str) -> N:
     from mmcv.cnn import fuse_conv_bn
 
     torch.backends.cudnn.benchmark = True
-    module, expected = cast(Runner, network.forward).module, agreement.answer(network)
+    module, expected = cast(Runner, network.forward).module, agreement.sample_output(network)
 
     def form(module: torch.nn.Module, dtype: torch.dtype) -> N:
         return replace(
@@ -39,7 +39,10 @@ def on_device(network: N, settings: PerceptionSettings, device: str) -> N:
 
     dtype = torch.float16 if settings.precision == "half" else torch.float32
     tuned = form(fuse_conv_bn(copy.deepcopy(module)), dtype)
-    if not agreement.difference(agreement.answer(tuned), expected) <= agreement.HALF_TOLERANCE:
+    if (
+        not agreement.difference(agreement.sample_output(tuned), expected)
+        <= agreement.HALF_TOLERANCE
+    ):
         tuned = form(module, torch.float32)
     if settings.compile:
         torch._dynamo.config.cache_size_limit = _MOST_SHAPES

@@ -5,6 +5,9 @@
 "udp" (Huang et al., 2020) does so too, and differs in how cells lie on the crop.
 """
 
+from dataclasses import dataclass
+from typing import Literal
+
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -12,9 +15,43 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scrubtrack_operators.model.arrays import Floats
 from scrubtrack_operators.perception.imaging import Batch, Imaging
 from scrubtrack_operators.perception.imaging.host import HOST
-from scrubtrack_operators.perception.network import Decoding
+
+Decoding = Literal["quarter", "dark", "udp"]
 
 _MAX_STEP_CELLS = 2
+
+
+@dataclass(frozen=True)
+class HeatmapCodec:
+    """The `Codec` of (N, J, h, w) heatmaps.
+
+    Attributes:
+        blur_kernel: the odd side, in cells, of the blur before "dark" and "udp" decoding.
+    """
+
+    decoding: Decoding
+    blur_kernel: int
+
+    @property
+    def corner_aligned(self) -> bool:
+        return self.decoding == "udp"
+
+    @property
+    def metadata(self) -> dict[str, object]:
+        return {"decoding": self.decoding, "blur_kernel": self.blur_kernel}
+
+    def cells(self, shape: tuple[int, ...]) -> tuple[int, int] | None:
+        return (shape[3], shape[2]) if len(shape) == 4 and min(shape[2:]) >= 2 else None
+
+    def decode(self, output: Batch, imaging: Imaging) -> tuple[Floats, Floats]:
+        return find_peaks(output, self.decoding, self.blur_kernel, imaging)
+
+    def unmirror(self, output: Batch) -> Batch:
+        columns = list(reversed(range(output.shape[-1])))
+        if not self.corner_aligned:
+            # These cells sit at the left of the pixels they stand for, so a mirror displaces them.
+            columns = columns[:1] + columns[:-1]
+        return output[..., columns]
 
 
 def find_peaks(
@@ -26,8 +63,8 @@ def find_peaks(
     """
     people, joints, height, width = heatmaps.shape
     radius = 1 if decoding == "quarter" else 2 + blur_kernel // 2
-    summits = imaging.summits(heatmaps.reshape(-1, height, width), radius)
-    cell, around = summits.cell, summits.around.astype(np.float64)
+    highest = imaging.heatmap_peaks(heatmaps.reshape(-1, height, width), radius)
+    cell, around = highest.cell, highest.around.astype(np.float64)
     if decoding == "quarter":
         step = _quarter_step(around)
         step *= (cell > 1) & (cell < (width - 1, height - 1))

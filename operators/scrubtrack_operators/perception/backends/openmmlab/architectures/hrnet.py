@@ -1,47 +1,16 @@
 """mmpose's HRNet without mmpose, which can't be a declared dependency. mmdet has the backbone."""
 
 from collections import OrderedDict
+from types import MappingProxyType
 
 import torch
 
 from scrubtrack_operators.perception.backends.openmmlab import configs
+from scrubtrack_operators.perception.backends.openmmlab.architectures.base import PoseModel
 from scrubtrack_operators.perception.imaging import IMAGENET
-
-PRESET_WIDTHS = {"hrnet-w32": 32, "hrnet-w48": 48}
 
 _STAGES = {"stage1", "stage2", "stage3", "stage4"}
 _HEAD_KEYS = {"type", "in_channels", "out_channels", "deconv_out_channels", "loss", "decoder"}
-
-
-class HRNet(torch.nn.Module):
-    """A 1×1 convolution on the finest branch. Its weights have the names that mmpose gives them."""
-
-    def __init__(self, model: configs.Config) -> None:
-        super().__init__()
-        backbone = {"type": "HRNet", "extra": model["backbone"]["extra"]}
-        self.backbone = configs.build("mmdet", backbone | {"multiscale_output": False})
-        final_layer = torch.nn.Conv2d(
-            model["head"]["in_channels"], model["head"]["out_channels"], 1
-        )
-        self.head = torch.nn.Sequential(OrderedDict(final_layer=final_layer))
-
-    def forward(self, images: torch.Tensor) -> torch.Tensor:
-        heatmaps: torch.Tensor = self.head(self.backbone(images)[0])
-        return heatmaps
-
-
-def is_plain_hrnet(model: configs.Config) -> bool:
-    """Whether an mmpose model with a heatmap head asks for nothing that `HRNet` lacks."""
-    backbone, head = model["backbone"], model["head"]
-    return (
-        configs.type_of(backbone) == "HRNet"
-        and set(backbone) <= {"type", "extra", "in_channels", "init_cfg", "_scope_"}
-        and set(backbone["extra"]) == _STAGES
-        and not any("multiscale_output" in stage for stage in backbone["extra"].values())
-        and not model.get("neck")
-        and set(head) <= _HEAD_KEYS | {"_scope_"}
-        and not head.get("deconv_out_channels", "by default")
-    )
 
 
 def coco_config(width: int) -> configs.Config:
@@ -73,3 +42,36 @@ def _stage(modules: int, block: str, channels: list[int]) -> configs.Config:
         "num_blocks": (4,) * len(channels),
         "num_channels": tuple(channels),
     }
+
+
+class HRNet(PoseModel):
+    """A 1×1 convolution on the finest branch. Its weights have the names that mmpose gives them."""
+
+    published = MappingProxyType({"hrnet-w32": coco_config(32), "hrnet-w48": coco_config(48)})
+
+    def __init__(self, model: configs.Config) -> None:
+        super().__init__(model)
+        backbone = {"type": "HRNet", "extra": model["backbone"]["extra"]}
+        self.backbone = configs.build("mmdet", backbone | {"multiscale_output": False})
+        final_layer = torch.nn.Conv2d(
+            model["head"]["in_channels"], model["head"]["out_channels"], 1
+        )
+        self.head = torch.nn.Sequential(OrderedDict(final_layer=final_layer))
+
+    @classmethod
+    def recognises(cls, model: configs.Config) -> bool:
+        backbone, head = model["backbone"], model["head"]
+        return (
+            configs.type_of(backbone) == "HRNet"
+            and configs.type_of(head) == "HeatmapHead"
+            and set(backbone) <= {"type", "extra", "in_channels", "init_cfg", "_scope_"}
+            and set(backbone["extra"]) == _STAGES
+            and not any("multiscale_output" in stage for stage in backbone["extra"].values())
+            and not model.get("neck")
+            and set(head) <= _HEAD_KEYS | {"_scope_"}
+            and not head.get("deconv_out_channels", "by default")
+        )
+
+    def forward(self, images: torch.Tensor) -> torch.Tensor:
+        heatmaps: torch.Tensor = self.head(self.backbone(images)[0])
+        return heatmaps

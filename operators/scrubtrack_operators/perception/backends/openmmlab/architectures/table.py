@@ -1,0 +1,20 @@
+"""The tables of architectures. A config gets the first that recognises it."""
+
+from scrubtrack_operators.perception.backends.openmmlab.architectures import (
+    any_mmpose,
+    hrnet,
+    yolox,
+)
+from scrubtrack_operators.perception.backends.openmmlab.architectures.base import (
+    DetectorModel,
+    PoseModel,
+)
+
+DETECTORS: list[type[DetectorModel]] = [
+    yolox.Yolox,
+]
+
+POSE_MODELS: list[type[PoseModel]] = [
+    hrnet.HRNet,
+    any_mmpose.AnyMMPose,
+]
