@@ -20,7 +20,7 @@ def join_clocks(clocks: Sequence[Clock]) -> Timeline:
     fastest camera. A view that no clock speaks of is unknown.
     """
     frame, time_s = _shared_frames(clocks) or _frames_of_fastest(clocks)
-    return _timeline(frame, time_s, clocks, known=False)
+    return timeline_on(frame, time_s, clocks, known=False)
 
 
 def join_videos(clocks: Sequence[Clock], origin_s: float = 0) -> Timeline:
@@ -29,10 +29,11 @@ def join_videos(clocks: Sequence[Clock], origin_s: float = 0) -> Timeline:
     It follows the fastest camera, and carries on through gaps, even those of all cameras. A view
     with no picture is missing video. Frames count from `origin_s`, even if none is that early.
     """
-    return _timeline(*_frames_of_fastest(clocks, origin_s), clocks, known=True)
+    return timeline_on(*_frames_of_fastest(clocks, origin_s), clocks, known=True)
 
 
-def _timeline(frame: Ints, time_s: Floats, clocks: Sequence[Clock], *, known: bool) -> Timeline:
+def timeline_on(frame: Ints, time_s: Floats, clocks: Sequence[Clock], *, known: bool) -> Timeline:
+    """The cameras' pictures on given frames. A view that no clock speaks of is `known` or not."""
     camera_frame = np.full((len(frame), len(clocks)), NO_PICTURE)
     is_known = np.full(camera_frame.shape, known)
     has_depth = np.zeros(camera_frame.shape, bool)
