@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 import scrubtrack
+from scrubtrack_operators.simulation.room import Faults
 from tests.graph.command import call
 from tests.graph.recordings import keypoint_room
 
@@ -27,7 +28,9 @@ def out(tmp_path_factory):
     drop_rows(keypoint_room(archive / "slow-camera", **ROOM), "camera == 'cam2' and frame % 2 == 1")
     drop_rows(keypoint_room(archive / "gap", **ROOM), "10 <= time_s < 20")
     drop_rows(keypoint_room(archive / "lost-camera", **ROOM), "camera == 'cam2' and time_s > 15")
-    keypoint_room(archive / "empty", **ROOM | {"staff": 0, "patient": False})
+    keypoint_room(
+        archive / "empty", **ROOM | {"staff": 0, "patient": False, "faults": Faults.none()}
+    )
     scrubtrack.run(archive, out, executor="local")
     return out
 
