@@ -15,7 +15,10 @@ SMALL = {"rooms": 1, "cameras": 2, "duration_s": 1, "fps": 4, "width_px": 160}
 
 def test_keypoint_rooms_run_and_meet_their_truth_in_2d_and_3d(tmp_path, work, capsys):
     archive = tmp_path / "my rooms"
-    assert call("simulate", "--out", archive, "--as", "keypoints", "--seconds", 4) == 0
+    assert (
+        call("simulate", "--out", archive, "--as", "keypoints", "--faults", "mild", "--seconds", 4)
+        == 0
+    )
     assert f"scrubtrack run '{archive}'" in capsys.readouterr().out
     result = scrubtrack.run(archive, tmp_path / "out")
     assert [each.recording for each in result.recordings] == ["room1", "room2"]
@@ -71,6 +74,15 @@ def test_the_same_call_again_writes_only_what_is_missing(tmp_path):
         scrubtrack.simulate(tmp_path, seed=2, **SMALL)
 
 
+def test_a_folder_from_before_there_were_procedures_is_carried_on(tmp_path):
+    scrubtrack.simulate(tmp_path, **SMALL)
+    marker = tmp_path / "simulation.toml"
+    marker.write_text(marker.read_text().partition("procedure")[0])
+    scrubtrack.simulate(tmp_path, **SMALL)
+    with pytest.raises(UserError, match="was made with procedure = False"):
+        scrubtrack.simulate(tmp_path, procedure=True, **SMALL)
+
+
 def test_somebody_elses_folder_is_left_alone(archive):
     before = snapshot(archive)
     with pytest.raises(UserError, match="already holds lab1"):
@@ -79,7 +91,7 @@ def test_somebody_elses_folder_is_left_alone(archive):
 
 
 @pytest.mark.parametrize(
-    "flag", ["--cameras=1", "--rooms=0", "--width=333", "--seed=-1", "--fps=0"]
+    "flag", ["--cameras=1", "--rooms=0", "--width=333", "--seed=-1", "--fps=0", "--faults=mvor"]
 )
 def test_a_wrong_number_is_named_before_anything_is_written(tmp_path, capsys, flag):
     assert call("simulate", "--out", tmp_path / "rooms", flag) == 2

@@ -94,6 +94,38 @@ def test_noise_is_centimetres_and_does_not_average_out_between_frames():
     assert np.corrcoef(error[1:], error[:-1])[0, 1] > 0.7
 
 
+def test_a_view_bias_lasts_while_somebody_faces_one_way_and_differs_between_cameras():
+    recording = room(Faults.none(view_bias_m=0.02), staff=0, duration_s=4)
+    row, _, projected = owned(recording)
+    found = recording.views.detections[row]
+    error = (found.xy - projected)[:, COCO_17.joints.index("left_shoulder")]
+    by_camera = pd.DataFrame(error).groupby(found.camera)
+
+    assert by_camera.std().max().max() < 0.01
+    assert by_camera.mean().std().max() > 1
+
+
+def test_equipment_blocks_whole_people_or_their_legs_for_seconds_at_a_time():
+    clear, people, legs = (
+        room(Faults.none(**faults), duration_s=400, fps=1).truth
+        for faults in ({}, {"blocked_people": 0.4}, {"blocked_legs": 0.4})
+    )
+    shoulder, knee = COCO_17.index("left_shoulder", "left_knee")
+    seen = people.detection[people.person == 0, 0] >= 0
+
+    assert people.views.sum() / clear.views.sum() == pytest.approx(0.6, abs=0.1)
+    assert np.mean(seen[1:] != seen[:-1]) < 0.15
+    assert legs.views[:, knee].sum() / clear.views[:, knee].sum() == pytest.approx(0.6, abs=0.1)
+    assert legs.views[:, shoulder].sum() > 0.98 * clear.views[:, shoulder].sum()
+
+
+def test_a_drape_from_the_chest_hides_the_patients_hips():
+    hip = COCO_17.index("left_hip")
+
+    assert room(staff=0, duration_s=2).truth.views[:, hip].any()
+    assert not room(staff=0, duration_s=2, drape="chest").truth.views[:, hip].any()
+
+
 def test_side_swaps_mirror_their_share_of_the_detections():
     recording = room(Faults.none(side_swaps=0.3))
     straight = np.nanmax(error_px(recording), axis=1) < 0.01

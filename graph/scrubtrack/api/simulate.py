@@ -15,7 +15,7 @@ from scrubtrack.version import VERSION
 from scrubtrack_operators.model.depth import png_bytes
 from scrubtrack_operators.simulation import recording as simulator
 from scrubtrack_operators.simulation.film import write_video
-from scrubtrack_operators.simulation.hospital import USUAL_FPS, Form, Hospital
+from scrubtrack_operators.simulation.hospital import USUAL_FPS, FaultLevel, Form, Hospital
 from scrubtrack_operators.simulation.recording import SimulatedRecording
 from scrubtrack_operators.simulation.renderer import SceneRenderer, Shot
 from scrubtrack_operators.simulation.room import RoomSettings
@@ -23,6 +23,7 @@ from scrubtrack_operators.simulation.truth2d import write_truth2d
 from scrubtrack_operators.sources.text import validate
 
 TRUTH_3D, TRUTH_2D, TRUTH_MATCHES = "truth3d.parquet", "truth2d.parquet", "truth_matches.parquet"
+TRUTH_VISITS = "truth_visits.parquet"
 
 
 def simulate(
@@ -40,6 +41,8 @@ def simulate(
     lens_deg: float = 90,
     depth: bool = False,
     changing_light: bool = False,
+    procedure: bool = False,
+    faults: FaultLevel | None = None,
     observer: Observer | None = None,
 ) -> tuple[str, ...]:
     """Write `rooms` recordings into the new folder `out`, and return their names.
@@ -54,14 +57,20 @@ def simulate(
         lens_deg: how wide the cameras see, give or take 10°. Many depth cameras have about 60°.
         depth: whether the cameras measure depth too, with a sensor's noise and holes.
         changing_light: whether the lights go down now and then.
+        procedure: whether the staff are a team with roles, who step out and return, and visitors.
+            `staff` is then how many there are in all.
+        faults: of the keypoints: "mvor", the default, as bad as in real interventions, or "mild".
     """
     fps = USUAL_FPS.get(form) if fps is None else fps
     sizes = {"rooms": rooms, "cameras": cameras, "staff": staff, "width_px": width_px}
     asked = {"form": form, "seed": seed, "duration_s": duration_s, "fps": fps, "skeleton": skeleton}
     pictures = {"lens_deg": lens_deg, "depth": depth, "changing_light": changing_light}
-    hospital = validate(Hospital, asked | sizes | pictures, "The call")
+    faults = faults or ("mvor" if form == "keypoints" else "mild")
+    people = {"procedure": procedure, "faults": faults}
+    hospital = validate(Hospital, asked | sizes | pictures | people, "The call")
     room_settings, root = hospital.room_settings(), StoragePath.parse(out)
-    reserve(root / "simulation.toml", {"scrubtrack": VERSION, **hospital.model_dump()})
+    purpose = {"scrubtrack": VERSION, **hospital.model_dump()}
+    reserve(root / "simulation.toml", purpose, unstated={"procedure": False, "faults": "mild"})
     recorder = _Recorder(hospital, observer or Observer())
     if form == "coco":
         _write_labels(room_settings, LabelFolder(root), recorder)
@@ -98,7 +107,8 @@ def _write_recording(
     videos = {f"{camera}.mp4": camera for camera in recording.rig.names if form == "video"}
     inputs = list(videos) or [TRUTH_MATCHES, FRAMES, KEYPOINTS]
     present = set(folder.listing().files)
-    missing = [name for name in (CALIBRATION, TRUTH_3D, TRUTH_2D, *inputs) if name not in present]
+    wanted = (CALIBRATION, TRUTH_3D, TRUTH_2D, TRUTH_VISITS, *inputs)
+    missing = [name for name in wanted if name not in present]
     if recorder.has_depth:
         _state_rate(folder / SETTINGS_FILE, recording.settings.fps)
         frames = len(recording.timeline)

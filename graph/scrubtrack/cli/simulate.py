@@ -42,6 +42,14 @@ def simulate(
     changing_light: Annotated[
         bool, typer.Option("--changing-light", help="The lights go down now and then.")
     ] = False,
+    procedure: Annotated[
+        bool,
+        typer.Option("--procedure", help="A team with roles, who step out and return."),
+    ] = False,
+    faults: Annotated[
+        Literal["mvor", "mild"] | None,
+        typer.Option(help="Of keypoints. Default: mvor, as bad as in real interventions."),
+    ] = None,
 ) -> None:
     """Write simulated cath labs, with their calibration and their truth in 2D and 3D."""
     from scrubtrack.api.simulate import simulate as write_rooms
@@ -61,6 +69,8 @@ def simulate(
             lens_deg=lens,
             depth=depth,
             changing_light=changing_light,
+            procedure=procedure,
+            faults=faults,
             observer=observer,
         )
     say(f"{len(names)} room(s) are in {out}. Next: {_NEXT[form].format(shlex.quote(out))}")

@@ -34,11 +34,14 @@ class Builds(Rows):
     hips: Floats
 
     @classmethod
-    def draw(cls, count: int, rng: np.random.Generator) -> "Builds":
-        """Adults of 1.5 to 1.95 m, whose proportions differ by a few per cent."""
-        stature_m = rng.normal(1.72, 0.09, count).clip(1.5, 1.95)
+    def draw(cls, count: int, rng: np.random.Generator, spread: float = 1) -> "Builds":
+        """Adults of 1.5 to 1.95 m, whose proportions differ by a few per cent.
+
+        `spread` scales all their differences, so that at 0 they are identical.
+        """
+        stature_m = rng.normal(1.72, 0.09 * spread, count).clip(1.5, 1.95)
         shares = (0.245, 0.245, 0.29, 0.115, 0.175, 0.148, 0.21, 0.125)
-        return cls(*(stature_m * share * rng.normal(1, 0.03, count) for share in shares))
+        return cls(*(stature_m * share * rng.normal(1, 0.03 * spread, count) for share in shares))
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from scrubtrack_operators.model.arrays import Bools, Floats, Ints
 from scrubtrack_operators.model.detections import NO_TRACK, Detections
@@ -16,36 +17,50 @@ from scrubtrack_operators.simulation.visibility import Visibility
 
 DUPLICATE = -1
 
+Complexes = NDArray[np.complex128]
+
 # Errors relative to a shoulder's. Gowns and lead aprons leave hips and knees to guesswork.
 _DIFFICULTY = {"nose": 0.6, "eye": 0.6, "ear": 0.7, "head": 0.8, "elbow": 1.2, "wrist": 1.3}
 _DIFFICULTY |= {"hip": 1.7, "stomach": 1.6, "knee": 1.5, "ankle": 1.4}
 _GUESS_ERROR = 2.0
+_COAT_CONFIDENCE = 0.7
+_BLOCKED_S = 10.0  # how long a screen, a boom or a trolley stays in the way
 _FEWEST_JOINTS = 4
 _ARM_REACH_M = 0.5
 _BOX_MARGIN_M = 0.12
 
 
 class SimulatedDetector:
-    """One camera's detector, over consecutive pieces of a recording."""
+    """One camera's detector, over consecutive pieces of a recording.
+
+    Args:
+        view_bias: (J, 2) from `draw_view_bias`. All cameras have the same network, and share it.
+    """
 
     def __init__(
-        self, camera: int, skeleton: Skeleton, settings: RoomSettings, rng: np.random.Generator
+        self,
+        camera: int,
+        skeleton: Skeleton,
+        settings: RoomSettings,
+        view_bias: Complexes,
+        rng: np.random.Generator,
     ) -> None:
         self._camera = camera
         self._skeleton = skeleton
         self._faults = settings.faults
         self._gives_tracks = settings.tracks
+        self._coat_confidence = 1 if settings.lifelike_coat else _COAT_CONFIDENCE
+        self._view_bias = view_bias
         self._noise = CorrelatedNoise(rng, settings.fps)
+        self._blockage = CorrelatedNoise(rng.spawn(1)[0], settings.fps)
         self._track_ids = SimulatedTrackIds(PATIENT + 1 + settings.staff, self._faults, self._noise)
-        parts = (joint.rpartition("_")[2] for joint in skeleton.joints)
+        parts = [joint.rpartition("_")[2] for joint in skeleton.joints]
+        self._is_leg = np.isin(parts, ("knee", "ankle"))
         self._difficulty = np.array([_DIFFICULTY.get(part, 1) for part in parts], np.float32)
 
     def step(self, frame: Ints, visibility: Visibility) -> tuple[Detections, Ints]:
         """The detections, in no order, and the body that each is of, or `DUPLICATE`."""
-        joints = BODY.index(*self._skeleton.joints)
-        visibility = Visibility(
-            visibility.xy[:, :, joints], visibility.occluded[:, :, joints], visibility.px_per_m
-        )
+        visibility = self._block(visibility)
         xy, confidence = self._measure(visibility)
         self._borrow_arms(xy, visibility)
         self._swap_sides(xy, confidence)
@@ -73,6 +88,17 @@ class SimulatedDetector:
             found.track[:] = NO_TRACK
         return found, np.r_[body, np.full(len(copies), DUPLICATE)]
 
+    def _block(self, visibility: Visibility) -> Visibility:
+        """The skeleton's joints, without those behind equipment that moves about the room."""
+        joints = BODY.index(*self._skeleton.joints)
+        xy, shape = visibility.xy[:, :, joints], visibility.px_per_m.shape
+        whole, legs = (
+            self._blockage.spells(shape, share, _BLOCKED_S)[..., None]
+            for share in (self._faults.blocked_people, self._faults.blocked_legs)
+        )
+        xy[whole | (legs & self._is_leg)] = np.nan
+        return replace(visibility, xy=xy, occluded=visibility.occluded[:, :, joints])
+
     def _measure(self, visibility: Visibility) -> tuple[Floats, Floats]:
         """Noisy joints (F, S, J, 2), and confidences that tell only loosely how noisy they are."""
         noise, shape = self._noise, visibility.occluded.shape
@@ -81,9 +107,14 @@ class SimulatedDetector:
         own = 0.9 * noise.drift((*shape, 2), 0.8) + 0.35 * noise.jitter((*shape, 2))
         error = relative_error[..., None] * own + 0.4 * noise.drift((*shape[:2], 1, 2), 2.0)
         xy = visibility.xy + self._noise_px(error, visibility.px_per_m[..., None, None])
+        if bias_m := self._faults.view_bias_m:
+            side = visibility.px_per_m * np.exp(1j * visibility.bearing)
+            xy += (
+                bias_m * self._difficulty[:, None] * (side[..., None, None] * self._view_bias).real
+            )
 
         confidence = 1 / (1 + 0.28 * relative_error**1.5) + 0.08 * noise.jitter(shape)
-        confidence[:, COAT] *= 0.7
+        confidence[:, COAT] *= self._coat_confidence
         lost = np.where(
             visibility.occluded, 1 - self._faults.guessed_joints, self._faults.missed_joints
         )
@@ -136,6 +167,11 @@ class SimulatedDetector:
             xy=xy,
             confidence=0.8 * found.confidence * kept,
         )
+
+
+def draw_view_bias(skeleton: Skeleton, rng: np.random.Generator) -> Complexes:
+    """(J, 2) how each joint's error along the picture's axes turns with the side that is seen."""
+    return np.asarray(rng.standard_normal((len(skeleton), 2, 2)) @ [1, 1j], np.complex128)
 
 
 def _boxes(xy: Floats, px_per_m: Floats) -> Floats:

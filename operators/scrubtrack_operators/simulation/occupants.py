@@ -1,23 +1,37 @@
 """Everybody in the room, and the things that look like somebody, at any time."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 
 from scrubtrack_operators.model.arrays import Bools, Floats, Ints
 from scrubtrack_operators.simulation.body import BODY, FIDGETS, Builds, Postures, pose
 from scrubtrack_operators.simulation.room import Room, RoomSettings
-from scrubtrack_operators.simulation.routes import NOBODY, STEP_S, Activity, plan_routes
+from scrubtrack_operators.simulation.routes import NOBODY, STEP_S, plan_routes
+from scrubtrack_operators.simulation.routines import Activity, procedure_routines, random_routines
 
 # Bodies come in this order, and the staff follow.
 COAT, PICTURE, PATIENT = range(3)
 
 _LEGS = BODY.index("left_knee", "right_knee", "left_ankle", "right_ankle")
+_HIPS = BODY.index("left_hip", "right_hip", "stomach")
 _FACE = BODY.index("nose", "left_eye", "right_eye", "left_ear", "right_ear", "head")
 _PICTURE_SCALE = 0.6
+_VISITS_SCHEMA = pa.schema(
+    {
+        "person": pa.int32(),
+        "role": pa.string(),
+        "start_s": pa.float64(),
+        "end_s": pa.float64(),
+        "entered": pa.bool_(),
+        "left": pa.bool_(),
+    }
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,14 +58,19 @@ class Occupants:
 
     def __init__(self, room: Room, settings: RoomSettings, rng: np.random.Generator) -> None:
         self._room = room
-        self._has_patient = settings.patient
+        self._settings = settings
         staff = settings.staff
         self._fidget_hz = rng.uniform(0.03, 0.45, (1 + staff, FIDGETS, 2))
         self._fidget_phase = rng.uniform(0, 2 * np.pi, self._fidget_hz.shape)
         self._model = Builds.draw(1, rng)
-        routes = plan_routes(room, staff, settings.duration_s, rng, turnover=settings.turnover)
+        if settings.procedure:
+            routines = procedure_routines(room, staff, settings.duration_s, rng)
+        else:
+            routines = random_routines(staff, rng, turnover=settings.turnover)
+        routes = plan_routes(room, routines, settings.duration_s, rng)
+        self._roles = [routine.role for routine in routines]
         self._person = np.where(routes.person == NOBODY, NOBODY, routes.person + settings.patient)
-        self.builds = Builds.draw(1 + self._person.max(initial=0), rng)
+        self.builds = Builds.draw(1 + self._person.max(initial=0), rng, settings.build_spread)
 
         place = _eased(routes.place, 0.12)
         speed_m_per_s = np.abs(np.gradient(place, STEP_S, axis=0))
@@ -86,11 +105,30 @@ class Occupants:
 
         xyz[:, COAT] = self._coat()
         xyz[:, PICTURE] = self._picture(waves[:, 0])
-        if self._has_patient:
+        if self._settings.patient:
             person[:, PATIENT], xyz[:, PATIENT] = 0, self._patient()
         covered = np.zeros(xyz.shape[1:3], bool)
         covered[: PATIENT + 1, _LEGS] = covered[COAT, _FACE] = True
+        covered[PATIENT, _HIPS] = self._settings.drape == "chest"
         return Bodies(person, xyz, covered)
+
+    def visits(self) -> pa.Table:
+        """A row for each stay in the room, in order, and whether it began and ended at the door."""
+        steps = math.ceil(self._settings.duration_s / STEP_S)
+        present = np.pad(self._person[:steps] != NOBODY, ((1, 1), (0, 0)))
+        column, edge = np.nonzero(np.diff(present, axis=0).T)
+        stays = [
+            (int(self._person[start, own]), self._roles[own], start, stop)
+            for own, start, stop in zip(column[::2], edge[::2], edge[1::2], strict=True)
+        ]
+        if self._settings.patient:
+            stays.append((0, "patient", 0, steps))
+        rows = [
+            (person, role, start * STEP_S, stop * STEP_S, bool(start > 0), bool(stop < steps))
+            for person, role, start, stop in sorted(stays, key=lambda stay: (stay[2], stay[0]))
+        ]
+        named = [dict(zip(_VISITS_SCHEMA.names, row, strict=True)) for row in rows]
+        return pa.Table.from_pylist(named, _VISITS_SCHEMA)
 
     def _patient(self) -> Floats:
         """On their back, with the head towards +x."""

@@ -24,7 +24,7 @@ from scrubtrack_operators.model.tables import (
 from scrubtrack_operators.model.timeline import Timeline
 from scrubtrack_operators.simulation.body import BODY
 from scrubtrack_operators.simulation.ceiling import miscalibrate, mount_cameras
-from scrubtrack_operators.simulation.detector import DUPLICATE, SimulatedDetector
+from scrubtrack_operators.simulation.detector import DUPLICATE, SimulatedDetector, draw_view_bias
 from scrubtrack_operators.simulation.occupants import Bodies, Occupants
 from scrubtrack_operators.simulation.room import Room, RoomSettings
 from scrubtrack_operators.simulation.routes import NOBODY
@@ -35,7 +35,7 @@ PIECE_FRAMES = 1000
 
 _SKELETONS = {"coco17": COCO_17, "upper_body9": UPPER_BODY_9}
 # Each part has a random stream of its own, so that more cameras, say, leave the people as they are.
-_CAMERAS, _CALIBRATION, _OCCUPANTS, _DETECTORS, _COLOURS, _LIGHTS, _SENSORS = range(7)
+_CAMERAS, _CALIBRATION, _OCCUPANTS, _DETECTORS, _COLOURS, _LIGHTS, _SENSORS, _VIEW_BIAS = range(8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,9 +91,14 @@ class SimulatedRecording:
 
     def pieces(self) -> Iterator[tuple[Views, Poses]]:
         """`views` and `truth`, made afresh, `PIECE_FRAMES` at a time."""
+        view_bias = draw_view_bias(self.skeleton, _rng(self.settings, _VIEW_BIAS))
         detectors = [
             SimulatedDetector(
-                camera, self.skeleton, self.settings, _rng(self.settings, _DETECTORS, camera)
+                camera,
+                self.skeleton,
+                self.settings,
+                view_bias,
+                _rng(self.settings, _DETECTORS, camera),
             )
             for camera in range(len(self.rig))
         ]
@@ -112,11 +117,12 @@ class SimulatedRecording:
             yield views, self._truth(bodies, views, np.concatenate(body)[order])
 
     def write(self, folder: Path) -> None:
-        """Write the input files of a recording, `truth3d.parquet` and `truth_matches.parquet`."""
+        """Write the input files of a recording, and the truth of its poses, matches and visits."""
         cameras = self.rig.names
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "calibration.toml").write_text(calibration_text(self.rig), encoding="utf-8")
         pq.write_table(frames_table(self.timeline, cameras), folder / "frames.parquet")
+        pq.write_table(self.occupants.visits(), folder / "truth_visits.parquet")
         with ExitStack() as stack:
             writers: dict[str, pq.ParquetWriter] = {}
             for views, truth in self.pieces():

@@ -22,6 +22,10 @@ class Faults(Section):
     Attributes:
         noise_m: a well-seen shoulder's error along each image axis, at the person's distance.
             Most of it drifts slowly, so smoothing can't remove it. Other joints fare worse.
+        view_bias_m: the part of that error which depends on the side from which a person is seen,
+            and so lasts for as long as they face one way.
+        blocked_people: share of the time that equipment hides a person from a camera.
+        blocked_legs: share of the time that it hides their knees and ankles.
         missed_people: share of the time that a person in plain view is not detected.
         missed_joints: share of the time that a joint in plain view is not found.
         guessed_joints: share of the joints behind a body that are reported anyway, badly.
@@ -37,6 +41,9 @@ class Faults(Section):
     """
 
     noise_m: _Level = 0.025
+    view_bias_m: _Level = 0
+    blocked_people: _Share = 0
+    blocked_legs: _Share = 0
     missed_people: _Share = 0.08
     missed_joints: _Share = 0.05
     guessed_joints: _Share = 0.6
@@ -50,6 +57,11 @@ class Faults(Section):
     calibration_deg: _Level = 0.2
 
     @classmethod
+    def like_mvor(cls) -> "Faults":
+        """At least as bad as OpenPose in MVOR's real interventions. The defaults are milder."""
+        return cls(noise_m=0.027, view_bias_m=0.015, blocked_people=0.25, blocked_legs=0.5)
+
+    @classmethod
     def none(cls, **but: float) -> "Faults":
         """A perfect detector and calibration, `but` for some faults. Hidden joints stay hidden."""
         return cls(**dict.fromkeys(cls.model_fields, 0.0) | but)
@@ -60,10 +72,14 @@ class RoomSettings(Section):
 
     Attributes:
         lens_deg: how wide the cameras see, give or take 10°.
-        staff: the most who are in the room at once.
-        turnover: whether staff use the door. A third of them then arrive in the first seconds,
-            and whoever leaves is relieved by somebody new. Otherwise all stay throughout.
-        patient: whether somebody lies still on the table, draped from the hips down.
+        staff: the most who are in the room at once; in a `procedure`, how many there are in all.
+        procedure: whether the staff are a team with roles and stations, who step out and return.
+        build_spread: how much people's sizes differ, against a random sample of adults.
+        turnover: whether staff without roles use the door. A third then arrive in the first
+            seconds, and whoever leaves is replaced by somebody new. Otherwise all stay throughout.
+        patient: whether somebody lies still on the table.
+        drape: from where down the patient is covered. A drape from the chest hides the hips.
+        lifelike_coat: whether the coat on the hook is detected as confidently as a person.
         equipment: whether a C-arm, a trolley and a bank of monitors stand round the table.
         tracks: whether detections carry 2D identities.
     """
@@ -74,8 +90,12 @@ class RoomSettings(Section):
     staff: Annotated[int, Field(ge=0, le=20)] = 5
     duration_s: Annotated[float, Field(gt=0, le=86_400)] = 20
     fps: Annotated[float, Field(gt=0, le=240)] = 25
+    procedure: bool = False
+    build_spread: Annotated[float, Field(ge=0, le=2)] = 1
     turnover: bool = True
     patient: bool = True
+    drape: Literal["hips", "chest"] = "hips"
+    lifelike_coat: bool = False
     equipment: bool = False
     length_m: Annotated[float, Field(ge=6, le=20)] = 8
     width_m: Annotated[float, Field(ge=5, le=20)] = 6

@@ -5,14 +5,15 @@ Places and velocities are complex numbers, x + iy on the floor.
 
 import cmath
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import IntEnum
 
 import numpy as np
 from numpy.typing import NDArray
 
 from scrubtrack_operators.model.arrays import Floats, Ints
 from scrubtrack_operators.simulation.room import Room
+from scrubtrack_operators.simulation.routines import Activity, Chore, Routine
 
 STEP_S = 0.1
 NOBODY = -1
@@ -24,25 +25,8 @@ _TURN_RAD_PER_S = 3.0
 _REACTION_S = 0.4
 _LONGEST_WALK_S = 20.0
 _RISING_S = 1.5
-
-
-class Activity(IntEnum):
-    WALK = 0
-    STAND = 1
-    WORK = 2
-    SIT = 3
-    KNEEL = 4
-    LEAVE = 5
-
-
-# What people go to do: its odds, and its shortest and longest stay in seconds.
-_ACTIVITIES = {
-    Activity.WORK: (0.36, 6, 30),
-    Activity.STAND: (0.3, 1, 8),
-    Activity.SIT: (0.12, 8, 25),
-    Activity.KNEEL: (0.1, 4, 9),
-    Activity.LEAVE: (0.12, 10, 40),
-}
+_STATION_SPREAD_M = (0.08, 0.03)
+_LEAVE_FOR_GOOD = Chore(Activity.LEAVE, 1, (0, 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,26 +48,33 @@ class Routes:
 
 @dataclass
 class _Walker:
-    """One column of `Routes`: doing `activity` now, and `next_activity` at `spot`."""
+    """One column of `Routes`: doing `activity` now, and `chore` at `spot`.
 
+    Attributes:
+        person: who is in the room, or `NOBODY`.
+        last_person: who was, and may come back.
+    """
+
+    routine: Routine
     place: complex
+    remaining_s: float
     person: int = NOBODY
+    last_person: int = NOBODY
     velocity: complex = 0j
     heading: float = 0.0
     pace_m_per_s: float = 1.0
     activity: Activity = Activity.STAND
-    next_activity: Activity = Activity.STAND
+    chore: Chore = _LEAVE_FOR_GOOD
     spot: complex = 0j
     facing: float = 0.0
-    remaining_s: float = 0.0
 
 
 def plan_routes(
-    room: Room, staff: int, duration_s: float, rng: np.random.Generator, *, turnover: bool
+    room: Room, routines: Sequence[Routine], duration_s: float, rng: np.random.Generator
 ) -> Routes:
     """Routes that keep bodies clear of each other, of the table and of the walls."""
-    crowd = _Crowd(room, staff, rng, turnover)
-    shape = (math.ceil(duration_s / STEP_S) + 2, staff)
+    crowd = _Crowd(room, routines, rng)
+    shape = (math.ceil(duration_s / STEP_S) + 2, len(routines))
     routes = Routes(*(np.empty(shape, kind) for kind in (np.int32, complex, float, np.int8)))
     for step in range(shape[0]):
         routes.person[step] = [walker.person for walker in crowd.walkers]
@@ -95,19 +86,20 @@ def plan_routes(
 
 
 class _Crowd:
-    def __init__(self, room: Room, staff: int, rng: np.random.Generator, turnover: bool) -> None:
+    def __init__(self, room: Room, routines: Sequence[Routine], rng: np.random.Generator) -> None:
         self._room = room
         self._rng = rng
-        self._activities = [
-            activity for activity in _ACTIVITIES if turnover or activity != Activity.LEAVE
-        ]
         self._table = room.table_corner
         self._people = 0
-        self.walkers = [_Walker(room.door, remaining_s=rng.uniform(1, 12)) for _ in range(staff)]
-        for walker in self.walkers[: staff - staff // 3 if turnover else staff]:
-            self._start_inside(walker)
+        self._time_s = 0.0
+        self._stations = [c.station.place for own in routines for c in own.chores if c.station]
+        self.walkers = [_Walker(own, room.door, own.start_s or 0) for own in routines]
+        for walker in self.walkers:
+            if walker.routine.start_s is None:
+                self._start_inside(walker)
 
     def step(self) -> None:
+        self._time_s += STEP_S
         for walker in self.walkers:
             walker.remaining_s -= STEP_S
             if walker.person == NOBODY:
@@ -118,7 +110,7 @@ class _Crowd:
                 self._stay(walker)
 
     def _start_inside(self, walker: _Walker) -> None:
-        """Put somebody in the middle of an activity, so that a recording has no quiet start."""
+        """Put somebody in the middle of a chore, so that a recording has no quiet start."""
         spacing_m = _SPOT_SPACING_M
         while not self._admit(walker, spacing_m):
             spacing_m = max(0.995 * spacing_m, 2 * _BODY_RADIUS_M)  # a crowd stands closer
@@ -127,18 +119,19 @@ class _Crowd:
         walker.remaining_s *= self._rng.random() ** 2
 
     def _admit(self, walker: _Walker, spacing_m: float = _SPOT_SPACING_M) -> bool:
-        """Make `walker` a new person, if they find something to do in the room."""
-        if not self._choose_activity(walker, spacing_m) or walker.next_activity == Activity.LEAVE:
+        """Let somebody in, if they find something to do in the room."""
+        if not self._choose_chore(walker, spacing_m) or walker.chore.activity == Activity.LEAVE:
             return False
-        walker.person, self._people = self._people, self._people + 1
-        walker.pace_m_per_s = self._rng.uniform(0.8, 1.4)
+        if walker.last_person == NOBODY or not walker.routine.returns:
+            walker.last_person, self._people = self._people, self._people + 1
+            walker.pace_m_per_s = self._rng.uniform(0.8, 1.4)
+        walker.person = walker.last_person
         return True
 
     def _wait_outside(self, walker: _Walker) -> None:
         _turn(walker, 0.0)
-        if walker.remaining_s <= 0 and all(
-            abs(at - walker.place) > 1 for at in self._others(walker)
-        ):
+        is_due = walker.remaining_s <= 0 and self._time_s < walker.routine.end_s
+        if is_due and all(abs(at - walker.place) > 1 for at in self._others(walker)):
             walker.remaining_s = _LONGEST_WALK_S if self._admit(walker) else 0
 
     def _stay(self, walker: _Walker) -> None:
@@ -146,27 +139,33 @@ class _Crowd:
         if walker.remaining_s < _RISING_S:
             walker.activity = Activity.STAND
         if walker.remaining_s <= 0:
-            self._choose_activity(walker)
+            self._choose_chore(walker)
 
-    def _choose_activity(self, walker: _Walker, spacing_m: float = _SPOT_SPACING_M) -> bool:
-        """Draw the next activity, and walk to its spot unless somebody else has that."""
-        odds = np.array([_ACTIVITIES[activity][0] for activity in self._activities])
-        activity = self._activities[self._rng.choice(len(odds), p=odds / odds.sum())]
-        spot, facing = self._draw_spot(activity)
-        taken = (
+    def _choose_chore(self, walker: _Walker, spacing_m: float = _SPOT_SPACING_M) -> bool:
+        """Draw the next chore, and walk to its spot unless somebody else has that."""
+        chores = walker.routine.chores if self._time_s < walker.routine.end_s else [_LEAVE_FOR_GOOD]
+        odds = np.array([chore.odds for chore in chores])
+        chore = chores[self._rng.choice(len(odds), p=odds / odds.sum())]
+        spot, facing = self._draw_spot(chore)
+        taken = [
             other.spot for other in self.walkers if other is not walker and other.person != NOBODY
-        )
+        ]
+        if not chore.station and chore.activity != Activity.LEAVE:
+            taken += self._stations
         if any(abs(spot - other) < spacing_m for other in taken):
             return False
-        walker.next_activity, walker.spot, walker.facing = activity, spot, facing
+        walker.chore, walker.spot, walker.facing = chore, spot, facing
         walker.activity, walker.remaining_s = Activity.WALK, _LONGEST_WALK_S
         return True
 
-    def _draw_spot(self, activity: Activity) -> tuple[complex, float]:
-        """Where to do `activity`, and which way to face there."""
-        if activity == Activity.LEAVE:
+    def _draw_spot(self, chore: Chore) -> tuple[complex, float]:
+        """Where to do `chore`, and which way to face there."""
+        if chore.station:
+            offset = complex(*self._rng.normal(0, _STATION_SPREAD_M))
+            return chore.station.place + offset, self._rng.normal(chore.station.facing, 0.3)
+        if chore.activity == Activity.LEAVE:
             return self._room.door, math.pi
-        if activity == Activity.WORK:
+        if chore.activity == Activity.WORK:
             side = self._rng.choice([-1, 1])
             x, y = self._rng.uniform(-1, 1) * self._table.real, self._table.imag + 0.3
             return complex(x, side * y), self._rng.normal(-side * math.pi / 2, 0.3)
@@ -178,9 +177,9 @@ class _Crowd:
                 return spot, self._rng.normal(cmath.phase(-spot), 1.0)
 
     def _arrive(self, walker: _Walker) -> None:
-        walker.activity, walker.velocity = walker.next_activity, 0j
-        walker.remaining_s = self._rng.uniform(*_ACTIVITIES[walker.next_activity][1:]) + _RISING_S
-        if walker.next_activity == Activity.LEAVE:
+        walker.activity, walker.velocity = walker.chore.activity, 0j
+        walker.remaining_s = self._rng.uniform(*walker.chore.lasts_s) + _RISING_S
+        if walker.activity == Activity.LEAVE:
             walker.person = NOBODY
 
     def _walk(self, walker: _Walker) -> None:
@@ -189,7 +188,7 @@ class _Crowd:
             self._arrive(walker)
             return
         if walker.remaining_s <= 0:
-            self._choose_activity(walker)
+            self._choose_chore(walker)
         others = self._others(walker)
         way = _give_way(walker.place, self._way_round_table(walker), others, remaining_m)
         _turn(walker, cmath.phase(way))

@@ -38,10 +38,12 @@ class Tube:
 
     def hides(self, points: Floats, eye: Floats) -> Bools:
         """(...) whether the tube is on the line of sight from `eye` to `points` (..., 3)."""
-        balls = 2 + int(2 * np.linalg.norm(np.subtract(self.end, self.start)) / self.radius_m)
-        centres = np.linspace(self.start, self.end, balls) - eye
+        start, axis = np.subtract(self.start, eye), np.subtract(self.end, self.start)
         sight = points - eye
-        length_m = np.linalg.norm(sight, axis=-1, keepdims=True)
-        along_m = sight @ centres.T / length_m
-        near = (centres**2).sum(axis=1) - along_m**2 < self.radius_m**2
-        return np.asarray((near & (along_m > 0) & (along_m < length_m)).any(axis=-1))
+        length_m = np.sqrt(np.einsum("...i,...i", sight, sight))
+        start_m, axis_m = sight @ start / length_m, sight @ axis / length_m
+        # The point of the tube's axis that is nearest to the line of sight.
+        share = ((start_m * axis_m - start @ axis) / (axis @ axis - axis_m**2 + 1e-12)).clip(0, 1)
+        along_m = start_m + share * axis_m
+        squared = start @ start + share * (2 * start @ axis + share * (axis @ axis)) - along_m**2
+        return np.asarray((squared < self.radius_m**2) & (along_m > 0) & (along_m < length_m))

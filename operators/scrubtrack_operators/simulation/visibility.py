@@ -11,6 +11,7 @@ from scrubtrack_operators.simulation.occupants import PATIENT, PICTURE, Bodies
 from scrubtrack_operators.simulation.room import Room
 
 _KNEES = BODY.index("left_knee", "right_knee")
+_SHOULDERS = BODY.index("left_shoulder", "right_shoulder")
 _HEAD, _TORSO = BODY.index("head", "torso")
 _GIRTH_M = 0.16
 # A joint of one's own is hidden only when it is this far behind the middle of the body.
@@ -27,11 +28,13 @@ class Visibility:
         xy: (F, S, J, 2) float32 pixels; NaN outside the picture, behind an obstacle or covered.
         occluded: (F, S, J) whether a body, be it the joint's own, is in front of the joint.
         px_per_m: (F, S) the picture's scale at each body.
+        bearing: (F, S) radians from the body's left to the camera, seen from above.
     """
 
     xy: Floats
     occluded: Bools
     px_per_m: Floats
+    bearing: Floats
 
 
 def find_visibility(camera: Camera, room: Room, bodies: Bodies) -> Visibility:
@@ -39,8 +42,8 @@ def find_visibility(camera: Camera, room: Room, bodies: Bodies) -> Visibility:
     local = (bodies.xyz @ camera.rotation.T + camera.translation).astype(np.float32)
     local[..., 2] = np.maximum(local[..., 2], _NEAREST_M)
     in_view = (local[..., 2] > _NEAREST_M) & ~bodies.covered
-    for obstacle in room.obstacles:
-        in_view &= ~obstacle.hides(bodies.xyz, camera.centre)
+    points = bodies.xyz[in_view]
+    in_view[in_view] = ~np.any([each.hides(points, camera.centre) for each in room.obstacles], 0)
     to_camera = complex(*camera.centre[:2]) - room.monitor
     in_view[:, PICTURE] &= -to_camera.imag > _SCREEN_COSINE * abs(to_camera)
 
@@ -49,7 +52,9 @@ def find_visibility(camera: Camera, room: Room, bodies: Bodies) -> Visibility:
     pixels[((pixels < 0) | (pixels >= camera.size)).any(axis=1)] = np.nan
     xy[in_view] = pixels
     px_per_m = np.float32(camera.matrix[0, 0]) / local[:, :, _TORSO, 2]
-    return Visibility(xy, _behind_bodies(local), px_per_m)
+    left, right = (bodies.xyz[:, :, joint, :2] @ [1, 1j] for joint in _SHOULDERS)
+    bearing = np.angle((complex(*camera.centre[:2]) - left) * (left - right).conj())
+    return Visibility(xy, _behind_bodies(local), px_per_m, bearing)
 
 
 def _behind_bodies(local: Floats) -> Bools:
