@@ -7,7 +7,9 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tempfile
 from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 
@@ -61,7 +63,14 @@ def test_the_watch_sees_a_socket_that_is_open_to_the_lan(tmp_path):
     assert beyond_loopback(calls) == {("bind", "0.0.0.0")}
 
 
-def test_a_run_binds_and_connects_to_loopback_alone(archive, networks, tmp_path):
+@pytest.fixture
+def ray_folder(monkeypatch):
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        monkeypatch.setenv("RAY_TMPDIR", folder)
+        yield folder
+
+
+def test_a_run_uses_loopback_alone_and_leaves_no_logs(archive, networks, tmp_path, ray_folder):
     arguments = command("run", archive, "--out", tmp_path / "out", *flags(networks))
 
     ended, calls = traffic(arguments, tmp_path)
@@ -71,6 +80,7 @@ def test_a_run_binds_and_connects_to_loopback_alone(archive, networks, tmp_path)
     assert walker_error_m(tmp_path / "out/lab1/case-1") < 0.02
     assert "detector on cpu" in ended.stderr
     assert "lab1/case-1: 1 person" in ended.stdout
+    assert not list(Path(ray_folder).iterdir())
 
 
 @pytest.mark.skipif(not find_spec("openvino"), reason="OpenVINO is not installed")

@@ -6,7 +6,8 @@ from functools import cache
 
 from scrubtrack.archive.discovery import Contents, find_recordings
 from scrubtrack.archive.settings import SETTINGS_FILE, Layer, Settings, combine
-from scrubtrack.store.layout import HIDDEN, KEYPOINTS
+from scrubtrack.store.layout import KEYPOINTS
+from scrubtrack.store.out import is_out
 from scrubtrack.store.paths import Listing, StoragePath, walk
 from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.model.errors import UserError
@@ -38,7 +39,7 @@ class Archive:
     def recordings(self) -> list[Contents]:
         """The folders that hold cameras or keypoints, in order. Earlier results are passed over."""
         for listing, below in walk(self.root):
-            if HIDDEN in listing.folders and listing.folder != self.root:
+            if is_out(listing) and listing.folder != self.root:
                 below.clear()
             else:
                 below[:] = [name for name in below if name not in _SYSTEM_FOLDERS]

@@ -64,8 +64,8 @@ class OwnFloor(Record):
     middle_m: Vector
     sound: bool
 
-    def agrees_with(self, other: FloorFrame) -> bool:
-        return self.floor.plane().is_like(other.plane(), np.array(self.middle_m))
+    def agrees_with(self, other: FloorFrame, slack: float = 1) -> bool:
+        return self.floor.plane().is_like(other.plane(), np.array(self.middle_m), slack)
 
 
 class GivenSettings(Record):
@@ -119,5 +119,6 @@ class Manifest(Document):
     @property
     def quality(self) -> Quality:
         own = self.own_floor
-        agrees = not (own and own.sound) or own.agrees_with(self.floor)
+        # A floor that is only rougher than the room's, as from a few stills, is no reason to doubt.
+        agrees = not (own and own.sound) or own.agrees_with(self.floor, slack=2)
         return judge(self.summary, self.survey, floor_agrees=agrees)

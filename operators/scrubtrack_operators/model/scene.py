@@ -41,10 +41,16 @@ class Floor:
         x /= np.linalg.norm(x)
         return np.array([x, np.cross(self.up, x), self.up])
 
-    def is_like(self, other: "Floor", at: Floats) -> bool:
-        """Whether the two are one floor, measured twice. `at` (3,) is a point in the room."""
+    def is_like(self, other: "Floor", at: Floats, slack: float = 1) -> bool:
+        """Whether the two are one floor, measured twice.
+
+        Args:
+            at: (3,) a point in the room.
+            slack: how many times the usual difference is allowed.
+        """
         apart_m = abs(self.to_floor(at)[2] - other.to_floor(at)[2])
-        return bool(apart_m < _SAME_LEVEL_M and self.up @ other.up > np.cos(_SAME_TILT_RAD))
+        is_level = self.up @ other.up > np.cos(slack * _SAME_TILT_RAD)
+        return bool(is_level and apart_m < slack * _SAME_LEVEL_M)
 
     def to_floor(self, points: Floats) -> Floats:
         """(..., 3) points from the calibration's axes to the floor frame, where z is height."""

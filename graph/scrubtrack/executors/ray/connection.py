@@ -7,8 +7,6 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 from unittest.mock import patch
 from urllib.parse import urlsplit
@@ -16,6 +14,7 @@ from urllib.parse import urlsplit
 from scrubtrack.archive.settings import Device
 from scrubtrack.errors import ExecutorError
 from scrubtrack.executors.ray.privacy import loopback_environment
+from scrubtrack.executors.ray.session_folder import session_folder
 from scrubtrack.executors.telemetry import NO_TELEMETRY
 
 _QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
@@ -86,12 +85,13 @@ def _embedded() -> Iterator[None]:
 
         # Ray reads the loopback switch on import, which a user's program may have done long ago.
         stack.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
-        home = stack.enter_context(TemporaryDirectory(prefix="scrubtrack-"))
+        home = stack.enter_context(session_folder())
         stack.callback(ray.shutdown)
-        with patch.dict(os.environ, loopback_environment(Path(home))):
+        with patch.dict(os.environ, loopback_environment(home)):
             _forget_token()
             ray.init(
                 address="local",
+                _temp_dir=str(home),
                 include_dashboard=False,
                 object_store_memory=_OBJECT_STORE_BYTES,
                 **_QUIET,
