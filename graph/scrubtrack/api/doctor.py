@@ -66,6 +66,7 @@ def doctor(
 def _write_marker(marker: StoragePath) -> None:
     """A file by which a node can tell the shared OUT from a folder of its own."""
     try:
+        marker.parents[0].make_private_folder()
         marker.write(b"")
     except OSError as error:
         raise UserError(f"{marker.parents[0]} can't be written: {error}") from None

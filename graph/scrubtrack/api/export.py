@@ -38,7 +38,7 @@ def export_coco(
     try:
         for name, result in results.items():
             try:
-                labels = FirstLabels(Result.open(result))
+                labels = FirstLabels(Result.open(result, allow_2d=True))
                 if labels.skeleton != (skeleton := skeleton or labels.skeleton):
                     raise UserError("Its joints are not the others'. Export it apart, with --only.")
                 for view in labels.sample(frames):

@@ -12,6 +12,7 @@ from scrubtrack.results.replay import Replay
 from scrubtrack.results.result import Result
 from scrubtrack.store.layout import VIDEO_SUFFIX
 from scrubtrack.store.paths import Address, StoragePath
+from scrubtrack_operators.analysis.workflow import Workflow
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.timeline import Window
 from scrubtrack_operators.visualization.rendering.camera_tile import camera_tiles
@@ -58,7 +59,7 @@ def render(
         where = " between --start and --end" if len(result.coverage) else ""
         raise UserError(f"{result.name} has no frame{where}.")
     frames, fps = thin_for_playback(frames)
-    inputs, notes = AnalysisInputReader().read(result)
+    workflow, notes = _workflow(result)
     pictures = None
     try:
         pictures = None if pixels == "none" else result.pictures()
@@ -68,8 +69,7 @@ def render(
         pixels = "none"
         notes.append(f"The poses are drawn on a plain ground. {error}")
 
-    workflow = Analyzer(result, inputs).workflow
-    labels = {person.number: person.label for person in workflow.people}
+    labels = {person.number: person.label for person in workflow.people} if workflow else {}
     tiles = camera_tiles(
         result.rig,
         result.floor,
@@ -84,9 +84,11 @@ def render(
         for name, tile in zip(result.rig.names, tiles, strict=True)
         if tile.exposure != pixels
     )
-    extent = workflow.extent(result.floor.to_floor(result.rig.centres))
-    mosaic = Mosaic(tiles, RoomTile(extent, workflow.study, labels))
-    replay = Replay(result, frames, workflow.corrected.identities, pictures)
+    room, identities = None, None
+    if workflow:
+        extent = workflow.extent(result.floor.to_floor(result.rig.centres))
+        room, identities = RoomTile(extent, workflow.study, labels), workflow.corrected.identities
+    mosaic, replay = Mosaic(tiles, room), Replay(result, frames, identities, pictures)
     name = _file_name(pixels, window)
     # An MP4 file's start is written last, which S3 does not allow.
     with result.deriving() as derived, derived.stage(name) as staged, TemporaryFile() as video:
@@ -94,17 +96,26 @@ def render(
         video.seek(0)
         with staged.create() as file:
             shutil.copyfileobj(video, file)
-    return Rendering(result.location / name, len(frames), (*notes, *workflow.corrected.notes))
+    return Rendering(result.location / name, len(frames), tuple(notes))
+
+
+def _workflow(result: Result) -> tuple[Workflow | None, list[str]]:
+    """The people as corrected, of whom a 2D result has none, and notes on them."""
+    if result.manifest.is_2d:
+        return None, []
+    inputs, notes = AnalysisInputReader().read(result)
+    workflow = Analyzer(result, inputs).workflow
+    return workflow, [*notes, *workflow.corrected.notes]
 
 
 def _find(out: StoragePath, recording: str | None) -> Result:
     folders = finished_folders(out, [recording] if recording else [])
     if recording in folders:
-        return Result.open(folders[recording])
+        return Result.open(folders[recording], allow_2d=True)
     if len(folders) > 1:
         names = ", ".join(list(folders)[:10]) + (", ..." if len(folders) > 10 else "")
         raise UserError(f"Name one of the recordings in {out}: {names}")
-    return Result.open(*folders.values())
+    return Result.open(*folders.values(), allow_2d=True)
 
 
 def _file_name(pixels: Exposure, window: Window) -> str:

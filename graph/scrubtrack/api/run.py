@@ -72,6 +72,7 @@ def run(
     start_s: float | None = None,
     end_s: float | None = None,
     models: str | os.PathLike[str] | None = None,
+    only_2d: bool = False,
     replace: bool = False,
     keep: bool = False,
     forget: bool = False,
@@ -92,6 +93,7 @@ def run(
         only: patterns of the names of the recordings to run.
         start_s, end_s: the part of each recording to run.
         models: the folder in which presets are kept.
+        only_2d: stop after the networks, which takes no calibration and any number of cameras.
         replace: whether a result may give way to one with less in it.
         keep: leave the results that are there as they are, whatever has changed.
         forget: drop the `config`, `settings`, `method` and `fps` of earlier calls, which
@@ -148,7 +150,9 @@ def run(
         chooser.require(general)
         log.make_room(selected)
         existing: Existing = "replace" if replace else "keep" if keep else "update"
-        planner = Planner(log.store, log.run_states, log.memory.models, chooser, window, existing)
+        planner = Planner(
+            log.store, log.run_states, log.memory.models, chooser, window, existing, only_2d
+        )
         jobs = [planner.plan(each) for each in selected]
         for job in jobs:
             for note in job.notes:

@@ -51,6 +51,9 @@ def run(
     device: Annotated[
         Literal["auto", "gpu", "cpu"] | None, typer.Option(help="Where the networks run.")
     ] = None,
+    only_2d: Annotated[
+        bool, typer.Option("--only-2d", help="Stop after the networks, to see how they cope.")
+    ] = False,
     replace: Annotated[
         bool, typer.Option("--replace", help="Replace results even by ones with less in them.")
     ] = False,
@@ -84,6 +87,7 @@ def run(
             start_s=start,
             end_s=end,
             models=models,
+            only_2d=only_2d,
             replace=replace,
             keep=keep,
             forget=forget,

@@ -1,5 +1,6 @@
 """What a run says when it ends."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -20,7 +21,7 @@ def show_run(result: "RunResult") -> None:
     manifests = filter(None, (result.manifest(each.recording) for each in finished))
     remarks = defaultdict(list)
     for manifest in manifests:
-        if len(finished) <= _IN_DETAIL:
+        if len(finished) <= _IN_DETAIL and not manifest.is_2d:
             _show_recording(manifest)
         for remark in _remarks(manifest):
             remarks[remark].append(manifest.recording)
@@ -35,7 +36,11 @@ def show_run(result: "RunResult") -> None:
     say(f"{counts}.")
     if finished:
         name = finished[0].recording if len(finished) == 1 else "<recording>"
-        say(f"The 3D tracks are in {result.out / name / 'poses3d.parquet'}")
+        if all(each.state == "2d" for each in finished):
+            say(f"The keypoints are in {result.out / name / 'keypoints.parquet'}")
+            say(f"See them with: scrubtrack render {shlex.quote(str(result.out / name))}")
+        else:
+            say(f"The 3D tracks are in {result.out / name / 'poses3d.parquet'}")
 
 
 def show_statuses(statuses: "Sequence[RecordingStatus]") -> None:

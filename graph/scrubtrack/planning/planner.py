@@ -16,6 +16,8 @@ from scrubtrack.planning.remembering import Remembered
 from scrubtrack.planning.safeguards import fewer_pictures, require_nothing_lost
 from scrubtrack.stages.camera import CameraTask
 from scrubtrack.stages.fusion import FusionTask
+from scrubtrack.stages.keypoints import KeypointsTask
+from scrubtrack.stages.result_task import ResultTask
 from scrubtrack.stages.task import Task
 from scrubtrack.store.fingerprint import fingerprint
 from scrubtrack.store.folder import RunState
@@ -41,7 +43,7 @@ class Job:
     name: str
     run_state: RunState
     cameras: tuple[CameraTask, ...] = ()
-    fusion: FusionTask | None = None
+    fusion: ResultTask | None = None
     notes: tuple[str, ...] = ()
     refusal: str | None = None
 
@@ -76,19 +78,21 @@ class Planner:
     chooser: ModelChooser
     window: Window
     existing: Existing = "update"
+    only_2d: bool = False
 
     def plan(self, selected: Selected) -> Job:
         found, result = selected.found, self.store.folder(selected.found.name)
         run_state = self.run_states.get(found.name) or RunState(source=str(found.folder))
         unchanged = Job(found.name, run_state)
         try:
-            if self.existing == "keep" and (kept := result.manifest()) and result.is_intact(kept):
+            kept = result.manifest() if self.existing == "keep" else None
+            if kept and not kept.is_2d and result.is_intact(kept):
                 state = run_state if run_state.asked_for(kept) else RunState.after(kept)
                 return Job(found.name, state.model_copy(update={"source": str(found.folder)}))
             if isinstance(found, InvalidRecording):
                 return unchanged.failed(found.reason)
-            if result.outranks(self.window):
-                note = "Its whole result is kept: a partial run never replaces one."
+            if result.outranks(self.window, self.only_2d):
+                note = "Its result is kept: a partial or 2D run never replaces a fuller one."
                 return Job(found.name, run_state, notes=(note,))
             return self._job(found, run_state, selected.remembered)
         except ExecutorError:
@@ -111,6 +115,7 @@ class Planner:
             work = camera_work(source, settings.perception, models, self.window)
         wanted = fingerprint(
             VERSION,
+            self.only_2d,
             recording.name,
             source.digests,
             source.modified if isinstance(source, KeypointInput) else work,
@@ -139,7 +144,7 @@ class Planner:
             )
             return Job(recording.name, earlier, refusal=refusal)
         result.require_replaceable()
-        fusion = FusionTask(
+        fusion = (KeypointsTask if self.only_2d else FusionTask)(
             recording=recording.name,
             folder=recording.folder,
             source=source,
@@ -158,7 +163,7 @@ class Planner:
         notes = (*remembered.notes, *recording.notes)
         return Job(recording.name, run_state, self._camera_tasks(fusion), fusion, notes)
 
-    def _camera_tasks(self, fusion: FusionTask) -> tuple[CameraTask, ...]:
+    def _camera_tasks(self, fusion: ResultTask) -> tuple[CameraTask, ...]:
         if not (fusion.models and isinstance(fusion.source, VideoInput)):
             return ()
         tasks = {}

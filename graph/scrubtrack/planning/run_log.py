@@ -12,7 +12,7 @@ from scrubtrack.planning.naming import Selected, is_gone
 from scrubtrack.planning.planner import Job
 from scrubtrack.planning.safeguards import require_free
 from scrubtrack.results.index import RecordingStatus, read_statuses, require_own_index, write_index
-from scrubtrack.stages.fusion import FusionTask
+from scrubtrack.stages.result_task import ResultTask
 from scrubtrack.store.abandoned import clear_abandoned
 from scrubtrack.store.layout import HIDDEN, MANIFEST, REPORT
 from scrubtrack.store.out import Store
@@ -128,7 +128,7 @@ class RunLog:
             if self._closing.wait(_INDEX_EVERY_S):
                 return
 
-    def _adopt_models(self, done: FusionTask, general: Settings) -> None:
+    def _adopt_models(self, done: ResultTask, general: Settings) -> None:
         """Models that worked become OUT's if they are its first, or were named for the archive."""
         asked = (done.settings.detector, done.settings.pose)
         if (

@@ -20,7 +20,7 @@ from scrubtrack_operators.analysis.quality import QualityName
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.timeline import WHOLE
 
-State = Literal["failed", "unfinished", "partial", "done"]
+State = Literal["failed", "unfinished", "2d", "partial", "done"]
 
 SCHEMA = pa.schema(
     [
@@ -52,7 +52,7 @@ class RecordingStatus:
     which may be an earlier run's, and are None where there is none.
 
     Attributes:
-        state: "partial" is a finished run over part of the time.
+        state: "partial" is a finished run over part of the time, and "2d" one of `only_2d`.
         progress: the share of the pictures that have been through the networks.
         coverage: the share of all cameras' frames that had a picture.
         worst_camera: the one that agrees least with the others, by `worst_error_m`.
@@ -140,8 +140,8 @@ def _status(name: str, folder: ResultFolder, run_state: RunState) -> RecordingSt
         and run_state.asked_for(manifest)
         and manifest.files.keys() <= set(folder.location.listing().files)
     ):
-        state = "done" if manifest.window == WHOLE else "partial"
-    progress = 1.0 if state in ("done", "partial") else _progress(folder, run_state)
+        state = "2d" if manifest.is_2d else "done" if manifest.window == WHOLE else "partial"
+    progress = 1.0 if state in ("done", "partial", "2d") else _progress(folder, run_state)
     if manifest is None:
         return RecordingStatus(name, state, progress, reason=run_state.reason)
     summary, quality = manifest.summary, manifest.quality if state in ("done", "partial") else None
@@ -153,7 +153,7 @@ def _status(name: str, folder: ResultFolder, run_state: RunState) -> RecordingSt
         progress,
         summary.duration_s,
         summary.frames,
-        _people(Result(folder)),
+        None if manifest.is_2d else _people(Result(folder)),
         sum(camera.coverage > 0 for camera in summary.cameras),
         sum(camera.coverage for camera in summary.cameras) / len(summary.cameras),
         worst.camera if worst else None,

@@ -24,7 +24,7 @@ class Replay:
 
     result: Result
     frames: Coverage
-    identities: Identities
+    identities: Identities | None
     pictures: PictureReader | None
 
     def __iter__(self) -> Iterator[ReplayFrame]:
@@ -35,12 +35,13 @@ class Replay:
         for first in range(0, len(frames), _BIN_FRAMES):
             found, people = detections.get(first), tracks.get(first)
             for index in range(first, min(first + _BIN_FRAMES, len(frames))):
+                now = people[people.frame_index == index]
                 yield ReplayFrame(
                     frames.time_s[index],
                     frames.has_picture[index],
                     [self._pixels(*each) for each in enumerate(camera_frame[index].tolist())],
                     found[found.frame == frames.frame[index]],
-                    self.identities.apply(people[people.frame_index == index]),
+                    self.identities.apply(now) if self.identities else now,
                     bool(frames.has_depth[index].any()),
                 )
 

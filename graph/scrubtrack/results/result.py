@@ -29,7 +29,7 @@ from scrubtrack_operators.analysis.quality import Quality
 from scrubtrack_operators.analysis.tracks import BODY, Tracks, read_tracks
 from scrubtrack_operators.fusion.methods import METHODS
 from scrubtrack_operators.model.arrays import Ints
-from scrubtrack_operators.model.camera import Rig
+from scrubtrack_operators.model.camera import Camera, Rig
 from scrubtrack_operators.model.detections import Detections
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.pose_reading import read_poses, stored_skeleton
@@ -48,11 +48,15 @@ class Result:
     folder: ResultFolder
 
     @classmethod
-    def open(cls, folder: ResultFolder) -> "Result":
+    def open(cls, folder: ResultFolder, *, allow_2d: bool = False) -> "Result":
         """Raises `UserError` unless the result is whole, and is what the latest run asked for."""
         result = cls(folder)
         if not folder.is_intact(result.manifest):
             raise result._unfinished()
+        if result.manifest.is_2d:
+            if allow_2d:  # no calibration bears on it, so it stands though a 3D run has failed
+                return result
+            raise UserError(f"{result.name} has only 2D keypoints. Run it without --only-2d.")
         if (state := folder.run_state()) and not state.asked_for(result.manifest):
             why = f"failed: {state.reason}" if state.reason else "is not finished."
             raise UserError(
@@ -109,6 +113,10 @@ class Result:
 
     @cached_property
     def rig(self) -> Rig:
+        """Of a 2D result, only the names and the sizes mean anything."""
+        if sizes := (manifest := self.folder.manifest()) and manifest.picture_sizes:
+            lens_and_pose = np.eye(3), np.zeros(5), np.eye(3), np.zeros(3)
+            return Rig(tuple(Camera(name, size, *lens_and_pose) for name, size in sizes.items()))
         with self._open(CALIBRATION) as file:
             return read_calibration(file, str(self.location / CALIBRATION))
 
@@ -151,8 +159,9 @@ class Result:
 
     def tracks(self, frames: Coverage, skeleton: Skeleton = BODY) -> Iterator[Tracks]:
         """In the floor frame, in batches."""
-        with self._open(POSES) as file:
-            yield from read_tracks(file, frames, self.floor, skeleton)
+        if not self.manifest.is_2d:
+            with self._open(POSES) as file:
+                yield from read_tracks(file, frames, self.floor, skeleton)
 
     def detections(self, frames: Ints) -> Iterator[Detections]:
         with self._keypoints() as table:

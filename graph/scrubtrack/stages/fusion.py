@@ -1,39 +1,25 @@
 """The fusion stage: one recording's keypoints, through the survey and a method, to its result."""
 
-import time
-from collections import defaultdict
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
-from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
-from scrubtrack.archive.inputs import Input, KeypointInput, VideoInput
-from scrubtrack.archive.settings import Settings
 from scrubtrack.results.camera_results import CameraResults
-from scrubtrack.stages.losses import require_as_full
+from scrubtrack.stages.result_task import ResultTask, Stopwatch
 from scrubtrack.stages.task import WorkerContext
-from scrubtrack.store.fingerprint import digest
-from scrubtrack.store.layout import CALIBRATION, FRAMES, KEYPOINTS, MANIFEST, MATCHES, POSES
-from scrubtrack.store.manifest import FloorFrame, GivenSettings, Manifest, Models, OwnFloor
-from scrubtrack.store.out import Store, room_of
+from scrubtrack.store.layout import CALIBRATION, FRAMES, KEYPOINTS, MATCHES, POSES, RESULT_FILES
+from scrubtrack.store.manifest import FloorFrame, OwnFloor
+from scrubtrack.store.out import room_of
 from scrubtrack.store.parquet import parquet_writer
-from scrubtrack.store.parts import Parts
 from scrubtrack.store.paths import StoragePath
-from scrubtrack.version import VERSION
 from scrubtrack_operators.analysis.quality import geometry_doubts
 from scrubtrack_operators.fusion.method import Method
 from scrubtrack_operators.fusion.methods import METHODS
 from scrubtrack_operators.model import tables
-from scrubtrack_operators.model.camera import Rig
-from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.poses import Poses
 from scrubtrack_operators.model.scene import Scene
-from scrubtrack_operators.model.summary import Summary
-from scrubtrack_operators.model.timeline import WHOLE, Window
 from scrubtrack_operators.sources.calibration.native import calibration_text
-from scrubtrack_operators.sources.keypoints.aligned import AlignedRecording
 from scrubtrack_operators.survey.cameras.corrections import in_metres
 from scrubtrack_operators.survey.room.bounds import Bounds
 
@@ -42,48 +28,9 @@ if TYPE_CHECKING:
     from scrubtrack_operators.evaluation.summary import SummaryCounter
 
 
-class Stopwatch:
-    """CPU seconds by stage."""
-
-    def __init__(self) -> None:
-        self.cpu_s: dict[str, float] = defaultdict(float)
-        self._mark_s = time.process_time()
-
-    def charge(self, stage: str) -> None:
-        """Put the time since the last charge down to `stage`."""
-        since_s, self._mark_s = self._mark_s, time.process_time()
-        self.cpu_s[stage] += self._mark_s - since_s
-
-
 @dataclass(frozen=True)
-class FusionTask:
-    """Fusing is quick, so it keeps no checkpoints: after a fault it begins again.
-
-    Attributes:
-        parts: by clip, where the input is video.
-        may_lose: whether it may replace a result that was made from fuller input.
-    """
-
-    recording: str
-    folder: StoragePath
-    source: Input
-    rig: Rig
-    settings: Settings
-    window: Window
-    models: Models | None
-    models_folder: Path
-    parts: Mapping[str, Parts]
-    store: Store
-    fingerprint: str
-    notes: tuple[str, ...]
-    given: GivenSettings
-    may_lose: bool
-    frames_done: int = 0
-
-    @property
-    def frames(self) -> int:
-        """Beside the networks, fusion is too quick to count."""
-        return self.source.frame_count if isinstance(self.source, KeypointInput) else 0
+class FusionTask(ResultTask):
+    """Fusing is quick, so it keeps no checkpoints: after a fault it begins again."""
 
     def steps(self, context: WorkerContext) -> Iterator[int]:
         from scrubtrack.stages.survey import survey_recording
@@ -102,7 +49,7 @@ class FusionTask:
         method = self._method(scene, cameras, context)
         counter, bounds = SummaryCounter(surveyed), Bounds(self.settings.room, floor.plane())
         result = self.store.folder(self.recording)
-        with result.stage() as staged:
+        with result.stage(RESULT_FILES) as staged:
             frames_done = yield from self._track(method, surveyed, counter, staged, stopwatch)
             for _ in self._finish(
                 map(bounds.step, method.finish()), scene, counter, staged, stopwatch
@@ -115,21 +62,15 @@ class FusionTask:
             summary = counter.summary(bounds.dropped)
             if own_floor and any(geometry_doubts(summary, surveyed.report)):
                 own_floor = own_floor.model_copy(update={"sound": False})
-            manifest = self._manifest(surveyed, floor, own_floor, summary, stopwatch, staged)
-            if not self.may_lose:
-                require_as_full(result, manifest, staged[KEYPOINTS])
-            result.publish(staged, manifest)
-
-    def _read(self) -> tuple[AlignedRecording, CameraResults | None]:
-        cameras = None
-        if isinstance(self.source, VideoInput):
-            cameras = CameraResults.read(self.source, self.parts, self.rig.names)
-            recording = cameras.recording
-        else:
-            recording = self.source.read(self.rig.names, self.window)
-        if self.window != WHOLE and not len(recording.timeline):
-            raise UserError(f"{self.folder} has no frame between --start and --end.")
-        return recording, cameras
+            self._publish(
+                staged,
+                stopwatch,
+                joints=scene.skeleton.with_spine.joints,
+                floor=floor,
+                own_floor=own_floor,
+                survey=surveyed.report,
+                summary=summary,
+            )
 
     def _floors(self, surveyed: "Surveyed") -> tuple[FloorFrame, OwnFloor | None]:
         """The room's floor, and this recording's evidence for it.
@@ -214,33 +155,3 @@ class FusionTask:
                 counter.add(poses)
                 stopwatch.charge("write")
                 yield
-
-    def _manifest(
-        self,
-        surveyed: "Surveyed",
-        floor: FloorFrame,
-        own_floor: OwnFloor | None,
-        summary: Summary,
-        stopwatch: Stopwatch,
-        staged: Mapping[str, StoragePath],
-    ) -> Manifest:
-        return Manifest(
-            scrubtrack_version=VERSION,
-            recording=self.recording,
-            source=str(self.folder),
-            finished=datetime.now(UTC),
-            fingerprint=self.fingerprint,
-            window=self.window,
-            settings=self.settings.model_dump(mode="json", exclude={"detector", "pose", "cluster"}),
-            given=self.given,
-            inputs=self.source.digests,
-            models=self.models,
-            joints=surveyed.scene.skeleton.with_spine.joints,
-            floor=floor,
-            own_floor=own_floor,
-            survey=surveyed.report,
-            summary=summary,
-            notes=self.notes,
-            cpu_s={stage: round(cpu_s, 3) for stage, cpu_s in stopwatch.cpu_s.items()},
-            files={name: digest(file) for name, file in staged.items() if name != MANIFEST},
-        )

@@ -1,6 +1,6 @@
 """One recording's folder in OUT."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
@@ -86,10 +86,13 @@ class ResultFolder:
         except FileNotFoundError:
             return False
 
-    def outranks(self, window: Window) -> bool:
-        """Whether the result here is of the whole recording, and one of `window` would not be."""
-        standing = self.manifest() if window != WHOLE else None
-        return standing is not None and standing.window == WHOLE
+    def outranks(self, window: Window, is_2d: bool) -> bool:
+        """Whether the result here is whole, or in 3D, and the one described would not be."""
+        if (standing := self.manifest()) is None:
+            return False
+        if standing.is_2d != is_2d:
+            return is_2d
+        return standing.window == WHOLE and window != WHOLE
 
     def require_replaceable(self) -> None:
         """Refuse if a result would take the place of a file that scrubtrack did not write."""
@@ -105,25 +108,23 @@ class ResultFolder:
                 )
 
     @contextmanager
-    def stage(self) -> Iterator[Mapping[str, StoragePath]]:
-        """A temporary name for each file of a result."""
+    def stage(self, names: Sequence[str]) -> Iterator[Mapping[str, StoragePath]]:
+        """A temporary name for each of these files of a result."""
         folder = self._receipts.staging_folder()
         with ExitStack() as stack:
-            yield {name: stack.enter_context(staging(folder)) for name in RESULT_FILES}
+            yield {name: stack.enter_context(staging(folder)) for name in names}
 
     def publish(self, staged: Mapping[str, StoragePath], manifest: Manifest) -> None:
         """Put the `staged` files in the earlier result's place, and `manifest` last."""
         self.require_replaceable()
-        if self.outranks(manifest.window):
-            raise UserError(
-                f"{self.location} holds a whole result, which a partial one never replaces."
-            )
+        if self.outranks(manifest.window, manifest.is_2d):
+            raise UserError(f"{self.location} holds a fuller result, which is kept.")
         with staged[MANIFEST].create() as file:
             file.write(manifest.encode())
         for hashed in (*manifest.files.values(), digest(staged[MANIFEST])):
             self._receipts.give(hashed)
         self.derived.withdraw_all()
-        for name in RESULT_FILES:
+        for name in sorted(staged, key=MANIFEST.__eq__):
             staged[name].move(self.location / name)
         # There is no lock to go stale. Of two jobs that publish at once, the last to move a file
         # looks after both have, and if it finds a mixture it fuses again.

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from scrubtrack.store.layout import Document, Record
+from scrubtrack.store.layout import POSES, Document, Record
 from scrubtrack_operators.analysis.quality import Quality, judge
 from scrubtrack_operators.model.scene import Floor
 from scrubtrack_operators.model.summary import Summary
@@ -95,6 +95,7 @@ class Manifest(Document):
         own_floor: None in format 1, and where the rig was solved anew.
         survey: what was found of the calibration and the clocks, and what was done about it.
         notes: what the run had to say about this recording.
+        picture_sizes: by camera, where the result is 2D and so has no calibration.
     """
 
     scrubtrack_version: str
@@ -115,6 +116,11 @@ class Manifest(Document):
     notes: tuple[str, ...]
     cpu_s: dict[str, float]
     files: dict[str, str]
+    picture_sizes: dict[str, tuple[int, int]] | None = None
+
+    @property
+    def is_2d(self) -> bool:
+        return POSES not in self.files
 
     @property
     def quality(self) -> Quality:

@@ -1,5 +1,7 @@
 """A result's summary, gathered while its poses stream past."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from scrubtrack_operators.analysis.coverage import Coverage
@@ -55,12 +57,12 @@ class SummaryCounter:
         time_s, watched = frames.time_s, is_watched(frames.has_picture, frames.has_depth)
         is_video = bool(len(frames) and frames.shows_movement.mean() > 0.5)
         matched, confirmed = _matched_shares(self._sample, sampled)
-        return Summary(
-            frames=len(time_s),
-            duration_s=float(np.ptp(time_s) + np.median(np.diff(time_s))) if len(time_s) > 1 else 0,
+        pictures = Summary.of_pictures(self._timeline, self._scene.rig.names)
+        return replace(
+            pictures,
             people=len(self._people),
             most_people=int(self._present.max(initial=0)),
-            cameras=self._cameras(sampled, is_video),
+            cameras=self._cameras(pictures, sampled, is_video),
             outside=outside,
             unwatched_share=_missing_share(time_s, watched, is_video),
             matched_share=matched,
@@ -70,14 +72,14 @@ class SummaryCounter:
             trunk_m=_trunk_m(sampled, self._scene.skeleton.with_spine),
         )
 
-    def _cameras(self, sampled: Poses, is_video: bool) -> tuple[CameraQuality, ...]:
+    def _cameras(
+        self, pictures: Summary, sampled: Poses, is_video: bool
+    ) -> tuple[CameraQuality, ...]:
         errors = camera_errors(self._sample, sampled, self._scene.rig, self._scene.skeleton)
         frames = self._frames
-        coverage = self._timeline.has_picture.sum(axis=0) / max(len(frames), 1)
         return tuple(
-            CameraQuality(
-                camera=own.camera,
-                coverage=float(coverage[index]),
+            replace(
+                pictures.cameras[index],
                 error_px=own.error_px,
                 error_m=own.error_m,
                 masked=int(self._masked[index]),

@@ -61,6 +61,9 @@ class Floor:
         return points @ self.axes + self.origin
 
 
+UNKNOWN_FLOOR = Floor(np.array([0.0, 0.0, 1.0]), 0, measured=False)
+
+
 @dataclass(frozen=True, eq=False)
 class Scene:
     """The survey's findings, on which a fusion method is built. `skeleton` is the detections'."""

@@ -1,6 +1,11 @@
 """A result in a few numbers, as its manifest keeps them. A release that lacked one stored None."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+
+import numpy as np
+
+from scrubtrack_operators.model.timeline import Timeline
 
 
 @dataclass(frozen=True)
@@ -53,3 +58,12 @@ class Summary:
     stray_ends: int | None = None
     tracked_s: float | None = None
     trunk_m: float | None = None
+
+    @classmethod
+    def of_pictures(cls, timeline: Timeline, cameras: Sequence[str]) -> "Summary":
+        """What can be said before anybody is found in 3D."""
+        time_s = timeline.time_s
+        duration_s = np.ptp(time_s) + np.median(np.diff(time_s)) if len(time_s) > 1 else 0
+        coverage = (timeline.has_picture.sum(axis=0) / max(len(time_s), 1)).tolist()
+        own = (CameraQuality(*each, None, None) for each in zip(cameras, coverage, strict=True))
+        return cls(len(time_s), float(duration_s), 0, 0, tuple(own))

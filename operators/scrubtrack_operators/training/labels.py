@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scrubtrack_operators.model.arrays import Bools, Floats, Ints, Pixels, Rows
 from scrubtrack_operators.model.camera import Camera
 from scrubtrack_operators.model.depth import at_size, in_metres
+from scrubtrack_operators.model.detections import Detections
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.skeleton import Skeleton
 
@@ -42,6 +43,12 @@ class LabelledPeople(Rows):
         """People of whom only the (N, 4) boxes are known."""
         count = len(box)
         return cls(box, np.zeros((count, 0, 2)), np.zeros((count, 0), bool), np.zeros(count, bool))
+
+    @classmethod
+    def detected(cls, found: Detections) -> "LabelledPeople":
+        """One picture's detections, as the networks gave them."""
+        xy = found.xy.astype(float)
+        return cls(found.box.astype(float), xy, np.isfinite(xy[..., 0]), np.zeros(len(xy), bool))
 
     @classmethod
     def projected(cls, xyz: Floats, visible: Bools, camera: Camera) -> "LabelledPeople":

@@ -17,10 +17,11 @@ _GUTTER_PX = 4
 class Mosaic:
     """A grid of equal cells that fits a Full HD screen. The room gets the spare cells."""
 
-    def __init__(self, cameras: Sequence[CameraTile], room: RoomTile) -> None:
+    def __init__(self, cameras: Sequence[CameraTile], room: RoomTile | None) -> None:
         self._cameras, self._room = cameras, room
         shape = np.array(cameras[0].framing.size)
-        count = len(cameras) + (2 if shape[1] > shape[0] else 1)  # an upright cell is too narrow
+        room_cells = 2 if shape[1] > shape[0] else 1  # an upright cell is too narrow
+        count = len(cameras) + (room_cells if room else 0)
         grids = [np.array([across, math.ceil(count / across)]) for across in range(1, count + 1)]
         self._grid = max(grids, key=lambda grid: (_SCREEN_PX / (grid * shape)).min())
         scale = min((_SCREEN_PX / (self._grid * shape)).min(), 1.0)
@@ -40,9 +41,10 @@ class Mosaic:
                 np.maximum(shape * (space / shape).min(), 1).round().astype(int).tolist()
             )
             self._paste(canvas, index, camera.draw(frame, (width, height)))
-        spare = self._grid[0] - len(self._cameras) % self._grid[0]
-        width, height = (self._cell * (spare, 1) - _GUTTER_PX).tolist()
-        self._paste(canvas, len(self._cameras), self._room.draw(frame, (width, height)))
+        if self._room:
+            spare = self._grid[0] - len(self._cameras) % self._grid[0]
+            width, height = (self._cell * (spare, 1) - _GUTTER_PX).tolist()
+            self._paste(canvas, len(self._cameras), self._room.draw(frame, (width, height)))
         return canvas
 
     def _paste(self, canvas: Pixels, index: int, tile: Pixels) -> None:
