@@ -44,7 +44,7 @@ def check(
 
 def _describe(found: Recording | InvalidRecording) -> RecordingCheck:
     if isinstance(found, InvalidRecording):
-        return RecordingCheck(found.name, found.reason)
+        return RecordingCheck(found.name, found.reason, cameras=found.cameras)
     cameras = found.source.summaries
     start_s = min((camera.start_s for camera in cameras), default=0)
     end_s = max((camera.end_s for camera in cameras), default=0)

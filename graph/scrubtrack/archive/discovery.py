@@ -1,48 +1,34 @@
 """Tell recordings from cameras' folders, and both from whatever else lies in an archive."""
 
-import re
-import unicodedata
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
-from scrubtrack.store.layout import KEYPOINTS
-from scrubtrack.store.paths import Listing, StoragePath
-from scrubtrack_operators.sources.names import depth_label
-from scrubtrack_operators.sources.video.file import VIDEO_SUFFIXES
-from scrubtrack_operators.sources.video.images import IMAGE_SUFFIXES
-
-Kind = Literal["video", "openpose", "images"]
-
-# A camera's folder is of the first kind that it holds: recorders put thumbnails beside video,
-# OpenPose its drawings beside its results, and labelling tools JSON beside images.
-_KINDS: tuple[tuple[Kind, tuple[str, ...]], ...] = (
-    ("video", tuple(VIDEO_SUFFIXES)),
-    ("openpose", ("_keypoints.json",)),
-    ("images", tuple(IMAGE_SUFFIXES)),
-    ("openpose", tuple(f"{digit}.json" for digit in range(10))),
+from scrubtrack.archive.contents import (
+    LARGE_BYTES,
+    CameraFiles,
+    Tree,
+    camera_folder,
+    lone_files,
+    sequence_folder,
+    subtree,
+    visible_files,
 )
-# So that a recording is still found, and refused by name, when its calibration lacks a camera.
-_LIKE_A_CAMERA = re.compile(r"(cam|camera|ch|channel|view)[-_ ]?\d+(_json)?", re.IGNORECASE)
+from scrubtrack.store.layout import FRAMES, KEYPOINTS
+from scrubtrack.store.paths import Listing, StoragePath
+from scrubtrack_operators.sources.camera_names import CameraNames, is_like_a_camera, own_name
+from scrubtrack_operators.sources.names import named_alike
+from scrubtrack_operators.sources.video.containers import SIDECAR_SUFFIXES, VIDEO_SUFFIXES
 
 
 @dataclass(frozen=True)
-class CameraFiles:
-    """A video file or a folder that may be a camera's.
-
-    Attributes:
-        label: the camera that its name stands for.
-        folder: where `sizes` lie: `location` itself, or the folder of a lone video.
-        sizes: the bytes of each of its files, by path.
-        modified_ns: when the newest file in its folders was written.
-    """
+class Unused:
+    """A folder or a large file that is part of no recording. `reason` is a clause."""
 
     location: StoragePath
-    label: str
-    kind: Kind
-    folder: StoragePath
-    sizes: Mapping[str, int]
-    modified_ns: int = 0
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.location} is not used: {self.reason}."
 
 
 @dataclass(frozen=True)
@@ -51,6 +37,7 @@ class Contents:
 
     listing: Listing
     cameras: tuple[CameraFiles, ...]
+    unused: tuple[Unused, ...] = ()
 
     @property
     def folder(self) -> StoragePath:
@@ -58,98 +45,89 @@ class Contents:
 
 
 def find_recordings(
-    listings: Sequence[Listing], cameras_at: Callable[[StoragePath], Sequence[str]]
-) -> list[Contents]:
-    """The recordings among `listings`, which hold every folder of a tree, each before its own.
+    tree: Tree, cameras_at: Callable[[StoragePath], CameraNames]
+) -> tuple[list[Contents], list[Unused]]:
+    """The recordings in a tree whose folders each come before their own, and what lies between.
 
     Args:
-        cameras_at: the names in the calibration that applies to a folder.
+        cameras_at: the names in the calibration, or else the settings, that apply to a folder.
     """
-    tree = {listing.folder: listing for listing in listings}
-    found: dict[StoragePath, Contents] = {}
+    found: dict[StoragePath, list[CameraFiles]] = {}
     # A folder that is or holds a recording is no camera's, even if room 1 has a camera called 1.
     taken: set[StoragePath] = set()
-    for listing in reversed(listings):
-        folder, videos = listing.folder, list(_lone_videos(listing))
+    for folder, listing in reversed(list(tree.items())):
+        names, has_table = cameras_at(folder), KEYPOINTS in listing.files
+        lone = list(lone_files(listing, names))
         inner = (tree.get(folder / name) for name in listing.folders)
         free = [own for own in inner if own and own.folder not in taken]
-        if not (videos or free or KEYPOINTS in listing.files):
-            continue
-        names = cameras_at(folder)
-        folders = [
-            files
-            for own in free
-            if _may_be_a_cameras(own.folder.name, names)
-            if (files := _camera_folder(own, tree))
-        ]
-        named = [video for video in videos if owner(video.label, names)]
-        if folders or len(named) > 1 or KEYPOINTS in listing.files:
+        named = (camera_folder(own, tree) for own in free if names.may_own(own.folder.name))
+        folders = list(filter(None, named))
+        if not (folders or lone or names.names or has_table or folder in taken):
+            folders = _sequences_named_alike([own for own in free if own.folder not in found])
+        owners = {name for files in lone for name in _claimed_by(files, names)}
+        if folders or len(owners) > 1 or has_table:
             taken.update((folder, *folder.parents))
-        for below in (below for files in folders for below in _subtree(files.location, tree)):
+        for below in (below for files in folders for below in subtree(files.location, tree)):
             found.pop(below.folder, None)
-        if videos or folders or KEYPOINTS in listing.files:
-            found[folder] = Contents(listing, (*videos, *folders))
-    return [found[folder] for folder in sorted(found)]
+        if lone or folders or has_table:
+            found[folder] = [*lone, *folders]
+    holding = {above for folder in found for above in (folder, *folder.parents)}
+    unused = {
+        folder: tuple(_unused(listing, found.get(folder, ()), holding, tree))
+        for folder, listing in tree.items()
+        if folder in holding or not folder.parents or folder.parents[0] not in tree
+    }
+    recordings = [Contents(tree[f], tuple(found[f]), unused.pop(f)) for f in sorted(found)]
+    return recordings, [each for own in unused.values() for each in own]
 
 
-def camera_named(label: str, names: Sequence[str]) -> str | None:
-    """The one of `names` that `label` means, whatever its case, separators and Unicode form."""
-    if label in names:
-        return label
-    # Pose2Sim calls the folder of cam01's keypoints cam01_json.
-    meant = (_folded(label), _folded(label.removesuffix("_json")))
-    alike = [name for name in names if _folded(name) in meant]
-    return alike[0] if len(alike) == 1 else None
+def _claimed_by(files: CameraFiles, names: CameraNames) -> list[str]:
+    """The cameras that a lone file is of. Two such make a recording of their folder."""
+    if names.names or not is_like_a_camera(files.label):
+        return names.owners(files.label)
+    return [own_name(files.label)]
 
 
-def is_depth(label: str, names: Sequence[str]) -> bool:
-    """Whether `label` is like `cam1.depth`, and is not itself the name of a camera."""
-    return depth_label(label) is not None and camera_named(label, names) is None
+def _sequences_named_alike(listings: Sequence[Listing]) -> list[CameraFiles]:
+    """With no calibration to name them, folders such as hd00 and hd01 are cameras."""
+    sequences = {each.folder.name: own for each in listings if (own := sequence_folder(each))}
+    alike = named_alike(list(sequences)) if sequences else []
+    return [sequences[name] for name in alike] if len(alike) > 1 else []
 
 
-def owner(label: str, names: Sequence[str]) -> str | None:
-    """The one of `names` whose colour, keypoints or depth is called `label`."""
-    return camera_named(label, names) or camera_named(depth_label(label) or label, names)
+def _unused(
+    listing: Listing, cameras: Sequence[CameraFiles], holding: set[StoragePath], tree: Tree
+) -> Iterator[Unused]:
+    """What lies directly in a recording's folder, or in one above recordings, to no purpose."""
+    used = {files.location.name for files in cameras} | {KEYPOINTS, FRAMES}
+    for name in listing.folders:
+        if name not in used and (inner := listing.folder / name) in tree and inner not in holding:
+            yield Unused(inner, _why_not_folder(inner, tree))
+    for name, size in visible_files(listing):
+        if name not in used and (size >= LARGE_BYTES or name.lower().endswith(VIDEO_SUFFIXES)):
+            yield Unused(listing.folder / name, _why_not_file(name))
+    for files in cameras:
+        for own in [] if files.is_lone else subtree(files.location, tree):
+            below = own.folder.path.relative_to(files.location.path)
+            for name, size in visible_files(own):
+                if size >= LARGE_BYTES and str(below / name) not in files.sizes:
+                    yield Unused(
+                        own.folder / name, f"it is not one of the camera's {files.kind} files"
+                    )
 
 
-def _may_be_a_cameras(label: str, names: Sequence[str]) -> bool:
-    return bool(owner(label, names) or _LIKE_A_CAMERA.fullmatch(depth_label(label) or label))
+def _why_not_folder(folder: StoragePath, tree: Tree) -> str:
+    listings = list(subtree(folder, tree))
+    if not any(listing.files for listing in listings):
+        return "it is empty"
+    if any(map(sequence_folder, listings)):
+        return "its images or JSON files are not in a folder that is named after a camera"
+    return "it holds no video, images or keypoints"
 
 
-def _folded(name: str) -> str:
-    return re.sub("[-_ ]", "", unicodedata.normalize("NFC", name).casefold())
-
-
-def _lone_videos(listing: Listing) -> Iterator[CameraFiles]:
-    for name, size in _files_ending(listing, tuple(VIDEO_SUFFIXES)):
-        file = listing.folder / name
-        yield CameraFiles(file, file.path.stem, "video", listing.folder, {name: size})
-
-
-def _camera_folder(top: Listing, tree: Mapping[StoragePath, Listing]) -> CameraFiles | None:
-    listings = list(_subtree(top.folder, tree))
-    for kind, endings in _KINDS:
-        sizes: dict[str, int] = {}
-        # Recorders sort their segments into a folder for each day or hour.
-        for listing in listings if kind == "video" else [top]:
-            parts = listing.folder.path.relative_to(top.folder.path).parts
-            sizes |= {"/".join((*parts, n)): size for n, size in _files_ending(listing, endings)}
-        if sizes:
-            return CameraFiles(
-                top.folder, top.folder.name, kind, top.folder, sizes, top.modified_ns
-            )
-    return None
-
-
-def _subtree(folder: StoragePath, tree: Mapping[StoragePath, Listing]) -> Iterator[Listing]:
-    if listing := tree.get(folder):
-        yield listing
-        for name in listing.folders:
-            yield from _subtree(folder / name, tree)
-
-
-def _files_ending(listing: Listing, endings: tuple[str, ...]) -> Iterator[tuple[str, int]]:
-    """Names and sizes, without the hidden twins that macOS leaves on shared drives."""
-    for name, size in zip(listing.files, listing.sizes, strict=True):
-        if name.lower().endswith(endings) and not name.startswith("."):
-            yield name, size
+def _why_not_file(name: str) -> str:
+    if name.lower().endswith(SIDECAR_SUFFIXES):
+        return "it is a preview, a backup or an unfinished copy"
+    if name.lower().endswith(VIDEO_SUFFIXES):
+        return "the video of the same name beside it is"
+    return "it is neither video that FFmpeg reads nor a camera's keypoints"

@@ -12,6 +12,21 @@ from scrubtrack_operators.perception.catalogue import is_parts_model
 from scrubtrack_operators.perception.pictorial.model import PartsModel
 
 
+def require_enough_cameras(source: Input, settings: Settings, folder: StoragePath) -> None:
+    if len(source.cameras) == 1 and not any(own.has_depth for own in source.summaries):
+        missing = [name for name in source.rig.names if name not in source.cameras]
+        remedy = f"Missing: {', '.join(missing)}." if missing else "Add a second, or use --only-2d."
+        raise UserError(
+            f"{folder} has only the camera {source.cameras[0]}, and without depth 3D takes at "
+            f"least two. {remedy}"
+        )
+    if len(source.cameras) < 2 and not settings.fuses_depth:
+        raise UserError(
+            f"{folder} has one camera, and {settings.method} takes two, as it makes no use of "
+            "depth. Use --method default."
+        )
+
+
 def require_suited(source: Input, settings: Settings, folder: StoragePath) -> None:
     """By the settings alone. Models that they leave open are judged once they are chosen."""
     if settings.needs_appearance and isinstance(source, KeypointInput):
@@ -19,11 +34,6 @@ def require_suited(source: Input, settings: Settings, folder: StoragePath) -> No
     if settings.needs_appearance and (colourless := _colourless(source)):
         raise UserError(
             f"Matching by appearance needs colour, and {_having(colourless)} only depth."
-        )
-    if len(source.cameras) < 2 and not settings.fuses_depth:
-        raise UserError(
-            f"{folder} has one camera, and {settings.method} takes two, as it makes no use of "
-            "depth. Use --method default."
         )
     if isinstance(source, VideoInput) and settings.pose:
         require_models_fit(source, settings.detector or settings.pose, settings.pose, folder)

@@ -1,10 +1,11 @@
 """Find an archive's recordings, and the calibration and settings that apply to each."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
-from scrubtrack.archive.discovery import Contents, find_recordings
+from scrubtrack.archive.discovery import Contents, Unused, find_recordings
 from scrubtrack.archive.settings import SETTINGS_FILE, Layer, Settings, combine
 from scrubtrack.store.layout import KEYPOINTS
 from scrubtrack.store.out import is_out
@@ -12,6 +13,8 @@ from scrubtrack.store.paths import Listing, StoragePath, walk
 from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.sources.calibration.native import read_calibration
+from scrubtrack_operators.sources.camera_names import CameraNames
+from scrubtrack_operators.sources.settings import InputSettings
 
 CALIBRATION_FILE = "calibration.toml"
 # Where file servers and zip tools keep thumbnails, deleted files and snapshots.
@@ -20,31 +23,53 @@ _SYSTEM_FOLDERS = {"#recycle", "#snapshot", "$RECYCLE.BIN", "@eaDir", "__MACOSX"
 
 @dataclass(frozen=True)
 class Calibration:
-    file: StoragePath
+    """Without a `file`, the rig only stands in: its names and sizes are true, and nothing else."""
+
+    file: StoragePath | None
     rig: Rig
+
+    @property
+    def is_given(self) -> bool:
+        return self.file is not None
 
 
 class Archive:
-    """A tree of folders. Each file of settings or calibration is read once, when first needed."""
+    """A tree of folders. Each file of settings or calibration is read once, when first needed.
 
-    def __init__(self, root: StoragePath, overrides: Sequence[Layer] = ()) -> None:
+    Attributes:
+        unused: what `recordings` passed over outside the recordings' own folders.
+    """
+
+    def __init__(
+        self, root: StoragePath, overrides: Sequence[Layer] = (), *, calibrated: bool = True
+    ) -> None:
+        """With `calibrated` false, its calibrations are ignored."""
         _require_folder(root)
         self.root = root
+        self.unused: list[Unused] = []
+        self.calibrated = calibrated
+        self._recordings: list[StoragePath] = []
         self._overrides = tuple(overrides)
         self._listed: dict[StoragePath, Listing] = {}
         self._exists = cache(StoragePath.exists)
         self._layer = cache(lambda file: Layer.read(file, trusted=False))
         self._calibration = cache(_read_calibration)
+        self._input_settings = cache(
+            lambda files: combine([*map(self._layer, reversed(files)), *overrides]).input
+        )
 
     def recordings(self) -> list[Contents]:
         """The folders that hold cameras or keypoints, in order. Earlier results are passed over."""
+        results = []
         for listing, below in walk(self.root):
             if is_out(listing) and listing.folder != self.root:
                 below.clear()
+                results.append(Unused(listing.folder, "it holds the results of a run"))
             else:
                 below[:] = [name for name in below if name not in _SYSTEM_FOLDERS]
                 self._listed[listing.folder] = listing
-        found = find_recordings(list(self._listed.values()), self._camera_names)
+        found, unused = find_recordings(self._listed, self._camera_names)
+        self.unused, self._recordings = results + unused, [each.folder for each in found]
         # What can't be looked into may be a recording, and must not be passed over in silence.
         above = {each.folder for each in found}
         closed = [own for own in self._listed.values() if own.problem]
@@ -53,7 +78,7 @@ class Archive:
             return found
         raise UserError(
             f"{self.root} holds no recording. A recording is a folder with {KEYPOINTS}, or with a "
-            f"video or a folder for each camera, named as in {CALIBRATION_FILE}."
+            "video or a folder for each camera." + "".join(f" {each}" for each in self.unused[:3])
         )
 
     def require_readable(self, folder: StoragePath) -> None:
@@ -67,16 +92,43 @@ class Archive:
         layers = [self._layer(file) for file in self._nearest_first(folder, SETTINGS_FILE)]
         return combine([*reversed(layers), *remembered, *self._overrides])
 
-    def calibration(self, folder: StoragePath) -> Calibration:
-        for file in self._nearest_first(folder, CALIBRATION_FILE):
-            return self._calibration(file)
-        raise UserError(f"There is no {CALIBRATION_FILE} in {folder} or in a folder above it.")
+    def require_own_start(self, folder: StoragePath, settings: Settings) -> None:
+        """A `started_at` from a room's settings would date all of its recordings alike."""
+        for above in folder.parents if (started_at := settings.input.started_at) else ():
+            file = above / SETTINGS_FILE
+            is_set_there = above in self._listed and SETTINGS_FILE in self._listed[above].files
+            if (
+                is_set_there
+                and combine([self._layer(file)]).input.started_at == started_at
+                and sum(above in each.parents for each in self._recordings) > 1
+            ):
+                raise UserError(
+                    f"started_at is set for all the recordings in {above}. Set it in a "
+                    f"{SETTINGS_FILE} in each one's own folder."
+                )
 
-    def _camera_names(self, folder: StoragePath) -> tuple[str, ...]:
-        try:
-            return self.calibration(folder).rig.names
-        except (UserError, OSError):  # which each recording then gives as its reason
-            return ()
+    def calibration(self, folder: StoragePath) -> Calibration | None:
+        for file in self._nearest_first(folder, CALIBRATION_FILE) if self.calibrated else ():
+            return self._calibration(file)
+        return None
+
+    def other_calibrations(self, folder: StoragePath) -> Iterator[StoragePath]:
+        """What is called like a calibration, in the folder or above it, and is not read as one."""
+        for above in (folder, *folder.parents) if self.calibrated else ():
+            listing = self._listed.get(above)
+            names = (*listing.files, *listing.folders) if listing else ()
+            yield from (above / name for name in names if name.lower().startswith("calib"))
+
+    def _camera_names(self, folder: StoragePath) -> CameraNames:
+        """A fault in these files is left for each recording to give as its reason."""
+        settings, calibration = InputSettings(), None
+        with suppress(UserError, OSError):
+            settings = self._input_settings(tuple(self._nearest_first(folder, SETTINGS_FILE)))
+        with suppress(UserError, OSError):
+            calibration = self.calibration(folder)
+        return CameraNames.of(
+            calibration.rig.names if calibration else [*settings.cameras], settings
+        )
 
     def _nearest_first(self, folder: StoragePath, name: str) -> Iterator[StoragePath]:
         for above in (folder, *folder.parents):

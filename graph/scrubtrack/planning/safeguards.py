@@ -3,7 +3,6 @@
 import math
 from pathlib import PurePosixPath
 
-from scrubtrack.archive.discovery import is_depth, owner
 from scrubtrack.archive.inputs import VideoInput
 from scrubtrack.archive.selection import InvalidRecording, Recording
 from scrubtrack.planning.naming import is_gone
@@ -12,6 +11,7 @@ from scrubtrack.store.layout import FRAMES, RESULT_FILES
 from scrubtrack.store.manifest import Manifest
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.timeline import WHOLE
+from scrubtrack_operators.sources.camera_names import is_depth, owner
 
 
 def require_free(

@@ -32,6 +32,13 @@ class Camera:
     translation: Floats
     fisheye: bool = False
 
+    @classmethod
+    def uncalibrated(cls, name: str, size: tuple[int, int]) -> "Camera":
+        """One of which only the pictures' size is known: a usual lens, at the origin."""
+        focal, (x, y) = 0.8 * max(size), (np.array(size) - 1) / 2
+        matrix = np.array([[focal, 0, x], [0, focal, y], [0, 0, 1]])
+        return cls(name, size, matrix, np.zeros(5), np.eye(3), np.zeros(3))
+
     @property
     def centre(self) -> Floats:
         """(3,) where the camera is in the world."""

@@ -3,20 +3,24 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
+from contextlib import suppress
+from datetime import UTC, date, datetime, tzinfo
 
 import numpy as np
 
 from scrubtrack_operators.model.arrays import Floats, Ints
 
 _NUMBER = re.compile(r"([0-9]+)")
-_DATE_AND_TIME = re.compile(
-    r"(?<!\d)(20\d\d)[-_./]?(\d\d)[-_./]?(\d\d)(?:[ ]at[ ]|[-_T/ ]{0,3})"
-    r"(\d\d|(?<!\d)\d(?!\d))[-_.:h/]?(\d\d)[-_.:m]?(\d\d)"
+_YEAR_FIRST = r"(?<!\d)(20\d\d)[-_./]?(\d\d)[-_./]?(\d\d)"
+_YEAR_LAST = r"(?<!\d)(\d\d)([-_.])(\d\d)\2(20\d\d)"
+_TIME = (
+    r"(?:[ ]at[ ]|[-_T/ ]{0,3})(\d\d|(?<!\d)\d(?!\d))[-_.:h/]?(\d\d)[-_.:m]?(\d\d)"
     r"(?:(?:[.,]|[-_]?(?=(?:\d{3}){1,3}(?!\d)))(\d{1,9}))?(?!\d)"
-    r"(Z|\+\d\d:?\d\d)?(?:[-_ \u202f]?([AaPp])[Mm](?![A-Za-z]))?",
-    re.ASCII,
+    r"(Z|\+\d\d:?\d\d)?(?:[-_ \u202f]?([AaPp])[Mm](?![A-Za-z]))?"
 )
+_DATE_AND_TIME = re.compile(_YEAR_FIRST + _TIME, re.ASCII)
+_YEAR_LAST_AND_TIME = re.compile(_YEAR_LAST + _TIME, re.ASCII)
+_DATE = re.compile(_YEAR_FIRST + r"(?!\d)", re.ASCII)
 # From 2001 to 2033: in seconds with any decimals, or in milliseconds, microseconds or nanoseconds.
 _UNIX_TIME = re.compile(r"(?<!\d)(1\d{9})(?:\.(\d{1,9})|((?:\d{3}){1,3}))?(?!\d)", re.ASCII)
 # Three numbers, or the last six digits of one. Matches overlap, as a date may look the same.
@@ -56,8 +60,11 @@ def counter(names: Sequence[str]) -> Ints | None:
 
 
 def start_times(names: Sequence[str]) -> Floats:
-    """The first time in each name, in seconds since 1970; NaN where there is none of its own."""
-    parts = [_time(name) for name in names]
+    """The first time in each name, in seconds since 1970; NaN where there is none of its own.
+
+    A time without a zone is counted as if it were UTC.
+    """
+    parts = [_time(name) for name in _with_years_first(names)]
     whole_s: Floats = np.array([whole_s for whole_s, _ in parts])
     digits = [digits for _, digits in parts]
     # What all names share is the session's start, or a serial number.
@@ -67,6 +74,38 @@ def start_times(names: Sequence[str]) -> Floats:
     if len(names) > 1 and all(digits) and np.median(np.diff(list(map(int, digits)))) == 1:
         return whole_s
     return whole_s + np.array([float(f"0.{each}") for each in digits], np.float64)
+
+
+def zone_in(name: str) -> tzinfo | None:
+    """The zone of the time in a name; None for a time as the wall clock showed it."""
+    if found := _DATE_AND_TIME.search(name):
+        with suppress(ValueError):
+            return datetime.strptime(found[8] or "", "%z").tzinfo
+        return None
+    return UTC if _UNIX_TIME.search(name) else None
+
+
+def written_time(name: str) -> datetime | None:
+    """The date and time that a name spells out. A bare number may be a patient's, and is none."""
+    [name] = _with_years_first([name])
+    if not _DATE_AND_TIME.search(name) or np.isnan(whole_s := _time(name)[0]):
+        return None
+    zone = zone_in(name)
+    return datetime.fromtimestamp(whole_s, zone or UTC).replace(tzinfo=zone)
+
+
+def written_date(name: str) -> date | None:
+    with suppress(ValueError):
+        return date(*map(int, found.groups())) if (found := _DATE.search(name)) else None
+    return None
+
+
+def without_times(label: str) -> str:
+    """`cam1` of `cam1_2024-04-12_08-30-15`."""
+    for pattern in (_DATE_AND_TIME, _YEAR_LAST_AND_TIME, _UNIX_TIME):
+        if len(pieces := pattern.sub("/", label).split("/")) > 1:
+            return "_".join(filter(None, (piece.strip("-_. ()[]") for piece in pieces)))
+    return label
 
 
 def times_of_day(names: Sequence[str]) -> Iterator[Floats]:
@@ -83,12 +122,24 @@ def times_of_day(names: Sequence[str]) -> Iterator[Floats]:
             yield time_s + DAY_S * (time_s < ordered_s[pauses_s.argmax()])
 
 
+def _with_years_first(names: Sequence[str]) -> Sequence[str]:
+    """27-10-2024 as 2024-10-27, if only one order of day and month suits all the `names`."""
+    if not any(map(_YEAR_LAST_AND_TIME.search, names)) or any(map(_DATE_AND_TIME.search, names)):
+        return names
+    readings = {
+        tuple(re.sub(_YEAR_LAST, order, name, count=1) for name in names)
+        for order in (r"\4-\3-\1", r"\4-\1-\3")
+    }
+    valid = [each for each in readings if not any(np.isnan(_time(name)[0]) for name in each)]
+    return valid[0] if len(valid) == 1 else names
+
+
 def _time(name: str) -> tuple[float, str]:
     """Whole seconds, and the digits of the fraction."""
     if found := _DATE_AND_TIME.search(name):
-        *date, hour, minute, second, fraction, zone, half = found.groups()
+        *day, hour, minute, second, fraction, zone, half = found.groups()
         hours = int(hour) % 12 + 12 * (half in "Pp") if half else int(hour)
-        written = f"{'-'.join(date)}T{hours:02}:{minute}:{second}{zone or 'Z'}"
+        written = f"{'-'.join(day)}T{hours:02}:{minute}:{second}{zone or 'Z'}"
         try:
             return datetime.fromisoformat(written).timestamp(), fraction or ""
         except ValueError:

@@ -91,6 +91,11 @@ def _with_calendar(text: str) -> TypedTime:
     return TypedTime(text, None, readings[0].timetz(), tuple(sorted(dates)))
 
 
+def wall_time(shown_s: float) -> datetime:
+    """What a clock shows, from its seconds since it showed 1970."""
+    return datetime(1970, 1, 1) + timedelta(seconds=shown_s)
+
+
 @dataclass(frozen=True)
 class WallClock:
     """How a recording's `time_s` relates to the clock on the room's wall.

@@ -1,14 +1,19 @@
 """Join a recording's files to its calibration's cameras, and describe what each camera has."""
 
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
-from scrubtrack.archive.discovery import CameraFiles, owner
+from scrubtrack.archive.contents import CameraFiles
 from scrubtrack.archive.tree import Calibration
 from scrubtrack.store.fingerprint import digest, fingerprint
-from scrubtrack.store.paths import StoragePath
+from scrubtrack_operators.model.camera import Camera, Rig
 from scrubtrack_operators.model.errors import UserError
-from scrubtrack_operators.sources.names import named_alike
+from scrubtrack_operators.model.limits import MAX_CAMERAS
+from scrubtrack_operators.sources.camera_names import CameraNames, own_names, owner_by_bare_name
+from scrubtrack_operators.sources.names import named_alike, without_times
+from scrubtrack_operators.sources.settings import InputSettings
 
 
 @dataclass(frozen=True)
@@ -35,27 +40,104 @@ class CameraSummary:
     depth_size: tuple[int, int] | None = None
 
 
-def by_camera(
-    candidates: Sequence[CameraFiles], calibration: Calibration
-) -> tuple[dict[str, CameraFiles], list[str]]:
-    """Each camera's files, and notes on those that are no camera's."""
-    found: dict[str, CameraFiles] = {}
-    unmatched = []
-    for files in candidates:
-        if (camera := owner(files.label, calibration.rig.names)) is None:
-            unmatched.append(files)
-        elif (first := found.setdefault(camera, files)) is not files:
-            raise UserError(
-                f"{first.location} and {files.location.name} are both camera {camera}. Keep one."
+def span_s(cameras: Sequence[CameraSummary]) -> tuple[float, float]:
+    """From the earliest start to the latest end."""
+    start_s = min((camera.start_s for camera in cameras), default=0)
+    return start_s, max((camera.end_s for camera in cameras), default=0)
+
+
+@dataclass(frozen=True)
+class ExpectedCameras:
+    """The cameras that a recording's files are joined to.
+
+    Attributes:
+        calibration: None where the files' own names are all that names them.
+    """
+
+    names: CameraNames
+    calibration: Calibration | None
+
+    @classmethod
+    def of(
+        cls, files: Sequence[CameraFiles], calibration: Calibration | None, settings: InputSettings
+    ) -> Self:
+        if calibration:
+            return cls(CameraNames.of(calibration.rig.names, settings), calibration)
+        named = CameraNames.of([*settings.cameras], settings)
+        owned = [name for each in files for name in named.owners(each.label)]
+        labels = [each.label for each in files if not named.owners(each.label)]
+        return cls(CameraNames.of(sorted({*owned, *own_names(labels)}), settings), None)
+
+    @property
+    def rig(self) -> Rig | None:
+        return self.calibration.rig if self.calibration else None
+
+    def require(self, cameras: Iterable[str], where: object) -> None:
+        for name in sorted(set(cameras) - set(self.names.names)) if self.calibration else ():
+            raise self._not_calibrated(f"{where} has the camera {name!r}")
+
+    def assign(
+        self, candidates: Sequence[CameraFiles], settings: InputSettings, notes: list[str]
+    ) -> dict[str, CameraFiles]:
+        """Each camera's files. Those that are no camera's are noted."""
+        claims: dict[str, list[CameraFiles]] = defaultdict(list)
+        unmatched = []
+        for files in candidates:
+            owners = self.names.owners(files.label)
+            if len(owners) > 1 and not all(settings.of(camera).crop for camera in owners):
+                raise UserError(
+                    f"By the settings, {files.location} is both {owners[0]} and {owners[1]}. Give "
+                    "each its own `files`, or each its `crop` if the video is a mosaic."
+                )
+            for camera in owners:
+                claims[camera].append(files)
+            unmatched += [] if owners else [files]
+        # While a camera is missing, an unmatched file may be that camera under another name.
+        if unmatched and self.rig and len(claims) < len(self.rig):
+            missing = next(name for name in self.rig.names if name not in claims)
+            label = without_times(unmatched[0].label) or unmatched[0].label
+            raise self._not_calibrated(
+                f"{unmatched[0].location} would be the camera {label!r}",
+                f' If it is {missing}, you can set files = "{label}" in [input.cameras.{missing}].',
             )
-    # While a camera is missing, an unmatched file may be that camera under a wrong name.
-    if unmatched and len(found) < len(calibration.rig):
-        finding = f"{unmatched[0].location} would be the camera {unmatched[0].label!r}"
-        raise _not_calibrated(finding, calibration)
-    notes = [
-        f"{files.location.name} is no calibrated camera, and is not used." for files in unmatched
+        notes += [f"{f.location.name} is no calibrated camera, and is not used." for f in unmatched]
+        return {camera: _joined(camera, own, notes) for camera, own in sorted(claims.items())}
+
+    def _not_calibrated(self, finding: str, more: str = "") -> UserError:
+        assert self.calibration
+        return UserError(
+            f"{finding}, but {self.calibration.file} has only {', '.join(self.names.names)}. "
+            f"Rename it, take it out, or add that camera to the calibration.{more}"
+        )
+
+
+def stand_in_rig(sizes: Mapping[str, tuple[int, int]], where: object) -> Rig:
+    """For cameras that have no calibration."""
+    if not 0 < len(sizes) <= MAX_CAMERAS:
+        raise UserError(
+            f"{where} has no calibration and {len(sizes)} cameras, and from 1 to {MAX_CAMERAS} are "
+            "taken. Give each recording a folder of its own, and each camera one for its segments."
+        )
+    return Rig(tuple(Camera.uncalibrated(name, size) for name, size in sorted(sizes.items())))
+
+
+def _joined(camera: str, claims: Sequence[CameraFiles], notes: list[str]) -> CameraFiles:
+    """Lone videos of one camera are its segments, unless one bears its very name."""
+    exact = [files for files in claims if owner_by_bare_name(files.label, [camera])]
+    first, *others = exact or claims
+    notes += [
+        f"{files.location.name} is not used, since {first.location.name} is {camera}."
+        for files in claims
+        if exact and files not in exact
     ]
-    return dict(sorted(found.items())), notes
+    labels = {files.label for files in (first, *others)}
+    are_segments = all(files.is_lone and files.kind == "video" for files in (first, *others))
+    if others and (exact or not are_segments or len(labels) <= len(others)):
+        raise UserError(
+            f"{first.location} and {others[0].location.name} are both camera {camera}. Keep one."
+        )
+    sizes = {name: size for files in (first, *others) for name, size in files.sizes.items()}
+    return replace(first, sizes=sizes)
 
 
 def sequence(files: CameraFiles) -> tuple[list[str], list[str]]:
@@ -78,24 +160,3 @@ def sequence_digest(files: CameraFiles, names: Sequence[str]) -> str:
     """A hash of every name and size, and of the first, middle and last file's content."""
     samples = [digest(files.folder / names[index]) for index in (0, len(names) // 2, -1)]
     return f"listed:{fingerprint(names, [files.sizes[name] for name in names], samples)}"
-
-
-def require_calibrated(cameras: Iterable[str], where: object, calibration: Calibration) -> None:
-    for name in sorted(set(cameras) - set(calibration.rig.names)):
-        raise _not_calibrated(f"{where} has the camera {name!r}", calibration)
-
-
-def require_two(cameras: Collection[str], where: StoragePath, calibration: Calibration) -> None:
-    """For a recording in which no camera has depth."""
-    if len(cameras) < 2:
-        missing = [name for name in calibration.rig.names if name not in cameras]
-        remedy = f"Missing: {', '.join(missing)}." if missing else "Calibrate a second."
-        has = f"only the camera {', '.join(cameras)}" if cameras else "no camera but for depth"
-        raise UserError(f"{where} has {has}, and without depth 3D takes at least two. {remedy}")
-
-
-def _not_calibrated(finding: str, calibration: Calibration) -> UserError:
-    return UserError(
-        f"{finding}, but {calibration.file} has only {', '.join(calibration.rig.names)}. "
-        "Rename it, take it out, or add that camera to the calibration."
-    )

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Self, cast
 
-from scrubtrack.archive.discovery import CameraFiles
+from scrubtrack.archive.contents import CameraFiles
 from scrubtrack.archive.inputs.probing import clip_digest, clip_name, probe_images, probe_videos
 from scrubtrack.store.paths import StoragePath
 from scrubtrack_operators.model.errors import UserError

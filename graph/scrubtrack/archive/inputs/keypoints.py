@@ -1,28 +1,34 @@
 """A recording whose people were already found: a table, or folders of OpenPose's files."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 
-from scrubtrack.archive.discovery import CameraFiles, Contents
+from scrubtrack.archive.contents import CameraFiles
+from scrubtrack.archive.discovery import Contents
 from scrubtrack.archive.inputs.cameras import (
     CameraSummary,
-    require_calibrated,
-    require_two,
+    ExpectedCameras,
     sequence,
     sequence_digest,
+    span_s,
+    stand_in_rig,
 )
-from scrubtrack.archive.tree import Calibration
 from scrubtrack.store.fingerprint import digest
 from scrubtrack.store.layout import FRAMES, KEYPOINTS
 from scrubtrack.store.paths import StoragePath
+from scrubtrack_operators.model.camera import Rig
+from scrubtrack_operators.model.detections import Detections
 from scrubtrack_operators.model.timeline import Window
 from scrubtrack_operators.sources.keypoints.aligned import AlignedRecording
 from scrubtrack_operators.sources.keypoints.openpose import OpenPoseFolder, align_openpose
+from scrubtrack_operators.sources.keypoints.size import bounding_sizes
 from scrubtrack_operators.sources.keypoints.table import KeypointTable, ViewTable, align_keypoints
 from scrubtrack_operators.sources.settings import ASSUMED_FPS, InputSettings
 from scrubtrack_operators.sources.sync.schedule import assumed_rate_note, gap_notes, offset_notes
+from scrubtrack_operators.sources.sync.start import folder_start, wall_clock
+from scrubtrack_operators.sources.times import WallClock
 
 # Unlike a video, a table can change in one place alone, so it is hashed whole up to this size.
 _WHOLE_TABLE_BYTES = 2**26
@@ -34,10 +40,13 @@ class KeypointInput:
 
     Attributes:
         read: gives them in batches, for the cameras of a rig and a window of time.
+        rig: the calibration's, or one that stands in for it.
         modified: when the files were written, for those too large or too many to hash whole.
     """
 
     read: Callable[[tuple[str, ...], Window], AlignedRecording]
+    rig: Rig
+    clock: WallClock
     cameras: tuple[str, ...]
     summaries: tuple[CameraSummary, ...]
     frame_count: int
@@ -47,7 +56,7 @@ class KeypointInput:
 
 
 def table_input(
-    contents: Contents, calibration: Calibration, settings: InputSettings, notes: Sequence[str]
+    contents: Contents, expected: ExpectedCameras, settings: InputSettings, notes: list[str]
 ) -> KeypointInput:
     files = [contents.folder / n for n in (KEYPOINTS, FRAMES) if n in contents.listing.files]
     spans_s: dict[str, tuple[float, float]] = {}
@@ -56,27 +65,33 @@ def table_input(
         with_depth = tables[0].depth_cameras()
         for table in filter(None, tables):
             own_spans_s, count = table.contents()
-            require_calibrated(own_spans_s, table.name, calibration)
+            expected.require(own_spans_s, table.name)
             spans_s, frame_count = spans_s | own_spans_s, max(frame_count, count)
-    # A table with no rows is an empty room, whichever cameras saw it.
-    if spans_s and not tables[0].has_depth:
-        require_two(spans_s, files[0], calibration)
+        names = sorted(spans_s)
+        rig = expected.rig or _stand_in(
+            names, tables[0].detections(names), settings, files[0], notes
+        )
     offsets_s = {camera: settings.of(camera).offset_s for camera in sorted(spans_s)}
     large = [info for file in files if (info := file.info()).size > _WHOLE_TABLE_BYTES]
+    summaries = tuple(
+        CameraSummary(
+            name,
+            "keypoints",
+            1,
+            first_s + offsets_s[name],
+            last_s + offsets_s[name],
+            size=None if expected.rig else rig[name].size,
+            has_depth=name in with_depth,
+        )
+        for name, (first_s, last_s) in sorted(spans_s.items())
+    )
     return KeypointInput(
         read=partial(_read_tables, files, settings.depth, offsets_s),
-        cameras=tuple(offsets_s) or calibration.rig.names,
-        summaries=tuple(
-            CameraSummary(
-                name,
-                "keypoints",
-                1,
-                first_s + offsets_s[name],
-                last_s + offsets_s[name],
-                has_depth=name in with_depth,
-            )
-            for name, (first_s, last_s) in sorted(spans_s.items())
-        ),
+        rig=rig,
+        clock=wall_clock(folder_start(contents.folder.name), settings, span_s(summaries), notes),
+        # A table with no rows is an empty room, whichever cameras saw it.
+        cameras=tuple(offsets_s) or rig.names,
+        summaries=summaries,
         frame_count=frame_count,
         digests={file.name: digest(file, _WHOLE_TABLE_BYTES) for file in files},
         modified=tuple(info.mtime_ns for info in large),
@@ -85,7 +100,11 @@ def table_input(
 
 
 def openpose_input(
-    cameras: Mapping[str, CameraFiles], settings: InputSettings, notes: Sequence[str]
+    folder: StoragePath,
+    cameras: Mapping[str, CameraFiles],
+    expected: ExpectedCameras,
+    settings: InputSettings,
+    notes: Sequence[str],
 ) -> KeypointInput:
     folders, digests, summaries, notes = {}, {}, [], [*notes, *offset_notes(settings)]
     for camera, files in cameras.items():
@@ -99,8 +118,15 @@ def openpose_input(
             CameraSummary(camera, "openpose", len(names), *own.span_s, fps, gaps_s=(*own.gaps_s,))
         )
         notes += [*unused, *gap_notes(camera, own.gaps_s)]
+    sample = (
+        batch
+        for index, own in enumerate(folders.values())
+        for batch in own.detections(index, own.frame[:: 1 + len(own.frame) // 200])
+    )
     return KeypointInput(
         read=partial(align_openpose, folders),
+        rig=expected.rig or _stand_in(list(folders), sample, settings, folder, notes),
+        clock=wall_clock(folder_start(folder.name), settings, span_s(summaries), notes),
         cameras=tuple(folders),
         summaries=tuple(summaries),
         frame_count=max(summary.files for summary in summaries),
@@ -108,6 +134,25 @@ def openpose_input(
         modified=tuple(files.modified_ns for files in cameras.values()),
         notes=tuple(dict.fromkeys(notes)),
     )
+
+
+def _stand_in(
+    cameras: Sequence[str],
+    sample: Iterable[Detections],
+    settings: InputSettings,
+    where: StoragePath,
+    notes: list[str],
+) -> Rig:
+    """The rig of keypoints that have no calibration, and so may have no stated size."""
+    sizes = {name: size for name in cameras if (size := settings.of(name).size or settings.size)}
+    if unsized := [name for name in cameras if name not in sizes]:
+        sizes = bounding_sizes(sample, cameras) | sizes
+        assumed = dict.fromkeys("{}×{}".format(*sizes[name]) for name in unsized)
+        notes.append(
+            f"By the keypoints' reach, the pictures are taken to be {' and '.join(assumed)}. "
+            "A wrong size makes the calibration worse: set size = [width, height] in [input]."
+        )
+    return stand_in_rig(sizes, where)
 
 
 def _read_tables(

@@ -1,6 +1,6 @@
 """From a camera's files to its clips, by their headers."""
 
-from scrubtrack.archive.discovery import CameraFiles
+from scrubtrack.archive.contents import CameraFiles
 from scrubtrack.archive.inputs.cameras import sequence, sequence_digest
 from scrubtrack.store.fingerprint import digest
 from scrubtrack.store.paths import StoragePath
@@ -8,6 +8,7 @@ from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.limits import MAX_SEGMENTS_A_CAMERA
 from scrubtrack_operators.sources.video.clip import Clip
 from scrubtrack_operators.sources.video.decoder import UnreadableVideoError
+from scrubtrack_operators.sources.video.depth import DepthClip
 from scrubtrack_operators.sources.video.file import Video
 from scrubtrack_operators.sources.video.images import Images
 
@@ -40,6 +41,7 @@ def probe_images(files: CameraFiles, notes: list[str]) -> Images:
 
 
 def clip_digest(clip: Clip, files: CameraFiles, name: str) -> str:
+    clip = clip.stored if isinstance(clip, DepthClip) else clip
     if isinstance(clip, Images):
         return sequence_digest(files, clip.names)
     return digest(files.folder / name)

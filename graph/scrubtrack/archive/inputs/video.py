@@ -1,11 +1,12 @@
 """A recording of pictures: for each camera a video, a folder of segments or one of images."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
-from scrubtrack.archive.discovery import CameraFiles
-from scrubtrack.archive.inputs.cameras import CameraSummary
+from scrubtrack.archive.contents import CameraFiles
+from scrubtrack.archive.inputs.cameras import CameraSummary, span_s
 from scrubtrack.archive.inputs.depth import DepthInput, as_depth
+from scrubtrack.archive.inputs.framing import ClipFitter
 from scrubtrack.archive.inputs.probing import clip_digest, clip_name, probe_images, probe_videos
 from scrubtrack.store.fingerprint import fingerprint
 from scrubtrack.store.paths import StoragePath
@@ -14,8 +15,11 @@ from scrubtrack_operators.sources.settings import InputSettings
 from scrubtrack_operators.sources.sync.camera_timeline import CameraTimeline, Placement
 from scrubtrack_operators.sources.sync.schedule import lay_out_images, schedule
 from scrubtrack_operators.sources.sync.segments import lay_out
+from scrubtrack_operators.sources.sync.start import video_start, wall_clock
+from scrubtrack_operators.sources.times import WallClock
+from scrubtrack_operators.sources.video.adjusted import AdjustedClip, Adjustment
 from scrubtrack_operators.sources.video.clip import Clip
-from scrubtrack_operators.sources.video.framing import Framing, framings, most_level
+from scrubtrack_operators.sources.video.framing import Framing
 
 
 @dataclass(frozen=True)
@@ -23,11 +27,12 @@ class CameraClip:
     """A clip, and how its own times and pixels become the recording's.
 
     Attributes:
-        name: its path below the recording.
+        file: its path below the recording.
+        clip: as the networks get it, with its depth and its `adjustment`.
         depth_digest: of the depth that is laid on its pictures, and of how; None without any.
     """
 
-    name: str
+    file: str
     camera: str
     clip: Clip
     digest: str
@@ -36,13 +41,20 @@ class CameraClip:
     depth_digest: str | None = None
 
     @property
+    def adjustment(self) -> Adjustment | None:
+        return self.clip.adjustment if isinstance(self.clip, AdjustedClip) else None
+
+    @property
+    def name(self) -> str:
+        """Unique in the recording, though a mosaic's cameras share their file."""
+        is_tile = self.adjustment and self.adjustment.crop[2:] != self.adjustment.whole
+        return f"{self.file}#{self.camera}" if is_tile else self.file
+
+    @property
     def content(self) -> str:
         """A hash of all that the camera stage gets from it."""
-        return f"{self.digest}+{self.depth_digest}" if self.depth_digest else self.digest
-
-    def with_depth(self, depth_input: DepthInput) -> "CameraClip":
-        clip, evidence = depth_input.onto(self.clip, self.placement)
-        return replace(self, clip=clip, depth_digest=fingerprint(evidence))
+        adjusted = fingerprint(self.adjustment) if self.adjustment else None
+        return "+".join(filter(None, (self.digest, self.depth_digest, adjusted)))
 
 
 @dataclass(frozen=True)
@@ -50,10 +62,13 @@ class VideoInput:
     """The clips of a recording, by camera and then by time.
 
     Attributes:
+        rig: the calibration's, or one that stands in for it.
         depth_digests: of the depth that lies beside colour, by its paths below the recording.
     """
 
     clips: tuple[CameraClip, ...]
+    rig: Rig
+    clock: WallClock
     summaries: tuple[CameraSummary, ...]
     notes: tuple[str, ...]
     depth_digests: dict[str, str]
@@ -64,14 +79,14 @@ class VideoInput:
 
     @property
     def digests(self) -> dict[str, str]:
-        return {own.name: own.digest for own in self.clips} | self.depth_digests
+        return {own.file: own.digest for own in self.clips} | self.depth_digests
 
 
 def video_input(
     folder: StoragePath,
     colour: Mapping[str, CameraFiles],
     depth: Mapping[str, CameraFiles],
-    rig: Rig,
+    rig: Rig | None,
     settings: InputSettings,
     notes: Sequence[str],
 ) -> VideoInput:
@@ -79,42 +94,51 @@ def video_input(
     notes, cameras = list(notes), dict(sorted({**depth, **colour}.items()))
     own_timelines = _timelines(cameras, settings, notes)
     timelines, timing = schedule(own_timelines, settings, folder)
+    fitter = ClipFitter(folder, timelines, rig, settings, notes)
     clips, summaries, depth_digests = [], [], dict[str, str]()
     for camera, timeline in timelines.items():
-        files, depth_input = cameras[camera], None
-        digests = {name: clip_digest(clip, files, name) for name, clip in timeline.clips.items()}
+        files, beside = cameras[camera], None
         if camera not in colour:
             timeline = as_depth(timeline, files, notes)
         elif camera in depth:
             both = own_timelines[camera], timeline
-            depth_input = DepthInput.beside(camera, depth[camera], both, settings, notes)
-            depth_digests |= depth_input.named_digests(folder)
-        for name, clip in timeline.clips.items():
-            own = CameraClip(
-                name=clip_name(files, name, folder),
-                camera=camera,
-                clip=clip,
-                digest=digests[name],
-                placement=timeline.placements[name],
-                framing=_framing(
-                    camera, clip, files.folder / name, timelines, rig, settings, notes
-                ),
-            )
-            clips.append(own.with_depth(depth_input) if depth_input else own)
-        summaries.append(_summary(camera, files, timeline, depth_input, camera in colour))
-    all_notes = tuple(dict.fromkeys(notes + timing))
-    return VideoInput(tuple(clips), tuple(summaries), all_notes, depth_digests)
+            beside = DepthInput.beside(camera, depth[camera], both, settings, notes)
+            depth_digests |= beside.named_digests(folder)
+        own = list(_clips(camera, files, timeline, beside, fitter, folder))
+        summaries.append(_summary(own[0], files, timeline, beside, camera in colour))
+        clips += own
+    clock = wall_clock(
+        video_start(own_timelines, timelines, settings, folder.name),
+        settings,
+        span_s(summaries),
+        timing,
+        clocks_changed=any(each.clocks_changed for each in timelines.values()),
+    )
+    return VideoInput(
+        clips=tuple(clips),
+        rig=fitter.rig,
+        clock=clock,
+        summaries=tuple(summaries),
+        notes=tuple(dict.fromkeys(notes + timing)),
+        depth_digests=depth_digests,
+    )
 
 
 def _timelines(
     cameras: Mapping[str, CameraFiles], settings: InputSettings, notes: list[str]
 ) -> dict[str, CameraTimeline]:
     """Each on its own clock."""
-    videos = {
-        camera: lay_out(camera, probe_videos(files, notes), settings.of(camera).fps)
-        for camera, files in cameras.items()
-        if files.kind == "video"
-    }
+    videos = {}
+    for camera, files in cameras.items():
+        if files.kind == "video":
+            own, probed = settings.of(camera), probe_videos(files, notes)
+            videos[camera] = lay_out(camera, probed, own.fps, settings.timezone, own.files)
+            if not own.fps and any(video and not video.has_stamps for video in probed.values()):
+                notes.append(
+                    f"{camera} is a bare stream with no times, so its pictures are taken to come "
+                    f"evenly, {videos[camera].fps:.4g} a second. If they did not, set fps in "
+                    f"[input.cameras.{camera}]."
+                )
     return {
         camera: videos.get(camera)
         or lay_out_images(camera, probe_images(files, notes), videos, settings)
@@ -122,47 +146,47 @@ def _timelines(
     }
 
 
-def _framing(
-    camera: str,
-    clip: Clip,
-    location: StoragePath,
-    timelines: Mapping[str, CameraTimeline],
-    rig: Rig,
-    settings: InputSettings,
-    notes: list[str],
-) -> Framing:
-    choices = framings(clip, rig[camera], location, settings.of(camera).calibrated_upright)
-    if len(choices) == 1:
-        return choices[0]
-    untagged = [
-        n for n, timeline in timelines.items() if not any(c.turns for c in timeline.clips.values())
-    ]
-    framing = most_level(choices, rig[camera], [rig[name] for name in untagged])
-    how, otherwise = ("as they are stored", "true") if framing.turns else ("upright", "false")
-    notes.append(
-        f"{camera} has a rotation tag, and is taken to have been calibrated on its pictures {how}. "
-        f"If it was not, set calibrated_upright = {otherwise} in [input.cameras.{camera}]."
-    )
-    return framing
-
-
-def _summary(
+def _clips(
     camera: str,
     files: CameraFiles,
     timeline: CameraTimeline,
-    depth_input: DepthInput | None,
+    beside: DepthInput | None,
+    fitter: ClipFitter,
+    recording: StoragePath,
+) -> Iterator[CameraClip]:
+    for name, stored in timeline.clips.items():
+        location, placement = files.folder / name, timeline.placements[name]
+        clip, evidence = beside.onto(stored, placement) if beside else (stored, None)
+        if (adjustment := fitter.adjustment(camera, stored, location)).is_needed:
+            clip = AdjustedClip(clip, adjustment)
+        yield CameraClip(
+            file=clip_name(files, name, recording),
+            camera=camera,
+            clip=clip,
+            digest=clip_digest(stored, files, name),
+            placement=placement,
+            framing=fitter.framing(camera, clip, location),
+            depth_digest=fingerprint(evidence) if beside else None,
+        )
+
+
+def _summary(
+    first: CameraClip,
+    files: CameraFiles,
+    timeline: CameraTimeline,
+    beside: DepthInput | None,
     has_colour: bool,
 ) -> CameraSummary:
-    depth = depth_input.timeline if depth_input else None if has_colour else timeline
+    depth = beside.timeline if beside else None if has_colour else timeline
     return CameraSummary(
-        camera=camera,
+        camera=first.camera,
         kind=files.kind if has_colour else "depth",
         files=len(files.sizes),
         start_s=timeline.start_s,
         end_s=timeline.end_s,
         fps=timeline.fps,
-        size=next(iter(timeline.clips.values())).size,
+        size=first.clip.size,
         gaps_s=tuple(timeline.gaps_s),
         has_depth=depth is not None,
-        depth_size=next(iter(depth.clips.values())).size if depth else None,
+        depth_size=depth.first_clip.size if depth else None,
     )

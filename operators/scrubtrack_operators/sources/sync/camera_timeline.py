@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from datetime import tzinfo
 from typing import Literal, Self
 
 from scrubtrack_operators.model.arrays import Floats
@@ -51,6 +52,8 @@ class CameraTimeline:
         clock: what the times count from. Only timelines of one kind can be compared.
         notes: what was assumed.
         alternative: another reading of the same files, for the other cameras to decide on.
+        zone: that of its dates, which then count in UTC. With None they count on the wall clock.
+        clocks_changed: whether dates on the wall clock were carried on through a jump of it.
     """
 
     clips: Mapping[str, Clip]
@@ -58,11 +61,17 @@ class CameraTimeline:
     clock: ClockKind
     notes: tuple[str, ...] = ()
     alternative: "CameraTimeline | None" = None
+    zone: tzinfo | None = None
+    clocks_changed: bool = False
 
     @property
     def is_named(self) -> bool:
         """Whether its times come from the names of its files."""
         return self.clock in ("date", "clock time")
+
+    @property
+    def first_clip(self) -> Clip:
+        return next(iter(self.clips.values()))
 
     @property
     def start_s(self) -> float:
@@ -102,6 +111,10 @@ class CameraTimeline:
 
     def noted(self, note: str) -> Self:
         return replace(self, notes=(*self.notes, note))
+
+    def in_zone(self, zone: tzinfo | None, *, clocks_changed: bool = False) -> Self:
+        other = self.alternative and self.alternative.in_zone(zone, clocks_changed=clocks_changed)
+        return replace(self, zone=zone, clocks_changed=clocks_changed, alternative=other)
 
     def shifted(self, by_s: float) -> Self:
         placements = {

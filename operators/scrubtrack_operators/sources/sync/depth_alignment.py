@@ -7,6 +7,7 @@ from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.sources.file import File
 from scrubtrack_operators.sources.settings import ASSUMED_FPS, InputSettings
 from scrubtrack_operators.sources.sync.camera_timeline import CameraTimeline, Placement, Span
+from scrubtrack_operators.sources.sync.schedule import lay_out_dated_images
 from scrubtrack_operators.sources.sync.segments import lay_out
 from scrubtrack_operators.sources.video.file import Video
 from scrubtrack_operators.sources.video.images import Images
@@ -31,12 +32,12 @@ class DepthAligner:
     def videos(self, videos: Mapping[str, Video | None]) -> CameraTimeline:
         # A wrong rate in a recorder's stamps is in both of its videos.
         colour_fps = None if self.colour.clock == "number" else self.settings.of(self.camera).fps
-        depth = lay_out(self.camera, videos, self._depth_fps or colour_fps)
+        depth = lay_out(self.camera, videos, self._depth_fps or colour_fps, self.settings.timezone)
         return self._at_colour_rate(self._on_colour_clock(replace(depth, notes=())))
 
     def images(self, images: Images) -> CameraTimeline:
         if images.dated:
-            depth = CameraTimeline({"": images}, {"": Placement(images.first_s)}, "date")
+            depth = lay_out_dated_images(self.camera, images, self.settings.timezone)
             return self._at_colour_rate(self._on_colour_clock(depth))
         stretch = _stretch_of_numbers(self.camera, images, self.colour, self._depth_fps)
         start_s, notes = _start_of_numbers(self.location.name, images, stretch, self.colour)

@@ -3,15 +3,21 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import timedelta
+from zoneinfo import ZoneInfo
+
+import numpy as np
 
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.limits import MAX_DURATION_S, MAX_FRAMES
+from scrubtrack_operators.sources.names import zone_in
 from scrubtrack_operators.sources.settings import ASSUMED_FPS, InputSettings
 from scrubtrack_operators.sources.sync.camera_timeline import CameraTimeline, Placement, Span
+from scrubtrack_operators.sources.sync.summer_time import changes_within, readings_s, unknown_change
 from scrubtrack_operators.sources.video.images import Images
 
 # A camera whose length differs from the others' by more than this share may have a wrong rate.
 _SAME_LENGTH = 0.02
+_TOGETHER_S = 600
 
 
 def lay_out_images(
@@ -19,7 +25,7 @@ def lay_out_images(
 ) -> CameraTimeline:
     """The timeline of a camera's `images`, beside the cameras that have `videos`."""
     if images.dated:
-        return CameraTimeline({"": images}, {"": Placement(images.first_s)}, "date")
+        return lay_out_dated_images(camera, images, settings.timezone)
     fps, notes = settings.numbered_fps(camera), []
     if fps is None:
         fps = _rate_of_equal_video(camera, images, videos) if videos else ASSUMED_FPS
@@ -28,6 +34,23 @@ def lay_out_images(
     return CameraTimeline(
         {"": images}, {"": Placement(images.first_s * stretch, stretch)}, "number", (*notes,)
     )
+
+
+def lay_out_dated_images(camera: str, images: Images, timezone: str | None) -> CameraTimeline:
+    start_s, zone = images.first_s, zone_in(images.names[0])
+    shown_s = start_s + images.time_s
+    # A change shows as a hole of about an hour, or as an hour with twice as many pictures.
+    counts = np.bincount(np.minimum(images.time_s, MAX_DURATION_S).astype(int) // 600)
+    is_steady = not timezone and counts.min() > 0 and counts.max() < 1.5 * np.median(counts)
+    if zone is None and not is_steady and changes_within(shown_s, timezone):
+        raise UserError(
+            f"Summer time may have begun or ended while {camera} recorded, so the times in its "
+            "images' names may jump. Name them in UTC, or if its clock did not change, set a fixed "
+            'timezone in [input], as "Etc/GMT-1" for UTC+1.'
+        )
+    if zone is None and timezone:
+        start_s, zone = float(readings_s(shown_s[:1], timezone)[0][0]), ZoneInfo(timezone)
+    return CameraTimeline({"": images}, {"": Placement(start_s)}, "date", zone=zone)
 
 
 def assumed_rate_note(fps: float) -> str:
@@ -50,6 +73,7 @@ def schedule(
     timelines: Mapping[str, CameraTimeline], settings: InputSettings, name: object
 ) -> tuple[dict[str, CameraTimeline], list[str]]:
     """The `timelines` of the recording called `name` on one clock, and the notes on them."""
+    _require_one_wall_clock(timelines)
     placed = _from_one_origin(timelines, settings)
     sure_ends_s = [timeline.end_s for timeline in placed.values() if not timeline.alternative]
     placed = {camera: _likelier(timeline, sure_ends_s) for camera, timeline in placed.items()}
@@ -76,6 +100,15 @@ def _rate_of_equal_video(
         f"The images of {camera} have no times, and are not as many as the pictures of any video "
         f"beside them. Set fps in [input.cameras.{camera}]."
     )
+
+
+def _require_one_wall_clock(timelines: Mapping[str, CameraTimeline]) -> None:
+    """Where one camera shows that the clocks changed, the others' names must be from before."""
+    changed_s = [own.start_s for own in timelines.values() if own.clocks_changed]
+    for camera, own in timelines.items() if changed_s else ():
+        is_early = len(own.clips) == 1 and abs(own.start_s - min(changed_s)) < _TOGETHER_S
+        if own.clock == "date" and not (own.clocks_changed or is_early):
+            raise unknown_change(camera)
 
 
 def _from_one_origin(
@@ -125,6 +158,11 @@ def _require_within_limits(timelines: Mapping[str, CameraTimeline], name: object
 
 def _start_notes(timelines: Mapping[str, CameraTimeline], settings: InputSettings) -> Iterator[str]:
     yield from offset_notes(settings)
+    if any(own.clocks_changed for own in timelines.values()):
+        yield (
+            "The times in the names jump where summer time began or ended, and the segments are "
+            "taken to follow on. To give times of day for this recording, set timezone in [input]."
+        )
     undated = [camera for camera, timeline in timelines.items() if not timeline.is_named]
     if 0 < len(undated) < len(timelines):
         yield f"With no time in its name, {', '.join(undated)} is taken to start at time 0."

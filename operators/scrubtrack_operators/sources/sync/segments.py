@@ -1,7 +1,8 @@
 """Lay out one camera's video files: by the times in their names, their stamps or their order."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -16,8 +17,12 @@ from scrubtrack_operators.sources.names import (
     named_alike,
     start_times,
     times_of_day,
+    written_time,
+    zone_in,
 )
 from scrubtrack_operators.sources.sync.camera_timeline import CameraTimeline, ClockKind, Placement
+from scrubtrack_operators.sources.sync.chapters import Chapter, chapter_starts_s, chapters_of
+from scrubtrack_operators.sources.sync.summer_time import WallClockSegments
 from scrubtrack_operators.sources.video.file import Video
 
 # A first stamp below either of these is the delay of B-frames, not a late start.
@@ -29,30 +34,54 @@ _FITTING_SHARE = 0.25
 _RENAME = "Put each segment's start time in its name, as in 2024-04-12_08-30-15.mp4."
 
 
-def lay_out(camera: str, videos: Mapping[str, Video | None], fps: float | None) -> CameraTimeline:
+def lay_out(
+    camera: str,
+    videos: Mapping[str, Video | None],
+    fps: float | None,
+    timezone: str | None = None,
+    files: str | None = None,
+) -> CameraTimeline:
     """The timeline of a camera's `videos` by name, with None for those that can't be read.
 
     Args:
         fps: the rate that the camera really had, if it is known.
+        timezone: that of the times in the names, if it is known.
+        files: what its recorder calls the camera, if that is set.
     """
     names = in_natural_order(videos)
-    # A lone file is named after its camera, whose serial number may look like a time.
-    stems = [name.rpartition(".")[0] for name in names]
-    is_lone = [(depth_label(stem) or stem).casefold() for stem in stems] == [camera.casefold()]
     clock: ClockKind = "date"
     named_s = start_times(names)
+    if len(names) == 1 and _is_named_after(camera, names[0], files):
+        named_s[:] = np.nan
     if np.isnan(named_s).all():
+        if len(names) > 1 and (chapters := chapters_of(names)):
+            in_order = {each.name: videos[each.name] for each in chapters}
+            return _Segments(camera, in_order, fps).chapters(chapters)
         clock, named_s = "clock time", _fitting_times_of_day(names, videos)
-    if is_lone or np.isnan(named_s).all():
+    if np.isnan(named_s).all():
         return _Segments(camera, {name: videos[name] for name in names}, fps).undated()
     if np.isnan(named_s).any():
         raise UserError(
             f"{camera}/{names[np.isnan(named_s).argmax()]} has no start time in its name, and the "
             "segments beside it have. Rename it, or take it out."
         )
-    order = np.argsort(named_s, kind="stable")
+    zone, starts_s = zone_in(names[0]) if clock == "date" else None, named_s
+    if clock == "date" and zone is None:
+        lengths_s = np.array([video.duration_s if (video := videos[n]) else 0.0 for n in names])
+        shown = WallClockSegments(camera, named_s, lengths_s)
+        starts_s = shown.in_zone(timezone) if timezone else shown.by_continuity()
+        zone = ZoneInfo(timezone) if timezone else None
+    order = np.argsort(starts_s, kind="stable")
     segments = _Segments(camera, {names[i]: videos[names[i]] for i in order}, fps, clock)
-    return segments.dated(named_s[order])
+    clocks_changed = zone is None and np.ptp(starts_s - named_s) > 1
+    return segments.dated(starts_s[order]).in_zone(zone, clocks_changed=bool(clocks_changed))
+
+
+def _is_named_after(camera: str, name: str, files: str | None) -> bool:
+    """A camera's serial number may look like a time."""
+    stem = name.rpartition(".")[0]
+    is_serial = files is not None and files.isdigit() and files in stem and not written_time(stem)
+    return is_serial or (depth_label(stem) or stem).casefold() == camera.casefold()
 
 
 def _fitting_times_of_day(names: list[str], videos: Mapping[str, Video | None]) -> Floats:
@@ -101,6 +130,12 @@ class _Segments:
         mended = f"They are retimed to fit. If the stamps are right, set fps = {stamped:.4g}"
         retimed = self._by_names(named_s, stretch).noted(f"{finding} {mended} in {table}.")
         return replace(timeline.noted(f"{finding} {trusted}"), alternative=retimed)
+
+    def chapters(self, chapters: Sequence[Chapter]) -> CameraTimeline:
+        notes = list[str]()
+        starts_s = np.array(chapter_starts_s(self._camera, chapters, self._videos, notes))
+        timeline = self._timeline((starts_s + self._first.first_stamp_s) * self._stretch)
+        return replace(timeline, notes=tuple(notes))
 
     def undated(self) -> CameraTimeline:
         if len(self._names) == 1 or self._stamps_run_on():

@@ -1,8 +1,9 @@
-"""An open video file, and the ways in which containers differ."""
+"""An open video file, as stamped frames."""
 
 import os
 import re
 from bisect import bisect_right
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain, islice
@@ -13,19 +14,16 @@ from av.container import InputContainer
 
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.sources.file import File
+from scrubtrack_operators.sources.settings import ASSUMED_FPS
 from scrubtrack_operators.sources.video.clip import require_within_limit
+from scrubtrack_operators.sources.video.containers import CONTAINERS
 
-# A file's content picks the demuxer, and some, such as playlists, would open other addresses.
-_PLAIN_CONTAINERS = {"format_whitelist": "asf,avi,matroska,mov,mpeg,mpegts"}
+_PLAIN_CONTAINERS = {"format_whitelist": ",".join(CONTAINERS)}
 # AVI tells the time by counting chunks, so without its index a lost one would shift the rest.
 _AVI_BY_INDEX = {"fflags": "+sortdts"}
 # An MP4's header says all that FFmpeg would otherwise decode several pictures to learn.
 _HEADER_ALONE = {"format_whitelist": "mov", "probesize": "32", "skip_frame": "all"}
 _ROUGH = {"skip_loop_filter": "all", "skip_idct": "all"}
-# These stamp pictures in the order of decoding, and FFmpeg's guess at the order of showing fails.
-_STAMPED_AS_DECODED = ("asf", "avi")
-# These carry a free-running clock, whose zero means nothing.
-_FREE_RUNNING = ("mpeg", "mpegts")
 # Each read is a request to an object store.
 _READ_BYTES = 2**18
 _ABOUT_ZERO_S = 0.2
@@ -53,8 +51,13 @@ class Decoder:
         self._file_bytes = file_bytes
         self._container, self._stream = container, streams[0]
         self._format = container.format.name.partition(",")[0]
-        self.counts_from_zero = self._format not in _FREE_RUNNING
-        self.fps = float(self._stream.average_rate or self._stream.guessed_rate or 25)
+        self.kind = CONTAINERS[self._format]
+        self._is_bare, self._packets_read = self.kind.stamps == "none", 0
+        # FFmpeg's average for a bare stream is a default, whatever the stream itself states.
+        rate = self._stream.codec_context.framerate if self._is_bare else self._stream.average_rate
+        self.fps = float(rate or self._stream.guessed_rate or ASSUMED_FPS)
+        self.pixel_aspect = float(self._stream.sample_aspect_ratio or 1)
+        self.tags = self._stream.metadata | container.metadata
         require_within_limit((self._stream.width, self._stream.height), file)
 
     @classmethod
@@ -88,6 +91,9 @@ class Decoder:
         return float(ticks * (self._stream.time_base or 0))
 
     def duration_s(self, first_stamp_s: float) -> float:
+        if self._is_bare:
+            deque(self._packets(), 0)
+            return self._packets_read / self.fps
         if self._format == "avi" and self._stream.frames:  # its duration shrinks with the file
             return self.seconds(self._stream.frames)
         if self._format != "matroska" and self._stream.duration:
@@ -111,22 +117,29 @@ class Decoder:
 
     def frames_near(self, stamp: int) -> Iterator[Stamped]:
         """The frames from the key frame on which a seek lands; none if it fails."""
+        if self._is_bare:
+            yield from self._stamped(self._packets_from_key_frame(stamp), intact=False)
+            return
         try:
             self._container.seek(stamp, stream=self._stream)
         except av.FFmpegError:
             return
-        yield from self.frames(intact=False)
+        yield from self._stamped(self._packets(), intact=False)
 
-    def frames(self, packets: int | None = None, *, intact: bool = True) -> Iterator[Stamped]:
-        """The frames of the next `packets`, or of all, in the order of showing.
+    def frames(self, packets: int | None = None) -> Iterator[Stamped]:
+        """The frames of the next `packets`, or of all, in the order of showing."""
+        return self._stamped(islice(self._packets(), packets), intact=True)
 
-        Args:
-            intact: whether the first can be trusted. After damage none can, until a key frame.
-        """
-        stamp, step = None, round(1 / self.fps / self.seconds(1))
-        for frame in self._decoded(islice(self._packets(), packets)):
+    @property
+    def _frame_ticks(self) -> int:
+        return round(1 / self.fps / self.seconds(1))
+
+    def _stamped(self, packets: Iterator[Packet], *, intact: bool) -> Iterator[Stamped]:
+        """`intact` says if the first can be trusted. After damage none can, until a key frame."""
+        stamp, step = None, self._frame_ticks
+        for frame in self._decoded(packets):
             intact = (intact or frame.key_frame) and not frame.is_corrupt
-            own_stamp = frame.dts if self._format in _STAMPED_AS_DECODED else frame.pts
+            own_stamp = frame.dts if self.kind.in_decoding_order else frame.pts
             # MPEG program streams stamp only some pictures, and the last few have no packet.
             if own_stamp is not None:
                 stamp = own_stamp
@@ -157,4 +170,22 @@ class Decoder:
 
     def _packets(self) -> Iterator[Packet]:
         with suppress(av.InvalidDataError, av.EOFError):  # where a file was cut short
-            yield from (packet for packet in self._container.demux(self._stream) if packet.size)
+            for packet in filter(lambda each: each.size, self._container.demux(self._stream)):
+                if self._is_bare:
+                    packet.pts = packet.dts = self._packets_read * self._frame_ticks
+                self._packets_read += 1
+                yield packet
+
+    def _packets_from_key_frame(self, stamp: int) -> Iterator[Packet]:
+        """A bare stream has no index, so it is read on, undecoded, to the key frame before."""
+        packets, group = self._packets(), list[Packet]()
+        self._stream.codec_context.flush_buffers()
+        for packet in packets:
+            is_past = (packet.dts or 0) > stamp
+            if packet.is_keyframe and not is_past:
+                group = [packet]
+            elif group:
+                group.append(packet)
+            if is_past:
+                break
+        return chain(group, packets if group else ())

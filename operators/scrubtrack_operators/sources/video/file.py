@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
+from datetime import datetime
+from itertools import chain, islice
 from typing import Self
 
 import av
@@ -12,15 +13,23 @@ import numpy as np
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.pictures import Picture
 from scrubtrack_operators.sources.file import File
+from scrubtrack_operators.sources.times import wall_time
 from scrubtrack_operators.sources.video.clip import Size, require_same_shape, turned
+from scrubtrack_operators.sources.video.containers import stated_start
 from scrubtrack_operators.sources.video.decoder import Decoder, UnreadableVideoError
 from scrubtrack_operators.sources.video.picture import VideoPicture
 
-VIDEO_SUFFIXES = frozenset(
-    ".asf .avi .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .ts .webm .wmv".split()  # noqa: SIM905
-)
 # Stamps that step back by less are a recorder's jitter, and by more a clock that was reset.
 _JITTER_S = 1.0
+# A recording that was cut between two key frames shows its first picture within this many.
+_FIRST_PACKETS = 600
+
+
+def is_video(file: File) -> bool:
+    """Whether its content is moving pictures, whatever its name."""
+    with suppress(UserError), Decoder.open(file) as decoder:
+        return len(list(islice(decoder.frames(_FIRST_PACKETS), 2))) == 2
+    return False
 
 
 @dataclass(frozen=True)
@@ -31,6 +40,10 @@ class Video:
         intact_s: how much of `duration_s` is still there, as far as the header shows.
         first_stamp_s: the time of the first picture by the file's own clock.
         counts_from_zero: whether that clock's zero is the start of the recording.
+        has_stamps: false for a bare stream, whose pictures are taken to be evenly spaced.
+        pixel_aspect: the width of a stored pixel over its height.
+        stated_start: when it began by its metadata, which other evidence must bear out.
+        stamped_start: when it began by the recorder's stamps, if those show the wall clock.
     """
 
     file: File
@@ -41,6 +54,10 @@ class Video:
     intact_s: float
     first_stamp_s: float
     counts_from_zero: bool
+    has_stamps: bool = True
+    pixel_aspect: float = 1.0
+    stated_start: datetime | None = None
+    stamped_start: datetime | None = None
 
     @classmethod
     def probe(cls, file: File) -> Self:
@@ -57,7 +74,7 @@ class Video:
     def _described(
         cls, file: File, decoder: Decoder, first_stamp: int, first: av.VideoFrame
     ) -> Self:
-        turns = round(first.rotation / 90) % 4
+        turns, stamps = round(first.rotation / 90) % 4, decoder.kind.stamps
         first_stamp_s = decoder.seconds(first_stamp)
         duration_s = decoder.duration_s(first_stamp_s)
         return cls(
@@ -68,7 +85,11 @@ class Video:
             duration_s=duration_s,
             intact_s=duration_s * decoder.intact_share(),
             first_stamp_s=first_stamp_s,
-            counts_from_zero=decoder.counts_from_zero,
+            counts_from_zero=stamps == "start",
+            has_stamps=stamps != "none",
+            pixel_aspect=decoder.pixel_aspect,
+            stated_start=stated_start(decoder.tags, duration_s),
+            stamped_start=wall_time(first_stamp_s) if stamps == "wall clock" else None,
         )
 
     @property

@@ -48,14 +48,14 @@ def framings(clip: Clip, camera: Camera, name: object, upright: bool | None) -> 
         upright: whether the camera was calibrated upright, if that is known.
     """
     choices = {None: (0, clip.turns), True: (0,), False: (clip.turns,)}[upright]
-    scales = {turns: _scale(turned(clip.size, turns), camera.size) for turns in choices}
+    scales = {turns: scale_to(turned(clip.size, turns), camera.size) for turns in choices}
     if fitting := [Framing(clip.size, turns, scale) for turns, scale in scales.items() if scale]:
         return fitting
     width, height = turned(clip.size, choices[0])
     raise UserError(
         f"{name} is {width}×{height}, but camera {camera.name} was calibrated at "
         f"{camera.size[0]}×{camera.size[1]}, which is another shape. Calibrate it in the mode "
-        "that it records in."
+        "that it records in. For one tile of a mosaic, set its crop."
     )
 
 
@@ -67,7 +67,8 @@ def most_level(choices: Sequence[Framing], camera: Camera, others: Sequence[Came
     return max(choices, key=lambda each: float((bottom, -right, -bottom, right)[each.turns] @ down))
 
 
-def _scale(size: Size, calibrated: Size) -> float | None:
+def scale_to(size: Size, calibrated: Size) -> float | None:
+    """The factor from one size to the other; None if they differ in shape."""
     for scale in (1.0, calibrated[0] / size[0], calibrated[1] / size[1]):
         if all(map(_same_side, size, calibrated, (scale, scale))):
             return scale

@@ -1,0 +1,53 @@
+"""Which cameras of a rig are mounted upside down or on their side.
+
+A calibration's axes may point anywhere, so down is sought: the direction by which the cameras
+stand most as cameras usually do. That is level, with their pictures upright, and not looking up.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from scrubtrack_operators.model.arrays import Floats
+from scrubtrack_operators.model.camera import Camera
+
+_DIRECTIONS = 4000
+# Costs for one camera, in sines of an angle: being turned is as odd as being 12° off level.
+_TURNED = 0.2
+# Looking up or down by more than these, 15° and 58°, costs too.
+_HIGHEST, _STEEPEST = 0.25, 0.85
+# Most calibrations have z up. That decides between readings that the cameras leave equal.
+_Z_UP = 0.15
+# A turn that is wrong ruins a sound camera, so the best reading must beat all others by this.
+_MARGIN = 0.08
+_MOST_OFF_LEVEL = 0.45
+
+
+def mounting_turns(cameras: Sequence[Camera]) -> list[int]:
+    """The quarter turns anticlockwise that stand each camera's pictures upright; 0 if in doubt."""
+    if len(cameras) < 2:
+        return [0] * len(cameras)
+    down = np.vstack([_sphere(_DIRECTIONS), np.eye(3), -np.eye(3)])
+    right, bottom, ahead = np.einsum("cij,dj->idc", [each.rotation for each in cameras], down)
+    turns = np.argmax([bottom, -right, -bottom, right], axis=0)
+    off_level, along = np.sort(np.abs([right, bottom]), axis=0)
+    cost = np.sum(
+        off_level
+        + _TURNED * (turns > 0)
+        + np.maximum(0, -ahead - _HIGHEST)
+        + np.maximum(0, ahead - _STEEPEST),
+        axis=1,
+    ) - _Z_UP * (down[:, 2] == -1)
+    best = cost.argmin()
+    if len(cameras) == 2 and down[best, 2] != -1:  # two are level by some direction or other
+        return [0, 0]
+    is_sure = (turns[cost < cost[best] + _MARGIN] == turns[best]).all(axis=0)
+    is_level = (off_level[best] < _MOST_OFF_LEVEL * along[best]) & (ahead[best] < 0.95)
+    return [int(each) for each in turns[best] * (is_sure & is_level)]
+
+
+def _sphere(count: int) -> Floats:
+    """(count, 3) unit vectors, evenly spread on a Fibonacci spiral."""
+    z = np.linspace(-1, 1, count + 2)[1:-1]
+    angle, radius = np.arange(count) * np.pi * (3 - np.sqrt(5)), np.sqrt(1 - z**2)
+    return np.column_stack([radius * np.cos(angle), radius * np.sin(angle), z])
