@@ -65,17 +65,24 @@ class Scene:
         )
         return self
 
-    def workflow(self, corrections=None, **study):
+    def workflow(self, corrections=None, phases=(), targets=None, **study):
         tracks = Tracks.concatenate(self.parts)
         tracks = tracks[np.lexsort((tracks.person, tracks.frame_index))]
+        phases = [Phase(phase=phase, start_s=start, end_s=end) for phase, start, end in phases]
         corrections = Corrections(**corrections or {})
         return Workflow.of(
-            tracks, self.coverage, RIG, self.floor, StudySettings(**study), corrections
+            tracks,
+            self.coverage,
+            RIG,
+            self.floor,
+            StudySettings(**study),
+            corrections,
+            phases,
+            targets or {},
         )
 
-    def table(self, name, phases=(), **how):
-        phases = [Phase(phase=phase, start_s=start, end_s=end) for phase, start, end in phases]
-        return analysis_tables(self.workflow(**how), phases)[name].to_pandas()
+    def table(self, name, **how):
+        return analysis_tables(self.workflow(**how))[name].to_pandas()
 
 
 def _during(time_s, start_s, end_s):

@@ -19,7 +19,7 @@ def test_a_visit_lasts_from_entering_to_leaving():
     scene = Scene(10).add(0, (0, -2, 0), (10, 3, 0))
     [visit] = scene.table("events", zones=ZONES).itertuples()
     assert (visit.kind, visit.name, visit.observed) == ("zone_visit", "table", True)
-    assert (visit.start_s, visit.duration_s) == pytest.approx((4.2, 4), abs=0.11)
+    assert (visit.start_s, visit.end_s, visit.duration_s) == (4, 8, 4)
     assert scene.table("people", zones=ZONES).zone_table_s[0] == pytest.approx(visit.duration_s)
 
 
@@ -94,7 +94,7 @@ def test_the_timeline_is_unknown_without_video_and_zero_in_an_empty_room():
 def test_frames_that_are_minutes_apart_say_nothing_of_the_time_between():
     scene = Scene(300, fps=1 / 75).add(0, (0, 0, 0), (300, 9, 0))
     timeline, [person] = scene.table("timeline"), scene.table("people").itertuples()
-    [phase] = scene.table("phases", [("all", 0, 300)], doors=DOORS).itertuples()
+    [phase] = scene.table("phases", phases=[("all", 0, 300)], doors=DOORS).itertuples()
     assert timeline.dropna(subset="staff").time_s.tolist() == [0, 75, 150, 225]
     assert (person.present_s, phase.mean_staff, scene.workflow().walked_m) == (4, 1, None)
     assert np.isnan([person.walked_m, person.walking_s, phase.walked_m, phase.crossings_in]).all()
@@ -103,7 +103,7 @@ def test_frames_that_are_minutes_apart_say_nothing_of_the_time_between():
 
 def test_a_frame_every_two_seconds_speaks_for_both():
     assert (
-        Scene(9, fps=0.5).add(0, (0, 0, 0), (9, 0, 0)).table("timeline").staff.tolist() == [1] * 7
+        Scene(9, fps=0.5).add(0, (0, 0, 0), (9, 0, 0)).table("timeline").staff.tolist() == [1] * 8
     )
 
 
@@ -116,7 +116,9 @@ def test_phases_are_summarised_over_the_time_that_was_watched():
     scene = Scene(40, blind=(20, 30)).add(0, (0, 1, 0), (40, 1, 0))
     scene.add(1, (5, -3.6, 0), (8, -0.6, 0), (40, -0.6, 0))
     phases = [("before", 0, 10), ("across", 10, 40), ("blind", 21, 29)]
-    before, across, blind = scene.table("phases", phases, zones=ZONES, doors=DOORS).itertuples()
+    before, across, blind = scene.table(
+        "phases", phases=phases, zones=ZONES, doors=DOORS
+    ).itertuples()
     assert (before.mean_staff, before.most_staff, before.crossings_in) == pytest.approx((1.5, 2, 1))
     assert before.walked_m == pytest.approx(3, abs=0.05)
     assert (across.watched_s, across.mean_staff, across.zone_table_mean_staff) == pytest.approx(

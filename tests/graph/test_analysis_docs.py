@@ -14,6 +14,7 @@ from tests.graph.command import call
 from tests.graph.studies import CASE, finish
 
 DOCS = Path(__file__).parents[2] / "docs"
+EVERYWHERE = ("recording", "quality", "person", "role", "staff")
 
 
 def page(name):
@@ -47,18 +48,22 @@ def run_page(name):
 def test_the_examples_run_and_the_tables_have_the_columns_listed(tmp_path, work, monkeypatch):
     monkeypatch.chdir(tmp_path)
     out = finish(tmp_path, [CASE, "lab1/case-0413"])
-    run_page("analysis")
+    for name in ("corrections", "analysis"):
+        run_page(name)
+    scrubtrack.analyze(out)
+    run_page("tables")
     run_page("report")
 
     with Path("archive/lab1/scrubtrack.toml").open("rb") as file:
         assert AnalysisSettings(**read_toml(file, "")["analysis"]) == AnalysisSettings()
-    assert scrubtrack.read_table(out, "phases")["end_s"].to_pylist() == [310.5, 1250]
-    rows = re.findall(r"^\| `(\w+)\.parquet` \|.*?\|(.*)\|$", page("analysis"), re.MULTILINE)
-    assert len(rows) == 7
+    assert scrubtrack.read_table(out, "phases", only=CASE)["end_s"].to_pylist() == [310.5, 1250]
+    rows = re.findall(r"^\| `(\w+)\.parquet` \|.*?\|(.*)\|$", page("tables"), re.MULTILINE)
+    assert len(rows) == 8
     for table, listed in rows:
         for column in scrubtrack.read_table(out, table).column_names:
-            generic = re.sub("table|supplies", "<name>", column)
-            assert column in ("recording", "person", "role", "staff") or f"`{generic}`" in listed
+            generic = re.sub("table|supplies|chest", "<name>", column)
+            generic = re.sub(r"^(trunk|neck|\w+_arm)_", "<angle>_", generic)
+            assert column in EVERYWHERE or f"`{generic}`" in listed
 
     run_page("sharing")
     left = [file.read_bytes() for file in out.rglob("*") if file.is_file()]

@@ -40,7 +40,7 @@ def test_the_command_writes_versioned_tables_and_finds_the_patient(out, capsys):
     assert (outcome["recording"], outcome["people"], outcome["staff"]) == (CASE, 3, 2)
     for name in ANALYSIS_TABLES:
         schema = pq.read_schema(out / CASE / f"{name}.parquet")
-        assert (schema.names[0], schema.metadata[VERSION_KEY]) == ("recording", b"1")
+        assert (schema.names[0], schema.metadata[VERSION_KEY]) == ("recording", b"2")
     [patient] = scrubtrack.read_table(out, "people").to_pandas().query("not staff").itertuples()
     assert (patient.walked_m, patient.zone_table_s) == pytest.approx((0, 2))
 
@@ -96,7 +96,6 @@ def test_config_and_phases_are_remembered_and_read_again(out, tmp_path):
     phases.write_text(f"recording,phase,start_s,end_s\n{CASE},mine,0,1\nlab2/case-9,other,0,1")
     scrubtrack.analyze(out, config=config, phases=phases)
     config.write_text(DESK.replace("desk", "bench"))
-    phases.unlink()
     assert f"The earlier --config {config} still applies" in notes(scrubtrack.analyze(out))
     assert zones(out) == ["table", "bench"]
     assert scrubtrack.read_table(out, "phases")["phase"].to_pylist() == ["mine"]

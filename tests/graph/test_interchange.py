@@ -28,7 +28,12 @@ def test_csv_files_hold_the_tables(tmp_path, work):
     for name in ("people", "poses3d", "timeline"):
         copy = pd.read_csv(out / CASE / "export" / f"{name}.csv")
         table = scrubtrack.read_table(out, name).to_pandas()
-        pd.testing.assert_frame_equal(copy, table, check_dtype=False, atol=1e-4)
+        pd.testing.assert_frame_equal(
+            copy.dropna(axis=1, how="all"),
+            table.dropna(axis=1, how="all"),
+            check_dtype=False,
+            atol=1e-4,
+        )
 
 
 def test_text_never_becomes_a_formula_and_numbers_stay_numbers():

@@ -7,7 +7,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from scrubtrack.api.outcomes import Listener, Outcome, for_each_analysed
-from scrubtrack.results.analysis import Analysis, Analyzer
+from scrubtrack.results.analysis import Analysis, Analyzer, labelled
+from scrubtrack.results.analysis_inputs import AnalysisInputReader
 from scrubtrack.results.finding import finished_folders
 from scrubtrack.results.result import Result
 from scrubtrack.store.layout import ANALYSIS_TABLES, TableName
@@ -21,17 +22,21 @@ def analyze(
     only: Sequence[str] = (),
     config: Address | None = None,
     phases: Address | None = None,
+    drawn_on: str | None = None,
+    forget: bool = False,
     on_outcome: Listener | None = None,
 ) -> list[Outcome]:
     """Write each finished recording's tables beside its poses, redoing only what changed.
 
-    A recording that fails does so alone, and its reason is in its outcome.
+    A recording that fails does so alone, and its reason is in its outcome. The doubtful come first.
 
     Args:
         out: the `out` of a run, or one recording's folder in it.
         only: patterns of the names of the recordings to analyse.
         config: a file of settings, which overrides the archive's. It is remembered.
-        phases: a CSV file of `phase`, `start_s`, `end_s` and `recording`. It is remembered.
+        phases: a sheet of `phase`, `start_s`, `end_s` and `recording`. It is remembered.
+        drawn_on: the recording whose floor plan the zones fit, where a calibration leaves doubt.
+        forget: whether to drop the `config` and `phases` of earlier calls.
         on_outcome: called as each recording ends.
 
     Raises:
@@ -39,7 +44,8 @@ def analyze(
     """
 
     def tables(analyzer: Analyzer, notes: Sequence[str]) -> list[StoragePath]:
-        return [analyzer.result.location / f"{name}.parquet" for name in ANALYSIS_TABLES]
+        files = (analyzer.result.location / f"{name}.parquet" for name in ANALYSIS_TABLES)
+        return [file for file in files if file.exists()]
 
     return for_each_analysed(
         StoragePath.parse(out),
@@ -47,6 +53,8 @@ def analyze(
         only=only,
         config=config,
         phases=phases,
+        drawn_on=drawn_on,
+        forget=forget,
         on_outcome=on_outcome,
     )
 
@@ -54,17 +62,22 @@ def analyze(
 def read_table(
     out: Address, name: TableName, *, only: Sequence[str] = (), columns: Sequence[str] = ()
 ) -> pa.Table:
-    """One table of all finished recordings, or of `only` some, with a `recording` column.
+    """One table of all finished recordings, or of `only` some, with `recording` and `quality`.
 
     A column that only some recordings have, such as one room's zone, is null for the others.
+    Doubtful recordings come first.
     90 minutes of poses take about 300 MB, so name the `columns` that you need.
 
     Raises:
-        UserError: if a recording has no analysis of its present result, or none has a column.
+        UserError: if a recording has no up-to-date analysis, or none has a column.
     """
     if name not in get_args(TableName):
         raise UserError(f"There is no table {name!r}. Choose from {get_args(TableName)}.")
-    results = map(Result.open, finished_folders(StoragePath.parse(out), only).values())
+    results = [*map(Result.open, finished_folders(StoragePath.parse(out), only).values())]
+    reader = AnalysisInputReader()
+    for result in results if name in ANALYSIS_TABLES else ():
+        _require_current(result, name, reader)
+    results.sort(key=lambda result: result.quality.name)
     tables = [_read(result, name, columns) for result in results]
     table = pa.concat_tables(tables, promote_options="default")
     if missing := set(columns) - set(table.column_names):
@@ -72,14 +85,23 @@ def read_table(
     return table
 
 
+def _require_current(result: Result, table: str, reader: AnalysisInputReader) -> None:
+    analysis = Analysis.stored(result)
+    if analysis is None or table not in analysis.tables:
+        cause = "has no analysis of its result"
+    elif not analysis.is_of(reader.read(result)[0]):
+        cause = "was analysed with other settings, corrections or phases than it has now"
+    else:
+        return
+    raise UserError(f"{result.location} {cause}. Run `scrubtrack analyze`.")
+
+
 def _read(result: Result, name: str, columns: Sequence[str]) -> pa.Table:
-    if name in ANALYSIS_TABLES and Analysis.stored(result) is None:
-        raise UserError(
-            f"{result.location} has no analysis of its result. Run `scrubtrack analyze`."
-        )
-    with (result.location / f"{name}.parquet").open() as file:
-        parquet = pq.ParquetFile(file)
+    file = result.location / f"{name}.parquet"
+    if not file.exists():
+        raise UserError(f"{result.location} has no {file.name}. Run it again.")
+    with file.open() as data:
+        parquet = pq.ParquetFile(data)
         stored = parquet.schema_arrow.names
-        wanted = [each for each in columns or stored if each in stored and each != "recording"]
-        recording = pa.repeat(result.name, parquet.metadata.num_rows)
-        return parquet.read(wanted).add_column(0, "recording", recording)
+        table = labelled(parquet.read([own for own in columns or stored if own in stored]), result)
+    return table.drop_columns("quality") if columns and "quality" not in columns else table

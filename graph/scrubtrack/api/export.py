@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from scrubtrack.api.outcomes import Listener, Outcome
+from scrubtrack.api.outcomes import Listener, Outcome, doubtful_first
 from scrubtrack.results.finding import finished_folders
 from scrubtrack.results.first_labels import FirstLabels
 from scrubtrack.results.result import Result
@@ -36,14 +36,22 @@ def export_coco(
     take_empty(root)
     folder, skeleton, outcomes = LabelFolder(root), None, []
     try:
-        for name, result in results.items():
+        for name, own in results.items():
             try:
-                labels = FirstLabels(Result.open(result, allow_2d=True))
+                labels = FirstLabels(result := Result.open(own, allow_2d=True))
                 if labels.skeleton != (skeleton := skeleton or labels.skeleton):
                     raise UserError("Its joints are not the others'. Export it apart, with --only.")
                 for view in labels.sample(frames):
                     folder.add(name, view.camera, view.frame, view.bgr, view.people, view.depth_m)
-                outcomes.append(Outcome(name, files=(str(folder.labels),)))
+                outcomes.append(
+                    Outcome(
+                        name,
+                        files=(str(folder.labels),),
+                        notes=result.quality.reasons,
+                        quality=result.quality.name,
+                        quality_reasons=result.quality.text,
+                    )
+                )
             except (UserError, OSError) as error:
                 outcomes.append(Outcome(name, reason=str(error)))
             if on_outcome:
@@ -51,4 +59,4 @@ def export_coco(
     finally:
         if skeleton and folder.pictures:
             folder.finish(skeleton, "model")
-    return outcomes
+    return doubtful_first(outcomes)

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from typing import get_args
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from scrubtrack.api.outcomes import Listener, Outcome, for_each_analysed
-from scrubtrack.results.analysis import Analyzer
+from scrubtrack.results.analysis import Analyzer, labelled
 from scrubtrack.results.result import Result
 from scrubtrack.store.layout import ANALYSIS_TABLES, EXPORTS, TableName
 from scrubtrack.store.paths import Address, StoragePath
@@ -74,7 +75,9 @@ def _copy_to_csv(result: Result, table: str, derived: Derived) -> StoragePath:
         staged.create() as file,
     ):
         parquet = pq.ParquetFile(source, buffer_size=2**18, pre_buffer=False)
-        write_csv(file, parquet.schema_arrow, parquet.iter_batches(_BATCH_ROWS))
+        batches = (pa.table(batch) for batch in parquet.iter_batches(_BATCH_ROWS))
+        schema = labelled(parquet.schema_arrow.empty_table(), result).schema
+        write_csv(file, schema, (labelled(batch, result) for batch in batches))
     return result.location / name
 
 
@@ -89,13 +92,11 @@ def _write_trcs(analyzer: Analyzer, derived: Derived, filled: bool) -> list[Stor
 
     names = {person: f"{EXPORTS}/person-{person}.trc" for person in sorted(people)}
     derived.require_replaceable(*names.values())
-    # Since the last export, corrections may have merged somebody away.
-    earlier = (result.location / EXPORTS).listing().files
-    derived.withdraw(f"{EXPORTS}/{name}" for name in earlier if name.endswith(".trc"))
+    mark = " (doubtful)" if result.quality.reasons else ""
     for person, name in names.items():
         own = spool.get(person)
         own = own[np.unique(own.frame_index, return_index=True)[1]]
         with derived.stage(name) as staged, staged.create() as file:
-            title = (result.location / name).name
+            title = (result.location / name).name + mark
             write_trc(file, title, own, result.coverage, skeleton.joints, filled=filled)
     return [result.location / name for name in names.values()]

@@ -59,7 +59,7 @@ def _write_page(analyzer: Analyzer, notes: Sequence[str]) -> list[StoragePath]:
                     CameraScore(own.camera, own.coverage, own.error_px, own.error_m)
                     for own in result.manifest.summary.cameras
                 ],
-                phases=analyzer.inputs.phases,
+                phases=analyzer.workflow.phases,
                 notes=list(dict.fromkeys([*result.manifest.notes, *findings, *notes])),
                 index_link="../" * (result.name.count("/") + 1) + REPORT,
             )

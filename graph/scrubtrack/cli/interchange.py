@@ -18,4 +18,6 @@ def export_tables(
             outcomes = export_csv(out, tables, only=only, on_outcome=listener)
     files = [file for each in outcomes for file in each.files]
     say(f"Wrote {len(files):,} file(s)" + (f", such as {files[0]}" if files else "."))
+    if doubtful := [each.recording for each in outcomes if each.quality == "doubtful"]:
+        say(f"Marked as doubtful: {', '.join(doubtful)}")
     conclude(outcomes)

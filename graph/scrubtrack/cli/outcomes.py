@@ -28,7 +28,7 @@ Config = Annotated[
 Phases = Annotated[
     str | None,
     typer.Option(
-        "--phases", metavar="CSV", help="Rows of recording, phase, start_s and end_s. Remembered."
+        "--phases", metavar="SHEET", help="Rows of recording, phase, start_s and end_s. Remembered."
     ),
 ]
 
@@ -45,17 +45,18 @@ def show_outcomes(outcomes: "Sequence[Outcome]") -> None:
     rows = [
         (
             each.recording,
+            each.quality or "",
             duration(each.watched_s),
             number(each.people),
             number(each.staff),
-            f"{number(each.walked_m, ',.0f')} m",
+            number(None) if each.walked_m is None else f"{each.walked_m:,.0f} m",
         )
         for each in outcomes
         if not each.reason
     ]
     if rows:
         console().print(
-            table(None, ("Recording", "Watched", "People", "Staff", "Walked"), rows), ""
+            table(None, ("Recording", "Quality", "Watched", "People", "Staff", "Walked"), rows), ""
         )
 
 
@@ -67,8 +68,8 @@ def conclude(outcomes: "Sequence[Outcome]") -> None:
             names[f": {note}"].append(each.recording)
         if each.reason:
             names[f" failed: {each.reason}"].append(each.recording)
-    for remark, (first, *others) in names.items():
-        who = f"{first} and {len(others)} more" if others else first
+    for remark, own in names.items():
+        who = "Every recording" if len(own) == len(outcomes) > 3 else ", ".join(own)
         console(stderr=True).print(who + remark, soft_wrap=True)
     if any(each.reason for each in outcomes):
         raise typer.Exit(1)

@@ -7,8 +7,8 @@ import numpy as np
 
 from scrubtrack.results.pictures import PictureReader
 from scrubtrack.results.result import Result
-from scrubtrack_operators.analysis.corrections import Identities
 from scrubtrack_operators.analysis.coverage import Coverage
+from scrubtrack_operators.analysis.identities import Identities
 from scrubtrack_operators.analysis.tracks import Tracks
 from scrubtrack_operators.model.arrays import Pixels
 from scrubtrack_operators.model.detections import Detections

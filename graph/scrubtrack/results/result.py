@@ -39,6 +39,7 @@ from scrubtrack_operators.model.skeleton import Skeleton
 from scrubtrack_operators.model.timeline import NO_PICTURE, WHOLE
 from scrubtrack_operators.sources.calibration.native import read_calibration
 from scrubtrack_operators.sources.keypoints.table import KeypointTable
+from scrubtrack_operators.sources.times import WallClock
 
 
 @dataclass(frozen=True)
@@ -106,6 +107,11 @@ class Result:
     def source(self) -> StoragePath:
         """The recording's folder in the archive, where the latest run found it."""
         return self.locate((self.folder.run_state() or self.manifest).source)
+
+    @cached_property
+    def clock(self) -> WallClock:
+        start_s = self.manifest.window.start_s or 0
+        return WallClock(span_s=(start_s, start_s + self.manifest.summary.duration_s))
 
     @cached_property
     def floor(self) -> Floor:

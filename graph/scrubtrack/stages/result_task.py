@@ -11,7 +11,9 @@ from typing import Any
 
 from scrubtrack.archive.inputs import Input, KeypointInput, VideoInput
 from scrubtrack.archive.settings import Settings
+from scrubtrack.results.analysis import pin_inputs
 from scrubtrack.results.camera_results import CameraResults
+from scrubtrack.results.result import Result
 from scrubtrack.stages.losses import require_as_full
 from scrubtrack.stages.task import WorkerContext
 from scrubtrack.store.fingerprint import digest
@@ -21,6 +23,7 @@ from scrubtrack.store.out import Store
 from scrubtrack.store.parts import Parts
 from scrubtrack.store.paths import StoragePath
 from scrubtrack.version import VERSION
+from scrubtrack_operators.analysis.anchors import anchor_of
 from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.timeline import WHOLE, Window
@@ -107,4 +110,5 @@ class ResultTask(ABC):
         result = self.store.folder(self.recording)
         if not self.may_lose:
             require_as_full(result, manifest, staged[KEYPOINTS])
+        pin_inputs(Result(result), anchor_of(self.rig, manifest.floor.plane()))
         result.publish(staged, manifest)

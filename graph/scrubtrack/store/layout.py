@@ -31,7 +31,7 @@ REPORT = "report.html"
 VIDEO_SUFFIX = ".mp4"
 
 AnalysisTable = Literal[
-    "people", "events", "timeline", "phases", "distances", "angles", "identities"
+    "positions", "people", "events", "timeline", "phases", "distances", "angles", "identities"
 ]
 TableName = Literal[AnalysisTable, "poses3d", "keypoints", "matches", "frames"]
 ANALYSIS_TABLES: tuple[AnalysisTable, ...] = get_args(AnalysisTable)

@@ -81,11 +81,11 @@ class Derived:
                 if self.holds(name):
                     (self.location / name).delete()
 
-    def withdraw_all(self) -> None:
+    def withdraw_all(self, *, keep_videos: bool = False) -> None:
         """Delete all but videos, which can take hours to make, and are only renamed."""
         listing = self.location.listing()
         videos = [name for name in listing.files if name.endswith(VIDEO_SUFFIX)]
-        for name in videos:
+        for name in () if keep_videos else videos:
             with suppress(PermissionError):
                 self._set_aside(name)
         self.withdraw(name for name in listing.files if name not in (*RESULT_FILES, *videos))

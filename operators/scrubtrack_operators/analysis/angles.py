@@ -1,11 +1,9 @@
-"""Time in bands of trunk, neck and arm angle, and how far that can be trusted.
+"""Trunk, neck and arm angles, and how far they can be trusted.
 
 The angles have no sign: leaning forward, back and sideways are all one.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,24 +13,22 @@ from scrubtrack_operators.model.arrays import Floats
 UP = np.array([0.0, 0.0, 1.0])
 DOWN = -UP
 
-_BAND_EDGES_DEG = (0, 20, 60, 180)
+# The joints between which each angle's segment runs.
+SEGMENTS = {
+    "trunk": ("stomach", "torso"),
+    "neck": ("torso", "head"),
+    "left_arm": ("left_shoulder", "left_elbow"),
+    "right_arm": ("right_shoulder", "right_elbow"),
+}
+# For results that do not say how sure each joint is.
+USUAL_JOINT_ERROR_M = 0.03
 
 
-@dataclass(frozen=True)
-class Band:
-    """The time that an angle spent from `from_deg` up to `to_deg`.
+class Angle(NamedTuple):
+    """(N,) each; NaN where a joint was not measured."""
 
-    Attributes:
-        at_least_s, at_most_s: the same, were the angle off by `uncertainty_deg` either way.
-    """
-
-    angle: str
-    from_deg: int
-    to_deg: int
-    duration_s: float
-    at_least_s: float
-    at_most_s: float
-    uncertainty_deg: float
+    degrees: Floats
+    uncertainty_deg: Floats
 
 
 def degrees_between(first: Floats, second: Floats) -> Floats:
@@ -41,44 +37,22 @@ def degrees_between(first: Floats, second: Floats) -> Floats:
     return np.asarray(np.degrees(np.arctan2(across, (first * second).sum(axis=-1))))
 
 
-def angles(tracks: Tracks) -> dict[str, tuple[Floats, Floats]]:
-    """By name, (N,) degrees, and the length in metres of the segment that they are taken along."""
-    joint = tracks.measured_joint
-    trunk = joint("torso") - joint("stomach")
-    segments = {
-        "trunk": (trunk, UP),
-        "neck": (joint("head") - joint("torso"), trunk),
-        "left_arm": (joint("left_elbow") - joint("left_shoulder"), DOWN),
-        "right_arm": (joint("right_elbow") - joint("right_shoulder"), DOWN),
-    }
-    return {
-        name: (degrees_between(segment, reference), np.linalg.norm(segment, axis=1))
-        for name, (segment, reference) in segments.items()
-    }
+def segment(poses: Tracks, start: str, end: str) -> Floats:
+    """(N, 3) from one joint to another; NaN unless both were measured."""
+    return poses.measured_joint(end) - poses.measured_joint(start)
 
 
-def bands(tracks: Tracks, joint_error_m: float) -> Iterator[Band]:
-    """The bands of one person. An angle that was never measured has none."""
-    for name, (degrees, length_m) in angles(tracks).items():
-        known = np.isfinite(degrees)
-        if not known.any():
-            continue
-        degrees, span_s = degrees[known], tracks.span_s[known]
+def angles(poses: Tracks, joint_error_m: float | None) -> dict[str, Angle]:
+    """The angles of `SEGMENTS`. A `joint_error_m` takes the place of the joints' own errors."""
+    vectors = {name: segment(poses, *ends) for name, ends in SEGMENTS.items()}
+    references = {"trunk": UP, "neck": vectors["trunk"], "left_arm": DOWN, "right_arm": DOWN}
+    found = {}
+    for name, ends in SEGMENTS.items():
+        degrees = degrees_between(vectors[name], references[name])
+        sigma_m = np.nan_to_num([poses.joint_sigma_m(end) for end in ends], nan=USUAL_JOINT_ERROR_M)
+        if joint_error_m is not None:
+            sigma_m[:] = joint_error_m
         # Both ends of the segment are off, independently.
-        uncertainty_deg = float(
-            np.degrees(np.arctan2(2**0.5 * joint_error_m, np.median(length_m[known])))
-        )
-        middle, low, high = (
-            np.digitize(degrees + shift, _BAND_EDGES_DEG[1:-1])
-            for shift in (0, -uncertainty_deg, uncertainty_deg)
-        )
-        for band, (from_deg, to_deg) in enumerate(pairwise(_BAND_EDGES_DEG)):
-            yield Band(
-                name,
-                from_deg,
-                to_deg,
-                duration_s=span_s[middle == band].sum(),
-                at_least_s=span_s[(low == band) & (high == band)].sum(),
-                at_most_s=span_s[(low <= band) & (band <= high)].sum(),
-                uncertainty_deg=uncertainty_deg,
-            )
+        error = np.arctan2(np.hypot(*sigma_m), np.linalg.norm(vectors[name], axis=1))
+        found[name] = Angle(degrees, np.where(np.isnan(degrees), np.nan, np.degrees(error)))
+    return found

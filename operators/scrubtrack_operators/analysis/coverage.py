@@ -9,8 +9,6 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from scrubtrack_operators.model.arrays import OMITTED, Bools, Floats, Ints, Rows
-from scrubtrack_operators.model.errors import UserError
-from scrubtrack_operators.model.limits import MAX_FRAMES
 from scrubtrack_operators.model.timeline import is_watched, within
 
 _LONGEST_STEP_S = 2.5
@@ -66,19 +64,6 @@ class Coverage(Rows):
         return cls.of(frame, time_s, *(column.reshape(-1, cameras) for column in columns))
 
     @cached_property
-    def seconds(self) -> Ints:
-        """(S,) every whole second from the first frame's to the last one's."""
-        if not len(self):
-            return np.empty(0, np.int64)
-        first, last = tick(self.time_s[[0, -1]]).tolist()
-        if last - first > MAX_FRAMES:
-            raise UserError(
-                f"Its frames span {last - first:,} s, too long for a timeline. Check that `time_s` "
-                "is in seconds, or split it into several recordings."
-            )
-        return np.arange(int(first), int(last) + 1)
-
-    @cached_property
     def shows_movement(self) -> Bools:
         """(F,) false for a frame that stands alone, as in a time lapse."""
         return np.bincount(self.stretch)[self.stretch] > 1
@@ -93,19 +78,6 @@ class Coverage(Rows):
         first = np.flatnonzero(broken | np.append(True, np.diff(tick(seen.time_s, rate_hz)) > 0))
         kept, span_s = seen[first], np.add.reduceat(seen.span_s, first)
         return replace(kept, span_s=span_s, stretch=np.cumsum(broken)[first])
-
-    def during(self, seconds: Ints) -> tuple[Ints, Bools]:
-        """The index of the frame that speaks for each of `seconds`, and whether there is one.
-
-        That is the frame on show at the middle of the second, or else the second's first.
-        """
-        if not len(self):
-            return np.zeros(len(seconds), np.int64), np.zeros(len(seconds), bool)
-        middle_s = seconds + 0.5
-        shown = np.maximum(np.searchsorted(self.time_s, middle_s, "right") - 1, 0)
-        lasts = (self.time_s[shown] <= middle_s) & (middle_s < (self.time_s + self.span_s)[shown])
-        first = np.minimum(np.searchsorted(tick(self.time_s), seconds), len(self) - 1)
-        return np.where(lasts, shown, first), lasts | (tick(self.time_s[first]) == seconds)
 
 
 def tick(time_s: Floats, rate_hz: float = 1) -> Ints:

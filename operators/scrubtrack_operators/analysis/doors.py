@@ -1,20 +1,26 @@
-"""Crossings of a doorway. They say nothing of whether a door opened: several can share one."""
+"""Crossings of the doors that are drawn, and doors where the tracks suggest some."""
 
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
+from scipy.cluster.hierarchy import fclusterdata
 
 from scrubtrack_operators.analysis.hysteresis import latch
+from scrubtrack_operators.analysis.routes import Route
 from scrubtrack_operators.analysis.settings import AnalysisSettings, Door
 from scrubtrack_operators.model.arrays import Floats
 from scrubtrack_operators.model.errors import UserError
 
-# Somebody who is lost and found again while standing by the door has not used it.
+# Somebody who never gets this much further from a door than where they appear has not used it.
 _APPROACH_M = 0.5
+_USUAL_WIDTH_M = 1.2
+# The length of the mean of people's headings. It is 1 if all go one way, and 0 in an open floor.
+_ONE_WAY = 0.7
 
 
 class Crossing(NamedTuple):
-    """`observed` is false where the person appeared or vanished at the door."""
+    """`observed` is false where it is inferred from the person appearing or vanishing there."""
 
     row: int
     direction: Literal["in", "out"]
@@ -45,14 +51,14 @@ class Doorway:
         nearest = self.posts[0] + along_m[..., None] * self._along
         return np.asarray(np.linalg.norm(place - nearest, axis=-1))
 
-    def crossings(self, place: Floats, appears: bool, vanishes: bool) -> list[Crossing]:
-        """The crossings along an unbroken path (N, 2), in order.
+    def crossings(self, path: Floats, appears: bool, vanishes: bool) -> list[Crossing]:
+        """The crossings along a `path` (N, 2), in order.
 
         Cameras seldom see beyond a door, so a path that begins or ends at it counts too, provided
         that the person `appears` or `vanishes` there while the video goes on.
         """
         margin_m = self._settings.margin_m
-        depth_m, along_m = ((place - self.posts[0]) @ axis for axis in (self.inward, self._along))
+        depth_m, along_m = ((path - self.posts[0]) @ axis for axis in (self.inward, self._along))
         side = latch(depth_m > margin_m, depth_m < -margin_m)
         over_line = np.flatnonzero(np.diff(depth_m > 0)) + 1
         found = []
@@ -63,10 +69,66 @@ class Doorway:
             if -margin_m <= through_m <= self._width_m + margin_m:
                 found.append(Crossing(row, "in" if side[settled] > 0 else "out", True))
 
-        away_m = self.away_m(place)
-        at_door = (away_m < self._settings.door_reach_m) & (away_m < away_m.max() - _APPROACH_M)
-        if appears and at_door[0] and side[np.argmax(side != 0)] > 0:
+        away_m, inside = self.away_m(path), side > 0
+        furthest_m = away_m[inside].max(initial=0)
+        # A door that is drawn a little too narrow or too far in is passed beside its posts.
+        at_door = (away_m < furthest_m - _APPROACH_M) & (inside | (away_m < _APPROACH_M))
+        at_door &= away_m < self._settings.door_reach_m
+        ways = [crossing.direction for crossing in found]
+        if appears and at_door[0] and ways[:1] != ["in"]:
             found.insert(0, Crossing(0, "in", False))
-        if vanishes and at_door[-1] and side[-1] > 0:
-            found.append(Crossing(len(place) - 1, "out", False))
+        if vanishes and at_door[-1] and ways[-1:] != ["out"]:
+            found.append(Crossing(len(path) - 1, "out", False))
         return found
+
+
+def find_crossings(
+    routes: Sequence[Route], path: Floats, doors: Mapping[str, Doorway]
+) -> Iterator[tuple[str, Crossing]]:
+    """Each crossing with its door's name. Its `row` is one of `path` (N, 2).
+
+    Somebody who appears or vanishes within reach of several doors used the nearest.
+    """
+    for route in routes if doors else ():
+        own = path[route.rows]
+        first, last = np.argmin([door.away_m(own[[0, -1]]) for door in doors.values()], axis=0)
+        for index, (name, door) in enumerate(doors.items()):
+            appears = route.appears is not None and index == first
+            vanishes = route.vanishes is not None and index == last
+            for crossing in door.crossings(own, appears, vanishes):
+                yield name, crossing._replace(row=int(route.rows[crossing.row]))
+
+
+def propose_doors(
+    routes: Sequence[Route], path: Floats, doors: Mapping[str, Doorway], reach_m: float
+) -> dict[str, Door]:
+    """Doors where people walk into view and out of it, out of reach of any of `doors`.
+
+    The most used comes first. They lie where the cameras' view ends, which may be short of a wall.
+    """
+    ends = [
+        (end.place, sign * end.velocity / np.hypot(*end.velocity))
+        for route in routes
+        if np.ptp(path[route.rows], axis=0).max() > 2 * _APPROACH_M
+        for end, sign in ((route.appears, 1), (route.vanishes, -1))
+        if end and end.moves and all(door.away_m(end.place) >= reach_m for door in doors.values())
+    ]
+    if len(ends) < 2:
+        return {}
+    place, heading = np.array(ends).transpose(1, 0, 2)
+    cluster = fclusterdata(place, _USUAL_WIDTH_M, "distance", method="average")
+    found = []
+    for label in np.argsort(-np.bincount(cluster), kind="stable"):
+        own = cluster == label
+        if own.sum() < 2 or np.hypot(*heading[own].mean(axis=0)) < _ONE_WAY:
+            continue
+        inward = heading[own].sum(axis=0) / np.hypot(*heading[own].sum(axis=0))
+        middle = np.median(place[own], axis=0)
+        beyond = np.linalg.norm(path - (middle - _USUAL_WIDTH_M * inward), axis=1) < _APPROACH_M
+        # Behind a screen in mid-room people come back into view. Behind a door they seldom do.
+        if sum(beyond[route.rows].any() for route in routes) < own.sum() / 2:
+            half = np.array([-inward[1], inward[0]]) * _USUAL_WIDTH_M / 2
+            *posts, inside = np.round([middle - half, middle + half, middle + inward], 2).tolist()
+            found.append(Door(posts=posts, inside=inside))
+    names = (f"door{number}" for number in range(1, len(doors) + len(found) + 1))
+    return dict(zip((name for name in names if name not in doors), found, strict=False))

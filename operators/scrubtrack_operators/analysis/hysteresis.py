@@ -1,5 +1,7 @@
 """States that change only on clear evidence."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from scrubtrack_operators.model.arrays import Bools, Ints
@@ -16,3 +18,12 @@ def runs(holds: Bools) -> list[slice]:
     """Where `holds` is true without a break."""
     edges = np.flatnonzero(np.diff(holds, prepend=False, append=False)).tolist()
     return [slice(start, stop) for start, stop in zip(edges[::2], edges[1::2], strict=True)]
+
+
+def bridged(holds: Bools, longest_gap: int) -> Bools:
+    """`holds`, and true also in its gaps of up to this many items."""
+    filled = holds.copy()
+    for before, after in pairwise(runs(holds)):
+        if after.start - before.stop <= longest_gap:
+            filled[before.stop : after.start] = True
+    return filled

@@ -4,14 +4,24 @@ from enum import IntEnum
 
 import numpy as np
 
-from scrubtrack_operators.analysis.angles import DOWN, UP, degrees_between
+from scrubtrack_operators.analysis.angles import DOWN, UP, degrees_between, segment
 from scrubtrack_operators.analysis.tracks import Tracks
-from scrubtrack_operators.model.arrays import Floats, Ints
+from scrubtrack_operators.model.arrays import Bools, Floats, Ints
 
-_WALKING_M_PER_S = 0.3
+WALKING_M_PER_S = 0.3
+
 _LOW_HIPS_M = 0.7
+# Whoever has a shorter trunk than this is a child, whose hips are lower in proportion.
+_SMALL_ADULT_TRUNK_M = 0.45
 _LYING_TRUNK_DEG = 70
 _UPRIGHT_THIGH_DEG = 45
+_SEATED_THIGH_DEG = 60
+# Under drapes only the neck shows how a body lies. A pillow raises it, but the chest then faces up,
+# as that of somebody who stoops never does.
+_SUPINE_NECK_DEG = 50
+_SUPINE_CHEST_DEG = 55
+_LEVEL_NECK_DEG = 75
+_HIGHEST_TABLE_M = 1.25
 
 
 class Posture(IntEnum):
@@ -24,27 +34,47 @@ class Posture(IntEnum):
     UNKNOWN = 4
 
 
-def mostly_lies(tracks: Tracks, posture: Ints) -> bool:
-    """Whether somebody lay for most of the time in which their trunk was measured."""
-    trunk = tracks.measured_joint("torso") - tracks.measured_joint("stomach")
-    judged_s = tracks.span_s[np.isfinite(trunk[:, 0]) | (posture != Posture.UNKNOWN)].sum()
-    return bool(tracks.span_s[posture == Posture.LYING].sum() > judged_s / 2)
-
-
-def postures(tracks: Tracks, speed_m_per_s: Floats, floor_measured: bool) -> Ints:
-    """(N,) each row's `Posture`. Without a measured floor, standing can't be told from low."""
-    hips = tracks.measured_joint("stomach")
-    trunk_deg = degrees_between(tracks.measured_joint("torso") - hips, UP)
-    left, right = (
-        degrees_between(tracks.measured_joint(f"{side}_knee") - tracks.joint(f"{side}_hip"), DOWN)
-        for side in ("left", "right")
+def postures(poses: Tracks, speed_m_per_s: Floats, floor_measured: bool) -> Ints:
+    """(N,) one person's `Posture`. Without a measured floor, standing can't be told from low."""
+    trunk = segment(poses, "stomach", "torso")
+    length_m = np.linalg.norm(trunk, axis=1)
+    length_m = length_m[np.isfinite(length_m)]
+    size = min(1.0, float(np.median(length_m)) / _SMALL_ADULT_TRUNK_M) if len(length_m) else 1.0
+    hips_m = poses.measured_joint("stomach")[:, 2] + (0 if floor_measured else np.nan)
+    is_level = np.where(
+        np.isnan(trunk[:, 0]),
+        _lies_under_drapes(poses, floor_measured),
+        degrees_between(trunk, UP) > _LYING_TRUNK_DEG,
     )
-    bending = np.fmin(left, right) < _UPRIGHT_THIGH_DEG
-    height_m = hips[:, 2] if floor_measured else np.full(len(tracks), np.nan)
     first_that_holds = {
-        Posture.LYING: (trunk_deg > _LYING_TRUNK_DEG) & ~bending,
-        Posture.LOW: height_m < _LOW_HIPS_M,
-        Posture.WALKING: tracks.seen & (speed_m_per_s > _WALKING_M_PER_S),
-        Posture.STANDING: height_m >= _LOW_HIPS_M,
+        Posture.LYING: is_level & ~(_steeper_thigh_deg(poses) < _UPRIGHT_THIGH_DEG),
+        Posture.LOW: hips_m < size * _LOW_HIPS_M,
+        Posture.WALKING: poses.seen & (speed_m_per_s > WALKING_M_PER_S),
+        Posture.STANDING: hips_m >= size * _LOW_HIPS_M,
     }
     return np.select(list(first_that_holds.values()), list(first_that_holds), Posture.UNKNOWN)
+
+
+def sits(poses: Tracks, posture: Ints) -> Bools:
+    """(N,) low, or at any height with level thighs, as on the edge of a table."""
+    level_thighs = _steeper_thigh_deg(poses) > _SEATED_THIGH_DEG
+    return np.asarray((posture == Posture.LOW) | (level_thighs & (posture != Posture.LYING)))
+
+
+def _steeper_thigh_deg(poses: Tracks) -> Floats:
+    left, right = (
+        degrees_between(poses.measured_joint(f"{side}_knee") - poses.joint(f"{side}_hip"), DOWN)
+        for side in ("left", "right")
+    )
+    return np.asarray(np.fmin(left, right))
+
+
+def _lies_under_drapes(poses: Tracks, floor_measured: bool) -> Bools:
+    neck = segment(poses, "torso", "head")
+    neck_deg = degrees_between(neck, UP)
+    chest = np.cross(segment(poses, "right_shoulder", "left_shoulder"), neck)
+    supine = (neck_deg > _SUPINE_NECK_DEG) & (degrees_between(chest, UP) < _SUPINE_CHEST_DEG)
+    if not floor_measured:
+        return supine
+    on_table = poses.joint("torso")[:, 2] < _HIGHEST_TABLE_M
+    return np.asarray(supine | (on_table & (neck_deg > _LEVEL_NECK_DEG)))

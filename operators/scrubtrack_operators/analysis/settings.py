@@ -5,7 +5,7 @@ import unicodedata
 from typing import Annotated, Self
 
 import shapely
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from scrubtrack_operators.model.settings import Section
 
@@ -23,6 +23,20 @@ def _name(text: str) -> str:
 Name = Annotated[str, AfterValidator(_name)]
 Metres = Annotated[float, Field(strict=True)]
 Spot = tuple[Metres, Metres]
+
+
+def _or_table(key: str) -> BeforeValidator:
+    """Also take the value as a table of this one key, which can be appended to any TOML file."""
+    return BeforeValidator(
+        lambda value: value[key] if isinstance(value, dict) and value.keys() == {key} else value
+    )
+
+
+Corners = Annotated[tuple[Spot, ...], Field(min_length=3, max_length=1000), _or_table("corners")]
+Point = Annotated[tuple[Metres, Metres, Metres], _or_table("at")]
+Names = Annotated[
+    tuple[Name, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+]
 
 
 class Door(Section):
@@ -48,16 +62,20 @@ class AnalysisSettings(Section):
         min_visit_s: shorter stays in a zone are not visits.
         door_reach_m: somebody who appears or vanishes this near a door is taken to have used it.
             0 counts only those who were seen on both sides.
-        joint_error_m: a joint's assumed error along each axis, which sets the angles' uncertainty.
+        passage_gap_s: crossings of a door that follow each other this closely are one passage.
+        joint_error_m: a joint's error along each axis, in place of the result's own estimates.
         not_staff: the roles that head counts leave out.
+        operators: the roles whose work at the table is an inferred phase.
     """
 
     min_walk_m: float = Field(0.3, ge=0, le=2)
     margin_m: float = Field(0.1, ge=0, le=1)
     min_visit_s: float = Field(1.0, ge=0)
     door_reach_m: float = Field(1.5, ge=0, le=5)
-    joint_error_m: float = Field(0.03, ge=0, le=0.5)
-    not_staff: tuple[Name, ...] = ("patient",)
+    passage_gap_s: float = Field(5.0, ge=0)
+    joint_error_m: float | None = Field(None, ge=0, le=0.5)
+    not_staff: Names = ("patient",)
+    operators: Names = ("operator", "cardiologist", "radiologist", "surgeon")
 
 
 class StudySettings(Section):
@@ -66,13 +84,13 @@ class StudySettings(Section):
     Attributes:
         zones: each the corners of a polygon, in order. Zones may overlap.
         points: x, y and height.
+        roles: the zones in which each role works.
     """
 
-    zones: dict[Name, Annotated[tuple[Spot, ...], Field(min_length=3, max_length=1000)]] = Field(
-        default_factory=dict, max_length=100
-    )
+    zones: dict[Name, Corners] = Field(default_factory=dict, max_length=100)
     doors: dict[Name, Door] = Field(default_factory=dict, max_length=100)
-    points: dict[Name, tuple[Metres, Metres, Metres]] = Field(default_factory=dict, max_length=100)
+    points: dict[Name, Point] = Field(default_factory=dict, max_length=100)
+    roles: dict[Name, Names] = Field(default_factory=dict, max_length=100)
     analysis: AnalysisSettings = AnalysisSettings()
 
     @field_validator("zones")

@@ -9,6 +9,8 @@ from scrubtrack_operators.model.arrays import Floats
 
 _SPIKE_S = 0.5
 _UNDER_WAY_M_PER_S = 0.05
+# A pose from one camera wanders along its ray by up to this many of its standard errors.
+_WALK_SIGMAS = 4
 
 
 def filtered_path(run: Tracks) -> Floats:
@@ -26,21 +28,23 @@ def speed_m_per_s(time_s: Floats, place: Floats) -> Floats:
     return np.asarray(np.linalg.norm(after - before, axis=1))
 
 
-def steps_m(time_s: Floats, place: Floats, speed_m_per_s: Floats, min_walk_m: float) -> Floats:
-    """(N,) the distance that an unbroken path adds at each of its places.
+def steps_m(run: Tracks, path: Floats, speed_m_per_s: Floats, min_walk_m: float) -> Floats:
+    """(N,) the distance that an unbroken run adds at each place of its filtered `path`.
 
     Summing every move would have a person who stands still walk for miles. So only bouts of
-    movement count, and only those that lead at least `min_walk_m` from where they began. A bout
-    ends once it stays on one spot, or a walk would take in all the swaying that follows it.
+    movement count, and only those that lead at least `min_walk_m` from where they began, and
+    further than the hips' error explains. A bout ends once it stays on one spot, or a walk would
+    take in all the swaying that follows it.
     """
-    size = _rows_within(time_s, min_walk_m / _UNDER_WAY_M_PER_S / 2)
-    box_m = maximum_filter1d(place, size, axis=0) - minimum_filter1d(place, size, axis=0)
-    moves_on = np.linalg.norm(box_m, axis=1) >= min_walk_m
-    steps = np.zeros(len(place))
-    for bout in runs(moves_on & (speed_m_per_s > _UNDER_WAY_M_PER_S)):
-        path = place[bout]
-        if np.linalg.norm(path - path[0], axis=1).max() >= min_walk_m:
-            steps[bout][1:] = np.linalg.norm(np.diff(path, axis=0), axis=1)
+    size = _rows_within(run.time_s, min_walk_m / _UNDER_WAY_M_PER_S / 2)
+    box_m = maximum_filter1d(path, size, axis=0) - minimum_filter1d(path, size, axis=0)
+    least_m = np.fmax(min_walk_m, _WALK_SIGMAS * run.joint_sigma_m("stomach"))
+    leaves_spot = np.linalg.norm(box_m, axis=1) >= least_m
+    steps = np.zeros(len(path))
+    for bout in runs(leaves_spot & (speed_m_per_s > _UNDER_WAY_M_PER_S)):
+        walk = path[bout]
+        if np.linalg.norm(walk - walk[0], axis=1).max() >= least_m[bout].mean():
+            steps[bout][1:] = np.linalg.norm(np.diff(walk, axis=0), axis=1)
     return steps
 
 
@@ -49,7 +53,8 @@ def _hips(run: Tracks) -> Floats:
 
     `Tracks.place` jumps to the shoulders then, which is a step for somebody who leans.
     """
-    if np.isfinite(run.joint("stomach")).all():
+    has_hips = np.isfinite(run.joint("stomach")[:, 0])
+    if has_hips.all() or np.isnan(run.xyz[..., 0]).all(axis=1).any():
         return run.place
     path = np.nanmean(run.xyz[..., :2], axis=1, dtype=np.float64)
     for name in ("torso", "stomach"):

@@ -10,12 +10,11 @@ from scipy.ndimage import gaussian_filter
 
 from scrubtrack_operators.analysis.coverage import Coverage
 from scrubtrack_operators.analysis.hysteresis import runs
-from scrubtrack_operators.analysis.person import Person
 from scrubtrack_operators.analysis.phases import Phase
-from scrubtrack_operators.analysis.tables import timeline_table
+from scrubtrack_operators.analysis.tables import analysis_tables
 from scrubtrack_operators.analysis.tracks import BODY
 from scrubtrack_operators.analysis.walking import filtered_path
-from scrubtrack_operators.analysis.workflow import Workflow
+from scrubtrack_operators.analysis.workflow import Person, Workflow
 from scrubtrack_operators.model.arrays import Floats
 from scrubtrack_operators.model.camera import Camera, Rig
 from scrubtrack_operators.model.scene import Floor
@@ -128,7 +127,7 @@ def _heat(staff: Sequence[Person], extent: Floats) -> Json:
 
 def _counts(workflow: Workflow) -> Json:
     """The timeline's head counts, at the seconds around which one of them changes."""
-    timeline = timeline_table(workflow)
+    timeline = analysis_tables(workflow)["timeline"]
     names = ["staff", *(f"zone_{zone}" for zone in workflow.study.zones)]
     heads = np.array([timeline[name].fill_null(-1) for name in names]).reshape(len(names), -1)
     changes = (np.diff(heads, prepend=-2) != 0) | (np.diff(heads, append=-2) != 0)

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from scrubtrack_operators.analysis.coverage import Coverage, tick
-from scrubtrack_operators.analysis.person import Person
 from scrubtrack_operators.analysis.tracks import Tracks
+from scrubtrack_operators.analysis.workflow import Person
 
 CHUNK_S = 60
 

@@ -12,7 +12,7 @@ from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
 from scrubtrack_operators.analysis.phases import Phase
-from scrubtrack_operators.analysis.tables import people_table, phases_table
+from scrubtrack_operators.analysis.tables import analysis_tables
 from scrubtrack_operators.analysis.workflow import Workflow
 from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.model.scene import Floor
@@ -48,6 +48,7 @@ def recording_page(
     index_link: str,
 ) -> str:
     data = figures(workflow, rig, floor, scores, phases)
+    tables = analysis_tables(workflow)
     events = (event for person in workflow.staff for event in person.events)
     return _render(
         "recording.html",
@@ -59,8 +60,8 @@ def recording_page(
         watched_s=workflow.watched.span_s.sum(),
         walked_m=workflow.walked_m,
         crossings=Counter(event.direction for event in events),
-        people=people_table(workflow).to_pylist(),
-        phases=phases_table(workflow, phases).to_pylist(),
+        people=tables["people"].to_pylist(),
+        phases=tables["phases"].to_pylist(),
         plotly=Markup(get_plotlyjs()),
     )
 
