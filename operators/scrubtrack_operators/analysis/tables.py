@@ -25,13 +25,13 @@ from scrubtrack_operators.sources.times import WallClock
 _Fields = Sequence[tuple[str, pa.DataType]]
 
 _WHO = (("person", pa.int32()), ("role", pa.string()), ("staff", pa.bool_()))
-_POSTURES = {
+POSTURE_COLUMNS = {
     **{name: f"{name}_s" for name in ("standing", "walking", "low", "lying")},
     "unknown": "unknown_posture_s",
 }
 _BAND_EDGES_DEG = (0, 20, 60, 180)
 # No source of scatter is a point from this near, and one stray pose would outweigh an hour.
-_NEAREST_M = 0.2
+NEAREST_M = 0.2
 _NO_CLOCK = WallClock()
 
 
@@ -96,7 +96,10 @@ def _people(workflow: Workflow, people: _Groups) -> pa.Table:
         "present_s": people.time_s(),
         "measured_share": people.mean(people["measured"]),
         "walked_m": people.sum(people["walked_m"]),
-        **{column: people.time_s(people.has("posture", own)) for own, column in _POSTURES.items()},
+        **{
+            column: people.time_s(people.has("posture", own))
+            for own, column in POSTURE_COLUMNS.items()
+        },
         **{f"zone_{own}_s": people.time_s(people[f"zone_{own}"]) for own in workflow.study.zones},
     }
     causes = {
@@ -205,7 +208,7 @@ def _distances(workflow: Workflow, people: _Groups) -> pa.Table:
     for point in workflow.study.points:
         for joint, column in DISTANCES.items():
             r_m, measured = people[column.format(point)], people[f"{joint}_measured"]
-            inverse_square = people["present_s"] / np.maximum(r_m, _NEAREST_M) ** 2
+            inverse_square = people["present_s"] / np.maximum(r_m, NEAREST_M) ** 2
             parts.append(
                 {
                     "point": point,
