@@ -1,6 +1,9 @@
 """People who move as a test says, in a room that is watched from its four corners."""
 
+from dataclasses import replace
+
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from scrubtrack_operators.analysis.corrections import Corrections
 from scrubtrack_operators.analysis.coverage import Coverage
@@ -39,6 +42,24 @@ LYING = bent(90, joints=slice(None))
 SEATED = STANDING - (0, 0, 0.4)
 
 
+def hidden_below_shoulders(body):
+    hidden = np.full(body.shape, np.nan)
+    joints = BODY.index("head", "torso", "left_shoulder", "right_shoulder")
+    hidden[joints] = body[joints]
+    return hidden
+
+
+def square(x, y, half=0.5):
+    return [(x - half, y - half), (x + half, y - half), (x + half, y + half), (x - half, y + half)]
+
+
+def in_other_frame(cameras, turn_deg, shift):
+    """A point p of the old frame is `turn @ p + shift` in the new."""
+    turn = Rotation.from_euler("z", turn_deg, degrees=True).as_matrix()
+    turned = (replace(own, rotation=own.rotation @ turn.T) for own in cameras)
+    return Rig(tuple(replace(c, translation=c.translation - c.rotation @ shift) for c in turned))
+
+
 class Scene:
     """`blind` is a span of time in which one camera alone has pictures."""
 
@@ -58,12 +79,15 @@ class Scene:
         frames = self.watched[frame_index]
         x, y = (np.interp(frames.time_s, times_s, axis) for axis in (xs, ys))
         xyz = body + (np.column_stack([x, y, 0 * x]) + jitter)[:, None]
-        measured = np.repeat(~_during(frames.time_s, *filled)[:, None], len(BODY), axis=1)
+        measured = ~_during(frames.time_s, *filled)[:, None] & np.isfinite(xyz[..., 0])
         person = np.full(len(frame_index), person, np.int32)
         self.parts.append(
             Tracks(frame_index, frames.time_s, frames.span_s, frames.stretch, person, xyz, measured)
         )
         return self
+
+    def stay(self, person, start_s, end_s, x, y=0, **how):
+        return self.add(person, (start_s, x, y), (end_s, x, y), **how)
 
     def workflow(self, corrections=None, phases=(), targets=None, **study):
         tracks = Tracks.concatenate(self.parts)

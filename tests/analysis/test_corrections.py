@@ -1,5 +1,10 @@
+import io
+from datetime import datetime
+
 import pytest
 
+from scrubtrack_operators.analysis.corrections import read_corrections
+from scrubtrack_operators.sources.times import WallClock
 from tests.analysis.scenes import LYING, Scene
 
 
@@ -68,3 +73,65 @@ def test_a_correction_that_does_not_fit_changes_nothing_and_is_named(corrections
     [note] = workflow.corrected.notes
     assert cause in note
     assert [person.number for person in workflow.people] == [0, 1, 2, 3]
+
+
+def rerun(before, after, corrections):
+    """The analysis of `after`, with corrections that were first applied to `before`."""
+    first = before.workflow(corrections)
+    assert first.corrected.notes == ()
+    return after.workflow(corrections, targets=first.corrected.targets)
+
+
+def present_s(workflow):
+    return [round(person.tracks.span_s.sum()) for person in workflow.people]
+
+
+GHOST, SOMEBODY = Scene(60).stay(0, 13, 15, 0), Scene(60).stay(0, 5, 50, 0.1)
+PASSER_BY = Scene(60).add(0, (0, 3, 3), (12, 3, 3), (14, 0, 0), (16, 3, 3), (60, 3, 3))
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "corrections"),
+    [
+        (GHOST, SOMEBODY, {"drop": [person_at(14, 0)]}),
+        (SOMEBODY, GHOST, {"role": [person_at(14, 0, role="nurse")]}),
+        (Scene(60).stay(0, 0, 60, 0), PASSER_BY, {"drop": [person_at(14, 0)]}),
+    ],
+)
+def test_a_correction_that_now_fits_somebody_else_is_held_back(before, after, corrections):
+    workflow = rerun(before, after, corrections)
+    assert "is held back" in workflow.notes[0]
+    assert [person.role for person in workflow.people] == [None]
+    again = after.workflow(corrections, targets=workflow.corrected.targets)
+    assert again.notes == workflow.notes
+
+
+def test_once_visits_are_linked_a_role_takes_them_all_and_a_drop_or_split_only_its_own():
+    apart = Scene(90).stay(0, 0, 20, 0).stay(1, 30, 40, 0).stay(2, 50, 90, 0)
+    linked = Scene(90).stay(0, 0, 20, 0).stay(0, 30, 40, 0).stay(0, 50, 90, 0)
+    [nurse] = rerun(apart, linked, {"role": [person_at(35, 0, role="nurse")]}).people
+    assert nurse.role == "nurse"
+    assert present_s(rerun(apart, linked, {"drop": [person_at(35, 0)]})) == [60]
+    assert present_s(rerun(apart, linked, {"split": [person_at(35, 0)]})) == [65, 5]
+    merged = rerun(apart, linked, {"merge": [{"people": [person_at(5, 0), person_at(35, 0)]}]})
+    assert (present_s(merged), merged.notes) == ([70], ())
+
+
+def test_a_correction_of_a_pilot_holds_for_the_whole_recording():
+    pilot, whole = Scene(10).stay(0, 0, 10, 0), Scene(300, fps=2).stay(0, 0, 300, 0)
+    assert rerun(pilot, whole, {"drop": [person_at(5, 0)]}).people == ()
+
+
+def test_a_split_can_end_and_one_at_somebodys_start_changes_nothing():
+    scene = Scene(30).stay(4, 0, 30, 0)
+    assert present_s(scene.workflow({"split": [person_at(10, 0, until_s=15)]})) == [25, 5]
+    assert scene.workflow({"split": [person_at(0, 0)]}).people[0].number == 4
+
+
+def test_times_may_be_typed_in_minutes_or_by_the_clock():
+    text = "[[split]]\ntime_s = 08:31:00\nuntil_s = 2024-04-12 08:32:00\nat = [0, 0]"
+    clock = WallClock(datetime(2024, 4, 12, 8, 30), span_s=(0, 600))
+    [split] = read_corrections(io.BytesIO(text.encode()), "", clock).split
+    assert (split.time_s, split.until_s) == (60, 120)
+    [drop] = read_corrections(io.BytesIO(b"[[drop]]\ntime_s = '5:10'\nat = [0, 0]"), "", clock).drop
+    assert drop.time_s == 310

@@ -4,7 +4,7 @@ import pytest
 from scrubtrack_operators.analysis.settings import StudySettings
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.sources.text import validate
-from tests.analysis.scenes import Scene
+from tests.analysis.scenes import Scene, square
 
 ZONES = {"table": [(0, -1), (2, -1), (2, 1), (0, 1)]}
 DOORS = {"main": {"posts": [(-4, -0.5), (-4, 0.5)]}}
@@ -78,6 +78,56 @@ def test_being_near_a_door_when_video_starts_or_stops_is_no_crossing():
 def test_being_lost_and_found_beside_a_door_is_no_crossing():
     scene = Scene(30).add(0, (3, -3.6, 0), (9, -3.6, 0)).add(0, (15, -3.6, 0), (20, -3.6, 0))
     assert crossings(scene) == []
+
+
+@pytest.mark.parametrize("next_number", [0, 1])
+def test_a_track_that_breaks_on_its_way_to_a_door_leaves_once(next_number):
+    scene = Scene(20).add(0, (0, 0, 0), (6, 0, 0), (8.7, -2.7, 0))
+    assert crossings(scene.add(next_number, (9.3, -3.3, 0), (9.8, -3.8, 0))) == [("out", 10, False)]
+
+
+@pytest.mark.parametrize("next_number", [0, 1])
+def test_being_hidden_while_working_beside_a_door_is_no_crossing(next_number):
+    scene = Scene(60).add(0, (0, 0, 0), (3, -3, 0), (10, -3, 0))
+    assert crossings(scene.add(next_number, (40, -3, 0), (45, -3, 0), (48, 0, 0), (60, 0, 0))) == []
+
+
+def test_one_who_leaves_as_another_enters_makes_two_crossings_and_one_passage():
+    scene = Scene(40).add(0, (0, 0, 0), (6, 0, 0), (10, -3.8, 0))
+    scene.add(1, (10, -3.8, 0), (14, 0, 0), (26, 0, 0), (30, -3.8, 0))
+    assert crossings(scene) == [("out", 10, False), ("in", 10, False), ("out", 30, False)]
+    assert scene.table("events", doors=DOORS).passage.tolist() == [0, 0, 1]
+    [phase] = scene.table("phases", phases=[("all", 0, 40)], doors=DOORS).itertuples()
+    assert (phase.passages, phase.crossings_inferred) == (2, 3)
+
+
+def test_a_door_that_is_drawn_a_little_too_narrow_still_counts():
+    scene = Scene(20).add(0, (0, 0, 0.7), (6, 0, 0.7), (10, -4.3, 0.7))
+    assert crossings(scene) == [("out", 10, False)]
+
+
+def comings_and_goings():
+    scene = Scene(60).add(0, (3, -3.8, 0), (7, 0, 0), (11, 0, 0), (15, -3.8, 0.2))
+    return scene.add(1, (30, -3.8, -0.2), (34, 0, 0), (60, 0, 0))
+
+
+def test_a_door_is_proposed_where_people_come_and_go_and_counts_them_once_it_is_drawn():
+    scene = comings_and_goings()
+    proposed = scene.workflow().proposed_doors
+    np.testing.assert_allclose(
+        sorted(proposed["door1"].posts, key=lambda post: post[1]),
+        [(-3.8, -0.6), (-3.8, 0.6)],
+        atol=0.1,
+    )
+    assert [way for way, *_ in crossings(scene, proposed)] == ["in", "out", "in"]
+    assert scene.workflow(doors=proposed).notes == ()
+
+
+def test_a_door_in_the_wrong_place_and_a_zone_outside_the_room_are_named():
+    drawn = {"doors": {"d": {"posts": [(4, 0), (4, 1)]}}, "zones": {"far": square(34.5, 0)}}
+    notes = " ".join(comings_and_goings().workflow(**drawn).notes)
+    assert "Nobody uses the door 'd', while people come and go elsewhere" in notes
+    assert "The zone 'far' lies 30 m outside the room" in notes
 
 
 def test_the_timeline_is_unknown_without_video_and_zero_in_an_empty_room():

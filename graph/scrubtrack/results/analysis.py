@@ -176,7 +176,8 @@ class Analyzer:
 
     def _summary(self) -> Analysis:
         workflow = self.workflow
-        reasons = self.tables["people"]["null_reason"].drop_null().unique().to_pylist()
+        people = self.tables["people"]
+        reasons = people.filter(people["staff"])["null_reason"].drop_null().unique().to_pylist()
         return Analysis(
             scrubtrack_version=VERSION,
             result=self.result.identity,
@@ -185,7 +186,7 @@ class Analyzer:
             staff=workflow.staff_count,
             watched_s=workflow.seconds.watched_s.sum(),
             walked_m=workflow.walked_m,
-            notes=(*workflow.notes, *(f"Null for some people: {own}." for own in reasons[:3])),
+            notes=(*workflow.notes, *(f"Null for some staff: {own}." for own in reasons[:3])),
             proposed_doors=workflow.proposed_doors,
             memory=self.inputs.memory.changed(targets=workflow.corrected.targets),
         )

@@ -57,9 +57,10 @@ def frame_change(old: Anchor, new: Anchor) -> FrameChange | None:
     """How the frame of `old` lies in that of `new`; None unless most cameras agree on it."""
     names = sorted(old.keys() & new.keys())
     before, after = (np.reshape([own[name] for name in names], (-1, 2, 3)) for own in (old, new))
-    if names and np.abs(after - before).max() <= _NEGLIGIBLE_M:
+    if (np.abs(after - before) <= _NEGLIGIBLE_M).all(axis=(1, 2)).sum() > len(names) / 2:
         return NO_CHANGE
-    while len(before) > max(len(names) / 2, 1):
+    # One camera fits any other, and two of three fit another room's by chance.
+    while len(before) > max(len(names) / 2, 1 if len(names) < 3 else 2):
         middle_before, middle_after = before.mean(axis=(0, 1)), after.mean(axis=(0, 1))
         rotation = Rotation.align_vectors(
             (after - middle_after).reshape(-1, 3), (before - middle_before).reshape(-1, 3)

@@ -17,6 +17,8 @@ _APPROACH_M = 0.5
 _USUAL_WIDTH_M = 1.2
 # The length of the mean of people's headings. It is 1 if all go one way, and 0 in an open floor.
 _ONE_WAY = 0.7
+# With a smaller share of all comings and goings, a spot is more likely a blind corner.
+_LEAST_USE = 0.15
 
 
 class Crossing(NamedTuple):
@@ -111,8 +113,10 @@ def propose_doors(
         for route in routes
         if np.ptp(path[route.rows], axis=0).max() > 2 * _APPROACH_M
         for end, sign in ((route.appears, 1), (route.vanishes, -1))
-        if end and end.moves and all(door.away_m(end.place) >= reach_m for door in doors.values())
+        if end and end.moves
     ]
+    least = max(2, _LEAST_USE * len(ends))
+    ends = [end for end in ends if all(door.away_m(end[0]) >= reach_m for door in doors.values())]
     if len(ends) < 2:
         return {}
     place, heading = np.array(ends).transpose(1, 0, 2)
@@ -120,7 +124,7 @@ def propose_doors(
     found = []
     for label in np.argsort(-np.bincount(cluster), kind="stable"):
         own = cluster == label
-        if own.sum() < 2 or np.hypot(*heading[own].mean(axis=0)) < _ONE_WAY:
+        if own.sum() < least or np.hypot(*heading[own].mean(axis=0)) < _ONE_WAY:
             continue
         inward = heading[own].sum(axis=0) / np.hypot(*heading[own].sum(axis=0))
         middle = np.median(place[own], axis=0)
