@@ -60,7 +60,7 @@ def test_zones_and_corrections_stay_on_their_floor_when_the_origin_moves(
     assert scrubtrack.run(tmp_path / "archive", out).ok
     assert "to stay on the same patch of floor" in notes(out)
     assert scrubtrack.read_table(out, "people", columns=["role", "zone_table_s"]) == before
-    assert {"nurse", "patient"} < set(before["role"].to_pylist())
+    assert {"recording": CASE, "role": "nurse", "zone_table_s": 2} in before.to_pylist()
 
 
 def test_a_room_with_two_floor_frames_shares_old_zones_and_asks_about_new_ones(tmp_path, work):

@@ -178,6 +178,7 @@ class Analyzer:
         workflow = self.workflow
         people = self.tables["people"]
         reasons = people.filter(people["staff"])["null_reason"].drop_null().unique().to_pylist()
+        causes = dict.fromkeys(own.split(": ")[1] for each in reasons for own in each.split("; "))
         return Analysis(
             scrubtrack_version=VERSION,
             result=self.result.identity,
@@ -186,7 +187,10 @@ class Analyzer:
             staff=workflow.staff_count,
             watched_s=workflow.seconds.watched_s.sum(),
             walked_m=workflow.walked_m,
-            notes=(*workflow.notes, *(f"Null for some staff: {own}." for own in reasons[:3])),
+            notes=(
+                *workflow.notes,
+                *(f"Some of the staff's measures are null: {own}." for own in causes),
+            ),
             proposed_doors=workflow.proposed_doors,
             memory=self.inputs.memory.changed(targets=workflow.corrected.targets),
         )

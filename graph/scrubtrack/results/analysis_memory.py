@@ -53,7 +53,8 @@ class AnalysisMemory(Document):
     def of(cls, folder: ResultFolder) -> "AnalysisMemory":
         if memory := cls.load(_file(folder)):
             return memory
-        copy = None if folder.run_state() else _Copy.load(folder.location / ANALYSIS)
+        has_lost_it = not (folder.location / WORK).exists()
+        copy = _Copy.load(folder.location / ANALYSIS) if has_lost_it else None
         return copy.restored() if copy else cls()
 
     def changed(self, **values: object) -> Self:

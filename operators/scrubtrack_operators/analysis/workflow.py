@@ -242,6 +242,6 @@ class Workflow:
 
 
 _STILLS = (
-    "Its frames are too far apart to follow anybody. So its people are the most at once, each row "
-    "of people.parquet is one person in one frame, and walking and crossings are null."
+    "Its frames are stills, so its people are the most at once, and each row of people.parquet is "
+    "one appearance."
 )
