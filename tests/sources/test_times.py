@@ -59,6 +59,7 @@ def test_a_mark_that_may_group_thousands_is_refused_unless_it_is_the_files_decim
 def test_times_that_fit_either_way_are_refused_until_one_of_them_tells():
     with pytest.raises(UserError, match=r"\+09:10\. .* 2024-04-12 09:10"):
         seconds(MORNING, "08:40", "09:10")
+    assert seconds(MORNING, "08:30:15", "09:10") == [0, 2385]
     assert seconds(MORNING, "08:40", "+09:10") == [520, 550]
     assert seconds(MORNING, "08:40", "29:10") == [520, 1750]
     assert seconds(MORNING, "08:40", "2024-04-12 09:10") == [585, 2385]

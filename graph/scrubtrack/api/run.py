@@ -1,6 +1,5 @@
 """`run`: an archive to its results."""
 
-import math
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
@@ -27,8 +26,8 @@ from scrubtrack.store.out import Store
 from scrubtrack.store.paths import Address, StoragePath
 from scrubtrack_operators.fusion.methods import MethodName
 from scrubtrack_operators.model.errors import UserError
-from scrubtrack_operators.model.timeline import WHOLE, Window
 from scrubtrack_operators.perception.catalogue import DEMO_MODELS
+from scrubtrack_operators.sources.times import Time, TypedWindow
 
 ExecutorName = Literal["ray", "local"]
 _EXECUTORS: dict[ExecutorName, Callable[[str | None], Executor]] = {
@@ -69,8 +68,8 @@ def run(
     config: Address | None = None,
     settings: Mapping[str, Any] | None = None,
     only: Sequence[str] = (),
-    start_s: float | None = None,
-    end_s: float | None = None,
+    start_s: Time | None = None,
+    end_s: Time | None = None,
     models: str | os.PathLike[str] | None = None,
     only_2d: bool = False,
     replace: bool = False,
@@ -91,7 +90,7 @@ def run(
         config: a file of settings, which overrides the archive's.
         settings: the same as a mapping, which overrides both.
         only: patterns of the names of the recordings to run.
-        start_s, end_s: the part of each recording to run.
+        start_s, end_s: the part of each recording to run, in seconds or as on the command line.
         models: the folder in which presets are kept.
         only_2d: stop after the networks, which takes no calibration and any number of cameras.
         replace: whether a result may give way to one with less in it.
@@ -106,7 +105,7 @@ def run(
         UserError: where the call as a whole is wrong.
     """
     observer = observer or Observer()
-    window = _window(start_s, end_s)
+    window = TypedWindow.parse(start_s, end_s)
     named = {"detector": detector and os.fspath(detector), "pose": pose and os.fspath(pose)}
     flags = named | {
         "method": method,
@@ -121,7 +120,7 @@ def run(
         ),
         forget=forget,
         takes_all=not only,
-        is_pilot=window != WHOLE,
+        is_pilot=window != TypedWindow(),
     )
     if replace and keep:
         raise UserError("--replace and --keep contradict each other. Give one.")
@@ -130,7 +129,9 @@ def run(
     source, runner = Archive(StoragePath.parse(archive), call.layers), _EXECUTORS[executor](address)
     general, log = source.settings(source.root), RunLog(StoragePath.parse(out))
     memory = SettingsMemory(call, source, log.store, log.run_states)
-    selected = select_for_out(source, only, log.memory.roots, log.run_states, memory)
+    selected = select_for_out(
+        source, only, log.memory.roots, log.run_states, memory, only_2d=only_2d
+    )
     found = [each.found for each in selected]
     _require_apart(source.root, log.store.root, found)
     root = source.root if any(each.folder != source.root for each in found) else None
@@ -173,12 +174,6 @@ def run(
         tuple(status for status in statuses if status.recording in names),
         tuple(job.name for job in jobs if job.name not in worked and not job.reason),
     )
-
-
-def _window(start_s: float | None, end_s: float | None) -> Window:
-    if not 0 <= (start_s or 0) < (math.inf if end_s is None else end_s):
-        raise UserError("--start must be 0 or later, and --end must be after it.")
-    return Window(float(start_s) if start_s else None, None if end_s in (None, math.inf) else end_s)
 
 
 def _require_apart(

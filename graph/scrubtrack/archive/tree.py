@@ -60,14 +60,7 @@ class Archive:
 
     def recordings(self) -> list[Contents]:
         """The folders that hold cameras or keypoints, in order. Earlier results are passed over."""
-        results = []
-        for listing, below in walk(self.root):
-            if is_out(listing) and listing.folder != self.root:
-                below.clear()
-                results.append(Unused(listing.folder, "it holds the results of a run"))
-            else:
-                below[:] = [name for name in below if name not in _SYSTEM_FOLDERS]
-                self._listed[listing.folder] = listing
+        self._listed, results = _list_tree(self.root)
         found, unused = find_recordings(self._listed, self._camera_names)
         self.unused, self._recordings = results + unused, [each.folder for each in found]
         # What can't be looked into may be a recording, and must not be passed over in silence.
@@ -135,6 +128,25 @@ class Archive:
             listing = self._listed.get(above)
             if name in listing.files if listing else self._exists(above / name):
                 yield above / name
+
+
+def contents_of(folder: StoragePath, names: CameraNames) -> Contents | None:
+    """One recording's files, under the names that a run gave its cameras."""
+    found, _ = find_recordings(_list_tree(folder)[0], lambda _: names)
+    return next((each for each in found if each.folder == folder), None)
+
+
+def _list_tree(root: StoragePath) -> tuple[dict[StoragePath, Listing], list[Unused]]:
+    """Every folder, each before its own. Those of earlier results are left out, and named."""
+    listed, results = {}, []
+    for listing, below in walk(root):
+        if is_out(listing) and listing.folder != root:
+            below.clear()
+            results.append(Unused(listing.folder, "it holds the results of a run"))
+        else:
+            below[:] = [name for name in below if name not in _SYSTEM_FOLDERS]
+            listed[listing.folder] = listing
+    return listed, results
 
 
 def _require_folder(root: StoragePath) -> None:

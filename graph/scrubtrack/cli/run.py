@@ -1,6 +1,5 @@
 """`scrubtrack run`."""
 
-import re
 from typing import Annotated, Literal
 
 import typer
@@ -12,14 +11,6 @@ from scrubtrack.cli.watching import watching
 from scrubtrack_operators.fusion.methods import MethodName
 
 _MODEL = "A preset, an .onnx file or CONFIG.py,CHECKPOINT.pth. Default: OUT's, else the device's."
-
-
-def _seconds(text: str) -> float:
-    if not re.fullmatch(r"(\d+:){0,2}\d+(\.\d+)?", text):
-        raise typer.BadParameter("Give seconds, MM:SS or HH:MM:SS.")
-    return sum(
-        float(part) * 60**location for location, part in enumerate(reversed(text.split(":")))
-    )
 
 
 def run(
@@ -39,12 +30,9 @@ def run(
         typer.Option(metavar="PATTERN", help="Only these recordings, as 'lab1/case-04*'."),
     ] = None,
     start: Annotated[
-        float | None,
-        typer.Option(metavar="TIME", parser=_seconds, help="Begin here, in seconds or HH:MM:SS."),
+        str | None, typer.Option(metavar="TIME", help="Begin here: 310, 5:10 or a time of day.")
     ] = None,
-    end: Annotated[
-        float | None, typer.Option(metavar="TIME", parser=_seconds, help="Stop here.")
-    ] = None,
+    end: Annotated[str | None, typer.Option(metavar="TIME", help="Stop here.")] = None,
     fps: Annotated[
         float | None, typer.Option(metavar="N", help="Look at about N pictures a second, not all.")
     ] = None,

@@ -33,6 +33,8 @@ def select_for_out(
     roots: Sequence[str],
     run_states: Mapping[str, RunState],
     memory: SettingsMemory,
+    *,
+    only_2d: bool = False,
 ) -> list[Selected]:
     """The recordings whose names match a pattern in `only`, or all, with the names OUT knows."""
     contents = _by_name(archive, roots, run_states)
@@ -43,7 +45,8 @@ def select_for_out(
             remembered = memory.recall(known_as, folder)
         except (UserError, OSError) as error:
             return Selected(InvalidRecording(known_as, folder, str(error)))
-        return Selected(inspect(archive, known_as, contents[name], remembered.layers), remembered)
+        found = inspect(archive, known_as, contents[name], remembered.layers, only_2d=only_2d)
+        return Selected(found, remembered)
 
     names = matching(contents, only)
     with ThreadPoolExecutor(READERS) as pool:

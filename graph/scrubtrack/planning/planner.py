@@ -17,6 +17,7 @@ from scrubtrack.planning.safeguards import fewer_pictures, require_nothing_lost
 from scrubtrack.stages.camera import CameraTask
 from scrubtrack.stages.fusion import FusionTask
 from scrubtrack.stages.keypoints import KeypointsTask
+from scrubtrack.stages.mosaic import with_mosaics_joined
 from scrubtrack.stages.result_task import ResultTask
 from scrubtrack.stages.task import Task
 from scrubtrack.store.fingerprint import fingerprint
@@ -26,8 +27,8 @@ from scrubtrack.store.manifest import Models
 from scrubtrack.store.out import Store
 from scrubtrack.version import VERSION
 from scrubtrack_operators.model.errors import UserError
-from scrubtrack_operators.model.timeline import Window
 from scrubtrack_operators.sources.calibration.native import calibration_text
+from scrubtrack_operators.sources.times import TypedWindow
 
 Existing = Literal["update", "replace", "keep"]
 
@@ -76,7 +77,7 @@ class Planner:
     run_states: Mapping[str, RunState]
     remembered_models: Models | None
     chooser: ModelChooser
-    window: Window
+    window: TypedWindow
     existing: Existing = "update"
     only_2d: bool = False
 
@@ -91,7 +92,7 @@ class Planner:
                 return Job(found.name, state.model_copy(update={"source": str(found.folder)}))
             if isinstance(found, InvalidRecording):
                 return unchanged.failed(found.reason)
-            if result.outranks(self.window, self.only_2d):
+            if result.outranks(self.window.on(found.clock), self.only_2d):
                 note = "Its result is kept: a partial or 2D run never replaces a fuller one."
                 return Job(found.name, run_state, notes=(note,))
             return self._job(found, run_state, selected.remembered)
@@ -107,12 +108,12 @@ class Planner:
             require_nothing_lost(manifest, recording)
             if refusal := fewer_pictures(manifest, recording):
                 return Job(recording.name, earlier, refusal=refusal)
-        models, work = None, {}
+        models, work, window = None, {}, self.window.on(recording.clock)
         if isinstance(source, VideoInput):
             standing = manifest.models if manifest else None
             used = standing or (None if earlier.reason else earlier.models)
             models = self.chooser.choose(settings, used or for_new_video(self.remembered_models))
-            work = camera_work(source, settings.perception, models, self.window)
+            work = camera_work(source, settings.perception, models, window)
         wanted = fingerprint(
             VERSION,
             self.only_2d,
@@ -123,7 +124,8 @@ class Planner:
             (settings.input, settings.room, settings.survey),
             settings.method,
             settings.method_settings,
-            self.window,
+            window,
+            recording.clock.started_at,
         )
         run_state = RunState(
             source=str(recording.folder),
@@ -150,7 +152,7 @@ class Planner:
             source=source,
             rig=recording.calibration.rig,
             settings=settings,
-            window=self.window,
+            window=window,
             models=models,
             models_folder=self.chooser.folder,
             parts={name: result.parts(own.key) for name, own in work.items()},
@@ -167,7 +169,7 @@ class Planner:
         if not (fusion.models and isinstance(fusion.source, VideoInput)):
             return ()
         tasks = {}
-        for own, feed in feeds(fusion.source, self.window, fusion.settings.perception.fps):
+        for own, feed in feeds(fusion.source, fusion.window, fusion.settings.perception.fps):
             parts = fusion.parts[own.name]
             chain = parts.chain()
             if not (chain and chain[-1].last):
@@ -182,4 +184,4 @@ class Planner:
                     checkpoint_frames=fusion.settings.cluster.checkpoint_frames,
                     frames_done=chain[-1].stop if chain else 0,
                 )
-        return tuple(tasks.values())
+        return with_mosaics_joined(tasks.values())

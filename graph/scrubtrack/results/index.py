@@ -4,6 +4,7 @@ import io
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from datetime import datetime
 from typing import Literal, get_args
 
 import pyarrow as pa
@@ -39,6 +40,7 @@ SCHEMA = pa.schema(
         ("quality", pa.string()),
         ("quality_reasons", pa.string()),
         ("matched_share", pa.float64()),
+        ("started_at", pa.timestamp("us")),
     ],
     metadata={VERSION_KEY: str(FORMAT_VERSION)},
 )
@@ -58,6 +60,7 @@ class RecordingStatus:
         worst_camera: the one that agrees least with the others, by `worst_error_m`.
         quality: None unless the latest run finished.
         matched_share: of the confident detections, those that went into a pose.
+        started_at: what the room's clock showed at time 0.
     """
 
     recording: str
@@ -75,6 +78,7 @@ class RecordingStatus:
     quality: QualityName | None = None
     quality_reasons: str | None = None
     matched_share: float | None = None
+    started_at: datetime | None = None
 
     @property
     def rank(self) -> tuple[int, bool, int, float]:
@@ -163,6 +167,7 @@ def _status(name: str, folder: ResultFolder, run_state: RunState) -> RecordingSt
         quality.name if quality else None,
         quality.text if quality else None,
         summary.matched_share,
+        manifest.started_at and manifest.started_at.replace(tzinfo=None),
     )
 
 

@@ -95,6 +95,8 @@ class Manifest(Document):
         own_floor: None in format 1, and where the rig was solved anew.
         survey: what was found of the calibration and the clocks, and what was done about it.
         notes: what the run had to say about this recording.
+        started_at: the moment of time 0, with its offset from UTC if that is known.
+        clocks_changed: whether summer time began or ended meanwhile, in a zone that is not set.
         picture_sizes: by camera, where the result is 2D and so has no calibration.
     """
 
@@ -104,6 +106,8 @@ class Manifest(Document):
     finished: datetime
     fingerprint: str
     window: Window
+    started_at: datetime | None = None
+    clocks_changed: bool = False
     settings: dict[str, Any]
     given: GivenSettings | None = None
     inputs: dict[str, str]

@@ -1,14 +1,17 @@
 """The times that users type, and the wall clock that turns them into a recording's `time_s`."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, tzinfo
+from typing import Self
 from zoneinfo import ZoneInfo
 
 from dateutil import parser
 
 from scrubtrack_operators.model.errors import UserError
+from scrubtrack_operators.model.timeline import Window
 
 _SECONDS = re.compile(r"([+-]?(?:\d{1,10}(?:[.,]\d*)?|\.\d+)(?:e[+-]?0?\d)?) ?(?:s|secs?)?", re.I)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
@@ -23,6 +26,8 @@ _FORMS = (
     "Give the time since the recording began, as 750.5 or 0:12:30.5, or a time of day, as "
     "08:30:15 or 2024-04-12 08:30:15"
 )
+
+Time = str | float | time | datetime | timedelta
 
 
 @dataclass(frozen=True)
@@ -39,7 +44,7 @@ class TypedTime:
     dates: tuple[date, ...] = ()
 
 
-def parse_time(value: str | float | time | datetime | timedelta, decimal: str = ".") -> TypedTime:
+def parse_time(value: Time, decimal: str = ".") -> TypedTime:
     """Raises `ValueError`, with the cause in plain words, for what is no time.
 
     Args:
@@ -153,6 +158,10 @@ class WallClock:
         elapsed_s = [each.elapsed_s or 0 for each in either]
         clock_s = [self._readings_s(each)[0] for each in either]
         elapsed_miss_s, clock_miss_s = (min(map(self._miss_s, own)) for own in (elapsed_s, clock_s))
+        # A mixed log, as of 08:30:10 and 08:45, has times that can't be elapsed ones.
+        worst_s = [max(map(self._miss_s, own)) for own in (elapsed_s, clock_s)]
+        if worst_s[0] > self.span_s[1] + worst_s[1] + _NEAR_S:
+            return True
         if strict and elapsed_miss_s == 0 and clock_miss_s < _NEAR_S and elapsed_s != clock_s:
             example = max(either, key=lambda each: each.elapsed_s or 0).text
             raise UserError(
@@ -208,3 +217,31 @@ class WallClock:
 
     def _miss_s(self, time_s: float) -> float:
         return max(self.span_s[0] - time_s, time_s - self.span_s[1], 0)
+
+
+@dataclass(frozen=True)
+class TypedWindow:
+    """`--start` and `--end`. Times of day make another `Window` of each recording."""
+
+    start: TypedTime | None = None
+    end: TypedTime | None = None
+
+    @classmethod
+    def parse(cls, start: Time | None, end: Time | None) -> Self:
+        typed = []
+        for option, value in (("--start", start or None), ("--end", end)):
+            try:
+                typed.append(None if value in (None, math.inf) else parse_time(value or 0))
+            except ValueError as error:
+                raise UserError(f"{option}: {error}.") from None
+        start_s, end_s = (each.elapsed_s if each else None for each in typed)
+        if not 0 <= (start_s or 0) < (math.inf if end_s is None else end_s):
+            raise UserError("--start must be 0 or later, and --end must be after it.")
+        return cls(None if start_s == 0 else typed[0], typed[1])
+
+    def on(self, clock: WallClock) -> Window:
+        """What fits both as time elapsed and as time of day is time elapsed."""
+        given = [each for each in (self.start, self.end) if each]
+        seconds = dict(zip(given, clock.seconds(given, strict=False), strict=True))
+        start_s, end_s = (each and seconds[each] for each in (self.start, self.end))
+        return Window(start_s if start_s and start_s > 0 else None, end_s)

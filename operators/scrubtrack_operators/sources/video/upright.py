@@ -41,9 +41,17 @@ def mounting_turns(cameras: Sequence[Camera]) -> list[int]:
     best = cost.argmin()
     if len(cameras) == 2 and down[best, 2] != -1:  # two are level by some direction or other
         return [0, 0]
+    # All upside down looks much like all upright, but for where the floor then lies.
+    is_below_floor = down[best, 2] > 0.95 and _hang_above_origin(cameras) and ahead[best].mean() < 0
     is_sure = (turns[cost < cost[best] + _MARGIN] == turns[best]).all(axis=0)
     is_level = (off_level[best] < _MOST_OFF_LEVEL * along[best]) & (ahead[best] < 0.95)
-    return [int(each) for each in turns[best] * (is_sure & is_level)]
+    return [int(each) for each in (turns[best] + 2 * is_below_floor) % 4 * (is_sure & is_level)]
+
+
+def _hang_above_origin(cameras: Sequence[Camera]) -> bool:
+    """Whether they are all well up the z axis, as they are where z is the height above a floor."""
+    centres = np.array([each.centre for each in cameras])
+    return bool(centres[:, 2].min() > 0.1 * np.ptp(centres, axis=0).max())
 
 
 def _sphere(count: int) -> Floats:
