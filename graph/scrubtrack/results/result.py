@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from typing import Any, BinaryIO
 
@@ -14,7 +15,7 @@ import pyarrow.parquet as pq
 from scrubtrack.archive.feeds import camera_work
 from scrubtrack.archive.inputs import VideoInput, read_input
 from scrubtrack.archive.settings import Settings
-from scrubtrack.archive.tree import Archive, Calibration
+from scrubtrack.archive.tree import Calibration, contents_of
 from scrubtrack.results.camera_results import CameraResults
 from scrubtrack.results.pictures import PictureReader
 from scrubtrack.store.fingerprint import fingerprint
@@ -38,6 +39,7 @@ from scrubtrack_operators.model.scene import Floor
 from scrubtrack_operators.model.skeleton import Skeleton
 from scrubtrack_operators.model.timeline import NO_PICTURE, WHOLE
 from scrubtrack_operators.sources.calibration.native import read_calibration
+from scrubtrack_operators.sources.camera_names import CameraNames
 from scrubtrack_operators.sources.keypoints.table import KeypointTable
 from scrubtrack_operators.sources.times import WallClock
 
@@ -86,6 +88,18 @@ class Result:
         return fingerprint(self.manifest.files, self.manifest.floor)
 
     @property
+    def started_at(self) -> datetime | None:
+        return self.manifest.started_at
+
+    @cached_property
+    def clock(self) -> WallClock:
+        """Turns the times that users type into `time_s`."""
+        manifest, start_s = self.manifest, self.manifest.window.start_s or 0
+        timezone = manifest.settings.get("input", {}).get("timezone")
+        span_s = start_s, start_s + manifest.summary.duration_s
+        return WallClock(manifest.started_at, timezone, span_s, manifest.clocks_changed)
+
+    @property
     def quality(self) -> Quality:
         return self.manifest.quality
 
@@ -109,11 +123,6 @@ class Result:
         return self.locate((self.folder.run_state() or self.manifest).source)
 
     @cached_property
-    def clock(self) -> WallClock:
-        start_s = self.manifest.window.start_s or 0
-        return WallClock(span_s=(start_s, start_s + self.manifest.summary.duration_s))
-
-    @cached_property
     def floor(self) -> Floor:
         return self.manifest.floor.plane()
 
@@ -121,8 +130,7 @@ class Result:
     def rig(self) -> Rig:
         """Of a 2D result, only the names and the sizes mean anything."""
         if sizes := (manifest := self.folder.manifest()) and manifest.picture_sizes:
-            lens_and_pose = np.eye(3), np.zeros(5), np.eye(3), np.zeros(3)
-            return Rig(tuple(Camera(name, size, *lens_and_pose) for name, size in sizes.items()))
+            return Rig(tuple(Camera.uncalibrated(name, size) for name, size in sizes.items()))
         with self._open(CALIBRATION) as file:
             return read_calibration(file, str(self.location / CALIBRATION))
 
@@ -183,9 +191,8 @@ class Result:
             **{key: manifest.settings.get(key, {}) for key in ("input", "perception")}
         )
         calibration = Calibration(self.location / CALIBRATION, self.rig)
-        found = Archive(folder).recordings() if folder.is_folder() else []
-        contents = [each for each in found if each.folder == folder]
-        source = read_input(contents[0], calibration, settings.input) if contents else None
+        contents = contents_of(folder, CameraNames.of(self.rig.names, settings.input))
+        source = read_input(contents, calibration, settings.input) if contents else None
         if not isinstance(source, VideoInput) or source.digests != manifest.inputs:
             raise UserError(
                 f"The videos in {folder} have changed or gone. Restore them, or run it again."

@@ -48,5 +48,5 @@ def with_mosaics_joined(tasks: Iterable[CameraTask]) -> tuple[CameraTask, ...]:
 
 
 def _joined(tiles: list[CameraTask]) -> MosaicTask:
-    shared = vars(tiles[0]) | {"frames_done": sum(tile.frames_done for tile in tiles)}
-    return MosaicTask(**shared, tiles=tuple(tiles))
+    first = replace(tiles[0], frames_done=sum(tile.frames_done for tile in tiles))
+    return MosaicTask(**vars(first), tiles=tuple(tiles))

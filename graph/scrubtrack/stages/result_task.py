@@ -98,6 +98,8 @@ class ResultTask(ABC):
             finished=datetime.now(UTC),
             fingerprint=self.fingerprint,
             window=self.window,
+            started_at=self.source.clock.started_at,
+            clocks_changed=self.source.clock.clocks_changed,
             settings=self.settings.model_dump(mode="json", exclude={"detector", "pose", "cluster"}),
             given=self.given,
             inputs=self.source.digests,

@@ -243,5 +243,5 @@ class TypedWindow:
         """What fits both as time elapsed and as time of day is time elapsed."""
         given = [each for each in (self.start, self.end) if each]
         seconds = dict(zip(given, clock.seconds(given, strict=False), strict=True))
-        start_s, end_s = (each and seconds[each] for each in (self.start, self.end))
+        start_s, end_s = (seconds[each] if each else None for each in (self.start, self.end))
         return Window(start_s if start_s and start_s > 0 else None, end_s)
