@@ -138,7 +138,7 @@ def _path(name: str) -> str:
 
 def _delimited(data: bytes, name: str) -> Iterator[_Grid]:
     """Spreadsheets choose the delimiter by their user's language."""
-    text = UnicodeDammit(data, user_encodings=_ENCODINGS).unicode_markup or ""
+    text = UnicodeDammit(data or b"\n", user_encodings=_ENCODINGS).unicode_markup or ""
     for delimiter in ",;\t":
         yield _Grid(_lines(text, delimiter, name), delimiter)
 
