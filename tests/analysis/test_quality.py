@@ -11,7 +11,7 @@ SOUND = Summary(1500, 60, 6, 5, CAMERAS, 0, 0, 0.95, 0.9, 2, 280, 0.5)
 
 
 def test_a_sound_result_is_good_and_so_is_one_that_an_old_release_measured_less():
-    released = Summary(1500, 60, 6, 5, (CameraQuality("a", 1, 2, 0.01),) * 2)
+    released = Summary(1500, 60, 6, 5, (CameraQuality("a", 0.5, 2, 0.01),) * 2)
 
     assert {judge(each, SurveyReport()).name for each in (SOUND, released)} == {"good"}
 

@@ -80,7 +80,8 @@ def _coverage_doubts(summary: Summary, survey: SurveyReport) -> Iterator[str]:
         )
     left_out = {each.camera for each in survey.cameras if each.verdict == "left out"}
     for own in summary.cameras:
-        missing = 1 - own.coverage if own.missing_share is None else own.missing_share
+        # Coverage is no stand-in: it is low too for a slow camera, or one that sees few people.
+        missing = own.missing_share or float(own.coverage == 0)
         if missing - unwatched > _MOST_MISSING and own.camera not in left_out:
             yield (
                 f"{own.camera} has no picture for {missing:.0%} of the time. Restore its video, or "
