@@ -95,3 +95,19 @@ def test_somebody_who_sits_still_and_is_attended_is_the_patient(attendant_m, han
 
 def test_a_child_who_stands_is_not_low():
     assert Scene(5).stay(0, 0, 5, 0, body=0.6 * STANDING).table("people").standing_s[0] == 5
+
+
+ON_TABLE = bent(-90, joints=slice(11, None))
+
+
+@pytest.mark.parametrize("body", [SUPINE, bent(-45), ON_TABLE])
+def test_a_patient_who_soon_lies_reclines_or_sits_on_the_table_is_found(body):
+    upright_s = 10 if body is ON_TABLE else 40
+    scene = Scene(60, fps=2).add(0, (0, -4, 0), (upright_s, 0, 0))
+    assert roles(scene.stay(0, upright_s, 60, 0, body=body).stay(1, 0, 60, 3)) == ["patient", ""]
+
+
+def test_the_tracks_before_and_after_a_patient_lies_down_are_the_patient_too():
+    scene = Scene(100, fps=2).add(0, (2, -4, 0), (10, 0, 0.6)).stay(1, 14, 80, 0, body=SUPINE)
+    scene.add(2, (83, 0, 0.6), (90, -4, 0)).stay(3, 0, 100, 0, -0.7)
+    assert roles(scene) == ["patient", "patient", "patient", ""]

@@ -141,6 +141,8 @@ def test_a_copy_without_hidden_folders_is_served_until_it_is_out_of_date(out, tm
     notes(copy)
     assert scrubtrack.read_table(copy, "people") == scrubtrack.read_table(out, "people")
     assert snapshot(copy) == before
+    assert scrubtrack.export_csv(copy)[0].reason is None
+    notes(copy)
     give_role(copy / CASE, 1, "nurse")
     assert "Its analysis is out of date" in scrubtrack.analyze(copy)[0].reason
 

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from scrubtrack.api.outcomes import Listener, Outcome, for_each_analysed
 from scrubtrack.results.analysis import Analyzer, labelled
 from scrubtrack.results.result import Result
-from scrubtrack.store.layout import ANALYSIS_TABLES, EXPORTS, TableName
+from scrubtrack.store.layout import EXPORTS, TableName
 from scrubtrack.store.paths import Address, StoragePath
 from scrubtrack.store.receipts import Derived
 from scrubtrack_operators.analysis.export.spreadsheet import write_csv
@@ -41,7 +41,7 @@ def export_csv(
 
     def make(analyzer: Analyzer, notes: Sequence[str]) -> list[StoragePath]:
         with analyzer.result.deriving() as derived:
-            names = tables or (*ANALYSIS_TABLES, "poses3d")
+            names = tables or (*analyzer.update().tables, "poses3d")
             return [_copy_to_csv(analyzer.result, name, derived) for name in names]
 
     return for_each_analysed(StoragePath.parse(out), make, only=only, on_outcome=on_outcome)

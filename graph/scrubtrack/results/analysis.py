@@ -7,10 +7,11 @@ from functools import cached_property
 import pyarrow as pa
 from pydantic import ConfigDict, Field
 
-from scrubtrack.results.analysis_inputs import AnalysisInputReader, AnalysisInputs, settings_of_run
+from scrubtrack.results.analysis_inputs import AnalysisInputReader, AnalysisInputs
 from scrubtrack.results.analysis_memory import AnalysisMemory
 from scrubtrack.results.drawings import Frames, drawings
 from scrubtrack.results.result import Result
+from scrubtrack.results.study_settings import settings_of_run
 from scrubtrack.results.typed_files import levels_in_out
 from scrubtrack.store.layout import (
     ANALYSIS,
@@ -61,12 +62,11 @@ class Analysis(Document):
     @classmethod
     def stored(cls, result: Result) -> "Analysis | None":
         """The analysis in the folder, if it is whole and is of the result that is there now."""
-        # A copy of OUT without its hidden folders has no receipts.
-        has_receipts = (result.location / WORK).exists()
+        derived = result.folder.derived
+        on_trust = not derived.holds(ANALYSIS) and result.folder.has_lost_receipts()
 
         def is_there(name: str) -> bool:
-            derived = result.folder.derived
-            return derived.holds(name) if has_receipts else (result.location / name).exists()
+            return (result.location / name).exists() if on_trust else derived.holds(name)
 
         analysis = cls.load(result.location / ANALYSIS) if is_there(ANALYSIS) else None
         if analysis is None or analysis.result != result.identity:
@@ -167,7 +167,7 @@ class Analyzer:
         location = self.result.location
         if location.is_local and not os.access(location.path, os.W_OK):
             return f"{location} can only be read"
-        if not (location / WORK).exists() and (location / ANALYSIS).exists():
+        if Analysis.stored(self.result) and not self.result.folder.derived.holds(ANALYSIS):
             return (
                 f"without {location / WORK} its files can't be told from yours. Copy that folder "
                 f"too, or delete {', '.join(_FILES)}"

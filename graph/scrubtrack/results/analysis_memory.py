@@ -53,8 +53,7 @@ class AnalysisMemory(Document):
     def of(cls, folder: ResultFolder) -> "AnalysisMemory":
         if memory := cls.load(_file(folder)):
             return memory
-        has_lost_it = not (folder.location / WORK).exists()
-        copy = _Copy.load(folder.location / ANALYSIS) if has_lost_it else None
+        copy = _Copy.load(folder.location / ANALYSIS) if folder.has_lost_receipts() else None
         return copy.restored() if copy else cls()
 
     def changed(self, **values: object) -> Self:
@@ -62,7 +61,7 @@ class AnalysisMemory(Document):
 
     def keep(self, folder: ResultFolder) -> None:
         """Store it, unless the folder can only be read or is no longer scrubtrack's."""
-        if self != self.load(_file(folder)) and (folder.location / WORK).exists():
+        if self != self.load(_file(folder)) and folder.has_work_folder():
             with suppress(OSError):
                 self.save(_file(folder))
 

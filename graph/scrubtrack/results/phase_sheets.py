@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from functools import cache
+from typing import NamedTuple
 
 from scrubtrack.results.result import Result
 from scrubtrack.results.typed_files import Level, TypedFiles, read_file
@@ -12,6 +13,13 @@ from scrubtrack_operators.analysis.phases import LoggedPhase, Phase, place_phase
 from scrubtrack_operators.sources.sheets import match_recording
 
 _MOST_NAMED = 10
+
+
+class _SortedRows(NamedTuple):
+    """A sheet's rows, under None if it names no recording, and the names that match none."""
+
+    by_recording: dict[str | None, list[LoggedPhase]]
+    strays: list[str]
 
 
 class PhaseSheets:
@@ -24,19 +32,25 @@ class PhaseSheets:
     def __init__(self, files: TypedFiles, recordings: Callable[[], Collection[str]]) -> None:
         self._files, self._recordings = files, recordings
         self._by_recording = cache(self._sort_rows)
-        self.unmatched: list[str] = []
+        self.unmatched: set[str] = set()
 
     def of(
         self, result: Result, file: StoragePath, scope: str, notes: list[str]
     ) -> tuple[Phase, ...]:
         """The phases that `file`, which lies above the recordings of `scope`, gives `result`."""
-        rows = self._by_recording(file, scope)
+        rows, strays = self._by_recording(file, scope)
+        if strays:
+            more = f" and {len(strays) - _MOST_NAMED} more" if strays[_MOST_NAMED:] else ""
+            self.unmatched.add(
+                f"{file} has rows that match no recording, or several: "
+                f"{', '.join(strays[:_MOST_NAMED])}{more}."
+            )
         phases, own_notes = place_phases(rows.get(None) or rows.get(result.name, []), result.clock)
         notes += own_notes if phases else [f"{file} has no phase of this recording."]
         return phases
 
     def names_no_recording(self, file: StoragePath, scope: str) -> bool:
-        return None in self._by_recording(file, scope)
+        return None in self._by_recording(file, scope).by_recording
 
     def nearest(
         self, result: Result, levels: list[Level], notes: list[str]
@@ -53,21 +67,14 @@ class PhaseSheets:
                 return phases
         return None
 
-    def _sort_rows(self, file: StoragePath, scope: str) -> dict[str | None, list[LoggedPhase]]:
+    def _sort_rows(self, file: StoragePath, scope: str) -> _SortedRows:
         logged = read_file(file, read_phases)
         typed = dict.fromkeys(row.recording for row in logged if row.recording)
-        names = (
-            [name for name in self._recordings() if f"{name}/".startswith(scope)] if typed else []
-        )
-        meant = {each: match_recording(each, names) for each in typed}
-        if strays := [each for each, name in meant.items() if name is None]:
-            more = f" and {len(strays) - _MOST_NAMED} more" if strays[_MOST_NAMED:] else ""
-            self.unmatched.append(
-                f"{file} has rows that match no recording, or several: "
-                f"{', '.join(strays[:_MOST_NAMED])}{more}."
-            )
+        names = self._recordings() if typed else ()
+        below = [name for name in names if f"{name}/".startswith(scope)]
+        meant = {own: match_recording(own, below) or match_recording(own, names) for own in typed}
         rows = defaultdict(list)
         for row in logged:
             if row.recording is None or meant[row.recording]:
                 rows[row.recording and meant[row.recording]].append(row)
-        return dict(rows)
+        return _SortedRows(dict(rows), [own for own, name in meant.items() if name is None])

@@ -56,6 +56,8 @@ class TypedFiles:
         stem, ending = name.split(".")
         meant, similar = [], []
         for file in self._files(folder):
+            if file.startswith("~$"):  # Excel's, while the workbook is open
+                continue
             own, *endings = file.casefold().split(".")
             if own.strip() == stem and set(endings) <= _ENDINGS[ending]:
                 meant.append(file)

@@ -68,6 +68,11 @@ class ResultFolder:
     def has_work_folder(self) -> bool:
         return self._work.exists()
 
+    def has_lost_receipts(self) -> bool:
+        """Whether the result here came without its hidden folder, whatever was added since."""
+        manifest = self.location / MANIFEST
+        return manifest.exists() and not self._receipts.has(digest(manifest))
+
     def save_run_state(self, run_state: RunState) -> None:
         run_state.save(self._work / "claim.json")
 

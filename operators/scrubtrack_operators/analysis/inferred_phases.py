@@ -9,7 +9,7 @@ from scrubtrack_operators.analysis.hysteresis import bridged, runs
 from scrubtrack_operators.analysis.patient import PATIENT, WITHIN_REACH_M
 from scrubtrack_operators.analysis.phases import Phase
 from scrubtrack_operators.analysis.positions import Positions
-from scrubtrack_operators.analysis.posture import WALKING_M_PER_S, Posture, sits
+from scrubtrack_operators.analysis.posture import Posture, reclines, sits
 from scrubtrack_operators.analysis.roles import OTHER_STAFF, Role
 from scrubtrack_operators.analysis.seconds import Seconds
 from scrubtrack_operators.analysis.spelling import plain
@@ -46,8 +46,9 @@ def infer_phases(
     patient, place = positions[rows], np.full((len(seconds), 2), np.nan)
     place[patient.second] = patient.place
     resting = np.zeros(len(seconds), bool)
-    is_down = (patient.posture == Posture.LYING) | sits(poses[rows], patient.posture)
-    resting[patient.second[is_down & (patient.speed_m_per_s < WALKING_M_PER_S)]] = True
+    own = poses[rows]
+    is_down = (patient.posture == Posture.LYING) | sits(own, patient.posture) | reclines(own)
+    resting[patient.second[is_down & patient.is_still]] = True
     is_empty = seconds.is_watched & (np.bincount(positions.second, minlength=len(seconds)) == 0)
 
     stays = _stays_on_table(resting, place, is_empty)
@@ -119,7 +120,7 @@ def _operator_at(
     """
     near = np.linalg.norm(staff.place - table, axis=1) < WITHIN_REACH_M
     during = (stay.start <= staff.second) & (staff.second < stay.stop)
-    there = staff[near & during & (staff.speed_m_per_s < WALKING_M_PER_S)]
+    there = staff[near & during & staff.is_still]
     at_table = np.zeros(stay.stop - stay.start, bool)
     if not len(there):
         return at_table

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scrubtrack_operators.analysis.posture import postures
+from scrubtrack_operators.analysis.posture import WALKING_M_PER_S, postures
 from scrubtrack_operators.analysis.seconds import Seconds
 from scrubtrack_operators.analysis.tracks import Tracks, slices_between
 from scrubtrack_operators.analysis.walking import filtered_path, speed_m_per_s, steps_m
 from scrubtrack_operators.analysis.zones import Zone
-from scrubtrack_operators.model.arrays import Floats, Ints, Rows
+from scrubtrack_operators.model.arrays import Bools, Floats, Ints, Rows
 
 NO_VISIT = -1
 
@@ -40,6 +40,10 @@ class Positions(Rows):
     walked_m: Floats
     posture: Ints
     visit: Ints
+
+    @property
+    def is_still(self) -> Bools:
+        return self.speed_m_per_s < WALKING_M_PER_S
 
     def of_each_person(self) -> dict[int, slice]:
         people = slices_between(np.diff(self.person, prepend=-1) != 0)

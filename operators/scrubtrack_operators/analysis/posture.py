@@ -61,6 +61,18 @@ def sits(poses: Tracks, posture: Ints) -> Bools:
     return np.asarray((posture == Posture.LOW) | (level_thighs & (posture != Posture.LYING)))
 
 
+def reclines(poses: Tracks) -> Bools:
+    """(N,) whether the trunk leans far back, as on a table whose head end is raised."""
+    trunk = segment(poses, "stomach", "torso")
+    return _faces_up(poses, trunk) & (poses.joint("stomach")[:, 2] > _LOW_HIPS_M)
+
+
+def _faces_up(poses: Tracks, upwards: Floats) -> Bools:
+    """(N,) of the chest, given the (N, 3) direction towards the head."""
+    chest = np.cross(segment(poses, "right_shoulder", "left_shoulder"), upwards)
+    return degrees_between(chest, UP) < _SUPINE_CHEST_DEG
+
+
 def _steeper_thigh_deg(poses: Tracks) -> Floats:
     left, right = (
         degrees_between(poses.measured_joint(f"{side}_knee") - poses.joint(f"{side}_hip"), DOWN)
@@ -72,8 +84,7 @@ def _steeper_thigh_deg(poses: Tracks) -> Floats:
 def _lies_under_drapes(poses: Tracks, floor_measured: bool) -> Bools:
     neck = segment(poses, "torso", "head")
     neck_deg = degrees_between(neck, UP)
-    chest = np.cross(segment(poses, "right_shoulder", "left_shoulder"), neck)
-    supine = (neck_deg > _SUPINE_NECK_DEG) & (degrees_between(chest, UP) < _SUPINE_CHEST_DEG)
+    supine = (neck_deg > _SUPINE_NECK_DEG) & _faces_up(poses, neck)
     if not floor_measured:
         return supine
     on_table = poses.joint("torso")[:, 2] < _HIGHEST_TABLE_M

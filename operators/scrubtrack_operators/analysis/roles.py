@@ -8,11 +8,11 @@ from typing import Literal
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
-from scrubtrack_operators.analysis.patient import PATIENT, lies, sits_attended
+from scrubtrack_operators.analysis.patient import PATIENT, lying_share, resting_share, same_patient
 from scrubtrack_operators.analysis.positions import NO_VISIT, Positions
-from scrubtrack_operators.analysis.posture import WALKING_M_PER_S
+from scrubtrack_operators.analysis.posture import Posture
 from scrubtrack_operators.analysis.settings import StudySettings
-from scrubtrack_operators.analysis.spelling import Spellings
+from scrubtrack_operators.analysis.spelling import Spellings, plain
 from scrubtrack_operators.analysis.tracks import Tracks
 from scrubtrack_operators.model.arrays import Bools, Floats
 
@@ -24,6 +24,7 @@ _LEAST_SHARE = 0.15
 _RELIEF_SHARE = 0.5
 # Whoever is in the room and was in the zones, or will be, within this many seconds is on duty.
 _ON_DUTY_S = 60
+_LINKED_CLARITY = 0.5
 
 
 @dataclass(frozen=True)
@@ -56,31 +57,42 @@ def assign_roles(
         for person, name in corrected.items()
         if person in people
     }
+    patient = spellings[PATIENT]
     for person, rows in people.items():
-        if person not in roles and (lying := lies(positions[rows], poses[rows])).holds:
-            roles[person] = Role(spellings[PATIENT], "posture", lying.share)
+        if person not in roles and (share := lying_share(positions[rows], poses[rows])):
+            roles[person] = Role(patient, "posture", share)
 
     zones, notes = _zones_of_roles(study, spellings)
     work = _Work(positions, zones)
     work.assign(roles)
 
-    patients = [person for person, role in roles.items() if role.name == spellings[PATIENT]]
-    with_patient = np.isin(positions.second, positions.second[np.isin(positions.person, patients)])
-    for person, rows in people.items():
-        if person in roles:
-            continue
-        if with_patient[rows].mean() < 0.5:
-            seated = sits_attended(positions[rows], poses[rows], positions)
-            if seated.holds:
-                roles[person] = Role(spellings[PATIENT], "posture", seated.share)
-                notes.append(f"Person {person} is taken for a patient who sits. Check that.")
-        if study.roles:
-            idle = 1 - work.greatest_share(person)
-            roles.setdefault(person, Role(spellings[OTHER_STAFF], "default", idle))
+    for person, clarity in _likely_patients(positions, poses, roles).items():
+        roles[person] = Role(patient, "posture", clarity)
+        notes.append(f"Person {person} is taken for the patient on weak evidence. Check that.")
+    for person in people if study.roles else ():
+        idle = 1 - work.greatest_share(person)
+        roles.setdefault(person, Role(spellings[OTHER_STAFF], "default", idle))
 
     if len(positions) and (vacant := zones.keys() - {role.name for role in roles.values()}):
         notes.append(f"Nobody works in the zones of: {', '.join(sorted(vacant))}.")
     return roles, [*spellings.notes, *notes]
+
+
+def _likely_patients(
+    positions: Positions, poses: Tracks, roles: Mapping[int, Role]
+) -> dict[int, float]:
+    """People without a role who rest while no patient is there, or carry on a patient's track."""
+    patients = [person for person, role in roles.items() if plain(role.name) == PATIENT]
+    with_patient = np.isin(positions.second, positions.second[np.isin(positions.person, patients)])
+    found = {
+        person: share
+        for person, rows in positions.of_each_person().items()
+        if person not in roles
+        and with_patient[rows].mean() < 0.5
+        and (share := resting_share(positions[rows], poses[rows], positions))
+    }
+    others = same_patient([*patients, *found], positions)
+    return {person: _LINKED_CLARITY for person in others if person not in roles} | found
 
 
 def _zones_of_roles(
@@ -104,9 +116,11 @@ class _Work:
     def __init__(self, positions: Positions, zones: Mapping[str, list[int]]) -> None:
         self._second, self._people = positions.second, positions.of_each_person()
         self._length = int(positions.second.max(initial=0)) + 1
-        still = positions.speed_m_per_s < WALKING_M_PER_S
+        upright = positions.posture != Posture.LYING
         self._at_work = {
-            role: still & (positions.visit[:, own] != NO_VISIT).any(axis=1)
+            role: positions.is_still
+            & (upright | (plain(role) == PATIENT))
+            & (positions.visit[:, own] != NO_VISIT).any(axis=1)
             for role, own in zones.items()
         }
 
