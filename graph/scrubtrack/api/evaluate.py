@@ -1,16 +1,17 @@
 """Score one recording's result against truth, or against its own detections."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
-from typing import BinaryIO
 
 import numpy as np
 
+from scrubtrack.api.observers import ObserverScores, score_observers
 from scrubtrack.results.finding import find_result
 from scrubtrack.results.result import Result
+from scrubtrack.results.study.named_files import opened
 from scrubtrack.store.folder import ResultFolder
 from scrubtrack.store.layout import FRAMES, MATCHES
 from scrubtrack.store.paths import StoragePath
@@ -19,6 +20,7 @@ from scrubtrack_operators.evaluation.files import LabelFile, TruthKind
 from scrubtrack_operators.evaluation.keypoints import KeypointScores, score_keypoints
 from scrubtrack_operators.evaluation.labels import Labels, Matches
 from scrubtrack_operators.evaluation.matching import MatchingScores, identify, score_matching
+from scrubtrack_operators.evaluation.observers.sheet import ObserverSheet, is_observer_sheet
 from scrubtrack_operators.evaluation.poses import PoseScores, score_poses
 from scrubtrack_operators.evaluation.projection import (
     ProjectionScores,
@@ -36,6 +38,7 @@ Location = str | PathLike[str] | StoragePath
 
 # Errors against the detections are taken at this many evenly spaced frames at most.
 SAMPLE_FRAMES = 2000
+_MOST_WITHIN_S = 120
 
 
 @dataclass(frozen=True)
@@ -44,18 +47,21 @@ class Evaluation:
 
     Attributes:
         poses: None without 3D truth.
-        projection: against 2D labels where there are some, else against the detections.
+        projection: against 2D labels where there are some, else against the detections; None
+            where the only truth is observers' sheets.
         keypoints: None without 2D labels of the upper body.
         matching: None without true matches or 2D labels that name people.
         notes: what was assumed or left out, and how to change that.
+        observers: None without an observer's sheet.
     """
 
     folder: str
-    poses: PoseScores | None
-    projection: ProjectionScores
-    keypoints: KeypointScores | None
-    matching: MatchingScores | None
-    notes: tuple[str, ...]
+    poses: PoseScores | None = None
+    projection: ProjectionScores | None = None
+    keypoints: KeypointScores | None = None
+    matching: MatchingScores | None = None
+    notes: tuple[str, ...] = ()
+    observers: ObserverScores | None = None
 
 
 def evaluate(
@@ -65,49 +71,73 @@ def evaluate(
     recording: str | None = None,
     complete: bool | None = None,
     people: Sequence[str | int] = (),
+    within_s: float = 5,
 ) -> Evaluation:
     """Score a finished recording.
 
     Args:
         out: the recording's folder, or the `out` of its run.
-        truth: Parquet or CSV files, at most one each of 3D poses, 2D labels and matches.
-        recording: its name, where `out` holds several.
+        truth: Parquet or CSV files, at most one each of 3D poses, 2D labels and matches,
+            and an observer's sheets of door passages and of head counts.
+        recording: its name, where `out` holds several. Sheets that name theirs need none.
         complete: whether the 3D truth has everybody at every frame from its first to its last,
             which tracking scores need. By default it is taken to, unless something suggests not.
+            For a sheet of door passages: whether its observer watched the whole recording.
         people: the true people to score in 3D, if not all.
+        within_s: how far apart an observer's passage and scrubtrack's may be, and still match.
 
     Raises:
         UserError: if a file is missing or does not fit the result.
     """
-    folder = ResultFolder(find_result(StoragePath.parse(out), recording))
+    if not 0 < within_s <= _MOST_WITHIN_S:
+        raise UserError(f"--within is a time in seconds, above 0 and up to {_MOST_WITHIN_S}.")
+    root, notes = StoragePath.parse(out), list[str]()
+    with _truth_files(truth) as (files, sheets):
+        if TruthKind.POSES not in files and (people or (complete is not None and not sheets)):
+            raise UserError("--person, --complete and --partial need a --truth file of 3D poses.")
+        is_pooled = sheets and all(sheet.names_recordings for sheet in sheets)
+        if files or recording or not is_pooled:
+            root = find_result(root, recording)
+        scores = Evaluation(str(root))
+        if files or not sheets:
+            scores = _score_poses(ResultFolder(root), files, complete, people, notes)
+    if sheets:
+        observers = score_observers(root, sheets, within_s, bool(complete), notes)
+        scores = replace(scores, observers=observers)
+    return replace(scores, notes=tuple(dict.fromkeys(notes)))
+
+
+def _score_poses(
+    folder: ResultFolder,
+    files: Mapping[TruthKind, LabelFile],
+    complete: bool | None,
+    people: Sequence[str | int],
+    notes: list[str],
+) -> Evaluation:
     # Tables that came without a manifest, as another tool's do, have nothing to be checked against.
     result = _Scored(Result.open(folder) if folder.manifest() else Result(folder))
-    notes: list[str] = []
     poses = keypoints = matching = None
-    with _truth_files(truth) as files:
-        if file := files.get(TruthKind.POSES):
-            poses = _score_in_3d(file, result, complete, people, notes)
-        elif people or complete is not None:
-            raise UserError("--person, --complete and --partial need a --truth file of 3D poses.")
+    if file := files.get(TruthKind.POSES):
+        poses = _score_in_3d(file, result, complete, people, notes)
 
-        if file := files.get(TruthKind.MATCHES):
-            matches = file.matches(result.rig.names)
-            matches = matches[_overlap(matches.frame, file, result, notes)]
-            matching = score_matching(matches, result.matches)
+    if file := files.get(TruthKind.MATCHES):
+        matches = file.matches(result.rig.names)
+        matches = matches[_overlap(matches.frame, file, result, notes)]
+        matching = score_matching(matches, result.matches)
 
-        if file := files.get(TruthKind.LABELS):
-            labels = _comparable(file.labels(result.rig.names), file, result, notes)
-            projection = score_against_labels(labels, result.poses, result.rig)
-            detections = result.detections(np.unique(labels.frame))
-            keypoints = score_keypoints(labels[np.isin(labels.frame, result.frames)], *detections)
-            if file.has_people and matching is None:
-                matching = score_matching(identify(labels, *detections), result.matches)
-        else:
-            sample = result.frames[:: len(result.frames) // SAMPLE_FRAMES + 1]
-            projection = score_against_detections(
-                *result.detections(sample), result.poses, result.matches, result.rig
-            )
-    return Evaluation(str(folder.location), poses, projection, keypoints, matching, tuple(notes))
+    if file := files.get(TruthKind.LABELS):
+        labels = _comparable(file.labels(result.rig.names), file, result, notes)
+        projection = score_against_labels(labels, result.poses, result.rig)
+        detections = result.detections(np.unique(labels.frame))
+        keypoints = score_keypoints(labels[np.isin(labels.frame, result.frames)], *detections)
+        if file.has_people and matching is None:
+            matching = score_matching(identify(labels, *detections), result.matches)
+    else:
+        sample = result.frames[:: len(result.frames) // SAMPLE_FRAMES + 1]
+        projection = score_against_detections(
+            *result.detections(sample), result.poses, result.matches, result.rig
+        )
+    return Evaluation(str(folder.location), poses, projection, keypoints, matching)
 
 
 @dataclass(frozen=True)
@@ -132,8 +162,8 @@ class _Scored:
 
     @cached_property
     def matches(self) -> Matches:
-        with _open(self.stored.location / MATCHES) as opened:
-            return LabelFile(*opened).matches(self.rig.names)
+        with opened(self.stored.location / MATCHES) as file:
+            return LabelFile(*file).matches(self.rig.names)
 
     def detections(self, frames: Ints) -> tuple[Views, Skeleton]:
         """The detections at `frames`. The views' times and pictures are not read."""
@@ -215,25 +245,17 @@ def _overlap(frame: Ints, file: LabelFile, result: _Scored, notes: list[str]) ->
 @contextmanager
 def _truth_files(
     truth: Location | Sequence[Location] | None,
-) -> Iterator[dict[TruthKind, LabelFile]]:
+) -> Iterator[tuple[dict[TruthKind, LabelFile], list[ObserverSheet]]]:
     locations = [truth] if isinstance(truth, str | PathLike | StoragePath) else truth or []
     files: dict[TruthKind, LabelFile] = {}
+    sheets = []
     with ExitStack() as stack:
         for location in locations:
-            file = LabelFile(*stack.enter_context(_open(StoragePath.parse(location))))
+            data, name = stack.enter_context(opened(StoragePath.parse(location)))
+            if is_observer_sheet(data, name):
+                sheets.append(ObserverSheet(data, name))
+                continue
+            file = LabelFile(data, name)
             if (other := files.setdefault(file.kind, file)) is not file:
                 raise UserError(f"{other.name} and {file.name} both hold {file.kind}. Give one.")
-        yield files
-
-
-@contextmanager
-def _open(location: StoragePath) -> Iterator[tuple[BinaryIO, str]]:
-    """The file, and its name for messages."""
-    try:
-        if not location.info().is_file:
-            raise UserError(f"{location} is not a file. Check the path.")
-        file = location.open()
-    except PermissionError:
-        raise UserError(f"{location} can't be read. Give this user permission to.") from None
-    with file:
-        yield file, str(location)
+        yield files, sheets

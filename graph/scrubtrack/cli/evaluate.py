@@ -7,6 +7,7 @@ import typer
 from rich.table import Table
 
 from scrubtrack.cli.display import console, number, print_json, say, table
+from scrubtrack.cli.observers import observer_tables
 from scrubtrack.cli.options import Json
 
 if TYPE_CHECKING:
@@ -22,7 +23,8 @@ def evaluate(
         list[str] | None,
         typer.Option(
             metavar="FILE",
-            help="3D poses, 2D labels or matches, as Parquet or CSV. Repeat it for each kind.",
+            help="3D poses, 2D labels or matches, or an observer's sheet of door passages or head "
+            "counts. Repeat it for each kind.",
         ),
     ] = None,
     recording: Annotated[
@@ -33,19 +35,26 @@ def evaluate(
         typer.Option(
             "--complete/--partial",
             help="Whether the 3D truth labels everybody, as tracking scores need. "
-            "By default this is inferred, and the output says how.",
+            "By default this is inferred, and the output says how. With a sheet of door "
+            "passages: whether it covers the whole recording.",
         ),
     ] = None,
     person: Annotated[
         list[str] | None,
         typer.Option(metavar="ID", help="Score only this true person in 3D. Can be repeated."),
     ] = None,
+    within: Annotated[
+        float,
+        typer.Option(metavar="SECONDS", help="How far off a door passage may be, and still match."),
+    ] = 5,
     as_json: Json = False,
 ) -> None:
     """Score a result against truth, or without any, against its own detections."""
     from scrubtrack.api.evaluate import evaluate as score
 
-    scores = score(out, truth, recording=recording, complete=complete, people=person or ())
+    scores = score(
+        out, truth, recording=recording, complete=complete, people=person or (), within_s=within
+    )
     if as_json:
         print_json(scores)
     else:
@@ -54,14 +63,18 @@ def evaluate(
 
 def show(scores: "Evaluation") -> None:
     """Print the details first, so that the headline figures and the notes stay on the screen."""
-    tables = [*_projection_tables(scores.projection)]
+    tables = [*_projection_tables(scores.projection)] if scores.projection else []
     if keypoints := scores.keypoints:
         rows = {"Detected": keypoints.pck, "All labelled": keypoints.pck_all}
         tables.append(pck_table("PCK (%) of the 2D keypoints at α = 0.2", rows))
     if scores.poses:
         tables += _pose_tables(scores.poses)
-    tables.append(table("Scores", ("", "", ""), _headlines(scores), left=(0, 2)))
-    tables[-1].show_header = False
+    if scores.projection:
+        headlines = _headlines(scores, scores.projection)
+        tables.append(table("Scores", ("", "", ""), headlines, left=(0, 2)))
+        tables[-1].show_header = False
+    if scores.observers:
+        tables += observer_tables(scores.observers)
     for shown in tables:
         console().print(shown, "")
     for note in scores.notes:
@@ -78,7 +91,9 @@ def pck_table(title: str, scores: Mapping[str, "Pck"]) -> Table:
     return table(title, ("", "People", *map(str.title, parts), "Total"), rows)
 
 
-def _headlines(scores: "Evaluation") -> Iterator[tuple[str, str, str]]:
+def _headlines(
+    scores: "Evaluation", projection: "ProjectionScores"
+) -> Iterator[tuple[str, str, str]]:
     if poses := scores.poses:
         counts = f"{poses.true_poses:,} true poses, {poses.poses_reported:,} reported"
         yield "Recall", _share(poses.recall), counts
@@ -94,7 +109,7 @@ def _headlines(scores: "Evaluation") -> Iterator[tuple[str, str, str]]:
             yield "IDF1", _share(tracking.idf1), f"{poses.identities} tracks, {poses.people} people"
             yield "HOTA", _share(tracking.hota), parts
             yield "Switches", number(tracking.switches), ""
-    projection, error = scores.projection, scores.projection.overall
+    error = projection.overall
     against = f"against {projection.against} at {projection.frames:,} frames"
     yield "Back-projection (mm)", _tenths(error.back_projection_mm), against
     paired = f"{_share(projection.paired)} of the {projection.against} have a pose"

@@ -1,0 +1,1 @@
+"""Where people stood while the X-ray beam was on."""

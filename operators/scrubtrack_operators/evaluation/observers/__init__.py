@@ -1,0 +1,1 @@
+"""A result against the sheets that people keep while they watch its video."""
