@@ -62,7 +62,14 @@ def test_filled_positions_are_present_but_have_no_posture_and_no_angles():
 
 @pytest.mark.parametrize(
     ("body", "column"),
-    [(STANDING, "standing_s"), (bent(85), "standing_s"), (SEATED, "low_s"), (LYING, "lying_s")],
+    [
+        (STANDING, "standing_s"),
+        (bent(85), "standing_s"),
+        (SEATED, "low_s"),
+        (bent(-90, joints=slice(11, None)), "low_s"),
+        (bent(-60, joints=slice(None)), "lying_s"),
+        (LYING, "lying_s"),
+    ],
 )
 def test_postures_are_told_apart(body, column):
     assert still(body=body).table("people")[column][0] == pytest.approx(10)

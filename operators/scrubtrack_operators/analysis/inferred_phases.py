@@ -9,7 +9,7 @@ from scrubtrack_operators.analysis.hysteresis import bridged, runs
 from scrubtrack_operators.analysis.patient import PATIENT, WITHIN_REACH_M
 from scrubtrack_operators.analysis.phases import Phase
 from scrubtrack_operators.analysis.positions import Positions
-from scrubtrack_operators.analysis.posture import Posture, reclines, sits
+from scrubtrack_operators.analysis.posture import Posture, reclines
 from scrubtrack_operators.analysis.roles import OTHER_STAFF, Role
 from scrubtrack_operators.analysis.seconds import Seconds
 from scrubtrack_operators.analysis.spelling import plain
@@ -46,8 +46,7 @@ def infer_phases(
     patient, place = positions[rows], np.full((len(seconds), 2), np.nan)
     place[patient.second] = patient.place
     resting = np.zeros(len(seconds), bool)
-    own = poses[rows]
-    is_down = (patient.posture == Posture.LYING) | sits(own, patient.posture) | reclines(own)
+    is_down = np.isin(patient.posture, (Posture.LYING, Posture.LOW)) | reclines(poses[rows])
     resting[patient.second[is_down & patient.is_still]] = True
     is_empty = seconds.is_watched & (np.bincount(positions.second, minlength=len(seconds)) == 0)
 

@@ -7,7 +7,7 @@ import numpy as np
 from scrubtrack_operators.analysis.angles import segment
 from scrubtrack_operators.analysis.hysteresis import bridged, runs
 from scrubtrack_operators.analysis.positions import Positions
-from scrubtrack_operators.analysis.posture import Posture, reclines, sits
+from scrubtrack_operators.analysis.posture import Posture, reclines
 from scrubtrack_operators.analysis.tracks import Tracks
 from scrubtrack_operators.model.arrays import Bools, Floats
 
@@ -48,7 +48,7 @@ def resting_share(own: Positions, poses: Tracks, everybody: Positions) -> float:
     reclined = reclines(poses) & own.is_still
     if _longest(reclined) >= _RECLINED_S and reclined.mean() >= _RECLINED_SHARE:
         return float(reclined.mean())
-    seated = sits(poses, own.posture) & own.is_still
+    seated = (own.posture == Posture.LOW) & own.is_still
     if seated.sum() <= max(len(own) / 2, 1) or _hands_move_m(poses, seated) > _RESTING_HANDS_M:
         return 0.0
     seat = np.full((everybody.second.max() + 1, 2), np.nan)

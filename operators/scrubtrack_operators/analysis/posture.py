@@ -16,9 +16,9 @@ _SMALL_ADULT_TRUNK_M = 0.45
 _LYING_TRUNK_DEG = 70
 _UPRIGHT_THIGH_DEG = 45
 _SEATED_THIGH_DEG = 60
-# Under drapes only the neck shows how a body lies. A pillow raises it, but the chest then faces up,
-# as that of somebody who stoops never does.
-_SUPINE_NECK_DEG = 50
+# A pillow or a table's head end raises a lying body. Its chest then faces up, as that of somebody
+# who stoops never does. Under drapes, only the neck shows how it lies.
+_SUPINE_DEG = 50
 _SUPINE_CHEST_DEG = 55
 _LEVEL_NECK_DEG = 75
 _HIGHEST_TABLE_M = 1.25
@@ -41,24 +41,19 @@ def postures(poses: Tracks, speed_m_per_s: Floats, floor_measured: bool) -> Ints
     length_m = length_m[np.isfinite(length_m)]
     size = min(1.0, float(np.median(length_m)) / _SMALL_ADULT_TRUNK_M) if len(length_m) else 1.0
     hips_m = poses.measured_joint("stomach")[:, 2] + (0 if floor_measured else np.nan)
+    trunk_deg, thigh_deg = degrees_between(trunk, UP), _thighs_deg(poses)
     is_level = np.where(
-        np.isnan(trunk[:, 0]),
+        np.isnan(trunk_deg),
         _lies_under_drapes(poses, floor_measured),
-        degrees_between(trunk, UP) > _LYING_TRUNK_DEG,
+        trunk_deg > np.where(_faces_up(poses, trunk), _SUPINE_DEG, _LYING_TRUNK_DEG),
     )
     first_that_holds = {
-        Posture.LYING: is_level & ~(_steeper_thigh_deg(poses) < _UPRIGHT_THIGH_DEG),
-        Posture.LOW: hips_m < size * _LOW_HIPS_M,
+        Posture.LYING: is_level & ~(thigh_deg < _UPRIGHT_THIGH_DEG).any(axis=0),
+        Posture.LOW: (hips_m < size * _LOW_HIPS_M) | (thigh_deg > _SEATED_THIGH_DEG).all(axis=0),
         Posture.WALKING: poses.seen & (speed_m_per_s > WALKING_M_PER_S),
         Posture.STANDING: hips_m >= size * _LOW_HIPS_M,
     }
     return np.select(list(first_that_holds.values()), list(first_that_holds), Posture.UNKNOWN)
-
-
-def sits(poses: Tracks, posture: Ints) -> Bools:
-    """(N,) low, or at any height with level thighs, as on the edge of a table."""
-    level_thighs = _steeper_thigh_deg(poses) > _SEATED_THIGH_DEG
-    return np.asarray((posture == Posture.LOW) | (level_thighs & (posture != Posture.LYING)))
 
 
 def reclines(poses: Tracks) -> Bools:
@@ -73,18 +68,17 @@ def _faces_up(poses: Tracks, upwards: Floats) -> Bools:
     return degrees_between(chest, UP) < _SUPINE_CHEST_DEG
 
 
-def _steeper_thigh_deg(poses: Tracks) -> Floats:
-    left, right = (
-        degrees_between(poses.measured_joint(f"{side}_knee") - poses.joint(f"{side}_hip"), DOWN)
-        for side in ("left", "right")
-    )
-    return np.asarray(np.fmin(left, right))
+def _thighs_deg(poses: Tracks) -> Floats:
+    """(2, N) from straight down; NaN unless the knee was measured."""
+    knees = [poses.measured_joint(f"{side}_knee") for side in ("left", "right")]
+    hips = [poses.joint(f"{side}_hip") for side in ("left", "right")]
+    return degrees_between(np.subtract(knees, hips), DOWN)
 
 
 def _lies_under_drapes(poses: Tracks, floor_measured: bool) -> Bools:
     neck = segment(poses, "torso", "head")
     neck_deg = degrees_between(neck, UP)
-    supine = (neck_deg > _SUPINE_NECK_DEG) & _faces_up(poses, neck)
+    supine = (neck_deg > _SUPINE_DEG) & _faces_up(poses, neck)
     if not floor_measured:
         return supine
     on_table = poses.joint("torso")[:, 2] < _HIGHEST_TABLE_M
