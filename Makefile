@@ -29,9 +29,10 @@ test: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 # mmpose requires chumpy, which no longer builds and which it never imports.
+# Of mmpretrain the tests take one module, to hold our ViTPose to.
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet '$(TORCH)'
 	$(BIN)/pip install --quiet --editable '.[dev]'
-	$(BIN)/pip install --quiet --no-deps mmpose==1.3.2
+	$(BIN)/pip install --quiet --no-deps mmpose==1.3.2 mmpretrain==1.2.0
 	touch $@

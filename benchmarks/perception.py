@@ -1,41 +1,38 @@
-"""The camera stage's speed, against OpenMMLab's inference functions on each frame. Needs no Ray.
+"""The camera stage's speed on a CPU, against OpenMMLab's inference functions on each picture.
 
-    python benchmarks/perception.py [trained] [presets] [memory] [sharing] [--rtmlib PYTHON]
+    python benchmarks/perception.py [presets] [trained] [memory] [--rtmlib PYTHON]
 
+presets  published architectures with random weights, on rendered 1080p, five people a picture
 trained  a YOLOX-nano and a PP-TinyPose on four real videos; needs ../shared
-presets  the device's default networks with random weights, on rendered 1080p, five crops a picture
 memory   the process's size over a long video
-sharing  the pictures a second of one to four processes on the device together
 
-By default a CPU runs `trained`, or `presets` without ../shared, and a GPU runs `presets`. PYTHON is
-the interpreter of a venv that has rtmlib. The last line printed is one JSON object.
+By default it runs `presets`, and `trained` where it can. Every side has one thread, and times are
+CPU times. PYTHON is the interpreter of a venv that has rtmlib. `gpu.py` measures a GPU.
 """
 
 import argparse
 import json
-import multiprocessing
 import os
 import subprocess
 import time
 from collections import Counter
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import chain, repeat
+from itertools import chain, islice, repeat
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import cv2
-import numpy as np
 import psutil
 import torch
+from support.random_models import random_model
 
 from scrubtrack.store.paths import StoragePath
-from scrubtrack_operators.perception.backends.openmmlab import configs, workarounds
+from scrubtrack_operators.perception.backends.openmmlab import workarounds
 from scrubtrack_operators.perception.camera_state import CameraState
 from scrubtrack_operators.perception.catalogue import DEMO_MODELS, ModelFiles, locate
-from scrubtrack_operators.perception.imaging import Boxes
 from scrubtrack_operators.perception.pipeline import Perception
-from scrubtrack_operators.perception.presets import PUBLISHED, default_models
+from scrubtrack_operators.perception.presets import PRESETS, PUBLISHED, Preset
 from scrubtrack_operators.perception.settings import PerceptionSettings
 from scrubtrack_operators.simulation.film import write_video
 from scrubtrack_operators.simulation.recording import simulate
@@ -45,42 +42,34 @@ from scrubtrack_operators.sources.sync.feed import Feed
 from scrubtrack_operators.sources.video.file import Video
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
-FIVE_PEOPLE = np.float32([[100 + 350 * n, 250, 380 + 350 * n, 950] for n in range(5)])
+BASELINE = Preset("yolox-tiny", "hrnet-w32")
 
 
 @dataclass(frozen=True)
 class Trial:
-    """What both sides are given. With `boxes`, the detector runs but these are posed."""
+    """What both sides are given."""
 
     detector: ModelFiles
     pose: ModelFiles
     videos: list[Path]
-    device: str
-    threads: int
     settings: PerceptionSettings
-    boxes: np.ndarray | None = None
 
 
 class Stopwatch:
     """Seconds by stage, each without those of the stages within it."""
 
-    def __init__(self, device):
-        self.seconds, self._open, self._gpu = Counter(), [], device.startswith("cuda")
+    def __init__(self):
+        self.seconds, self._open = Counter(), []
 
     @contextmanager
     def stage(self, name):
-        began_s = self._now()
+        began_s = time.process_time()
         self._open.append(name)
         yield
-        took_s = self._now() - began_s
+        took_s = time.process_time() - began_s
         self.seconds[self._open.pop()] += took_s
         if self._open:
             self.seconds[self._open[-1]] -= took_s
-
-    def _now(self):
-        if self._gpu:
-            torch.cuda.synchronize()
-        return time.perf_counter()
 
 
 def speed(frames, crops, seconds):
@@ -88,86 +77,81 @@ def speed(frames, crops, seconds):
 
 
 def load(trial):
-    perception = Perception(
-        trial.detector, trial.pose, trial.settings, device=trial.device, threads=trial.threads
-    )
-    if trial.boxes is not None:
-        detect, held = perception.detect, Boxes(trial.boxes, np.ones(len(trial.boxes), np.float32))
-        real = detect._detect
-        detect._detect = lambda pictures: [held for _ in real(pictures)]
-    return perception
+    return Perception(trial.detector, trial.pose, trial.settings, device="cpu", threads=1)
 
 
 def batches(trial, video):
     feed = Feed(Video.probe(StoragePath.parse(video)))
-    return feed.batches(trial.settings.frames_at_once(trial.device), trial.threads)
+    return feed.batches(trial.settings.frames_at_once("cpu"), 1)
 
 
-def run_all(perception, trial, videos, stopwatch=None):
+def run_all(perception, trial, tested, stopwatch=None):
     """Frames, crops and seconds."""
-    stage = (stopwatch or Stopwatch("cpu")).stage
-    frames, crops, began_s = 0, 0, time.perf_counter()
-    for video in videos:
+    stage = (stopwatch or Stopwatch()).stage
+    frames, crops, began_s = 0, 0, time.process_time()
+    for video in trial.videos:
         state = CameraState(trial.settings)
+        state.half = tested.setdefault(video, state.half)  # as for most of a real video
         with stage("decoding"):
             for pictures in batches(trial, video):
                 with stage("the rest"):
                     crops += len(perception.step(pictures, state))
                 frames += len(pictures)
-    return frames, crops, time.perf_counter() - began_s
+    return frames, crops, time.process_time() - began_s
 
 
 def ours(trial):
-    perception = load(trial)
-    run_all(perception, trial, trial.videos[:1])  # to meet the shapes, and compile for them
-    frames, crops, seconds = run_all(perception, trial, trial.videos)
-
-    stopwatch = Stopwatch(trial.device)  # in a pass of its own, since it makes a GPU wait
+    perception, tested = load(trial), {}
+    run_all(perception, trial, tested)  # to compile for each shape, and test 16 bits
+    stopwatch = Stopwatch()
     for name, operator in (("detector", perception.detect), ("pose net", perception.estimate)):
-        forward = stopwatch.stage(name)(operator.network.forward)
-        operator.network = replace(operator.network, forward=forward)
-    *_, staged_s = run_all(perception, trial, trial.videos, stopwatch)
+        timed, network = stopwatch.stage(name), operator.network
+        half_forward = network.half_forward and timed(network.half_forward)
+        operator.network = replace(
+            network, forward=timed(network.forward), half_forward=half_forward
+        )
+    frames, crops, seconds = run_all(perception, trial, tested, stopwatch)
     networks_s = stopwatch.seconds["detector"] + stopwatch.seconds["pose net"]
     return speed(frames, crops, seconds) | {
         "devices": perception.devices,
+        "in_16_bits": [role for role, half in tested[trial.videos[0]].items() if half],
         "ms_a_frame": {name: round(1e3 * s / frames, 2) for name, s in stopwatch.seconds.items()},
-        "share_of_bare_networks": round(networks_s / staged_s, 3),
+        "share_of_bare_networks": round(networks_s / seconds, 3),
     }
 
 
-def openmmlab(trial):
+def openmmlab(trial, most=None):
     """What users write today. mmcv-lite has no NMS, so OpenCV's stands in."""
-    torch.set_num_threads(trial.threads)
     with workarounds.scope("mmdet"):
         from mmcv import _ext
         from mmdet.apis import inference_detector, init_detector
 
         _ext.nms = opencv_nms
-        detector = init_detector(*map(str, trial.detector.paths), device=trial.device)
+        detector = init_detector(*map(str, trial.detector.paths), device="cpu")
     with workarounds.scope("mmpose"):
         from mmpose.apis import inference_topdown, init_model
 
-        pose = init_model(*map(str, trial.pose.paths), device=trial.device)
+        pose = init_model(*map(str, trial.pose.paths), device="cpu")
         pose.test_cfg["flip_test"] = trial.settings.flip_test
 
     def people_in(bgr):
         with workarounds.scope("mmdet"):
             found = inference_detector(detector, bgr).pred_instances.cpu().numpy()
         boxes = found.bboxes[(found.labels == 0) & (found.scores >= trial.settings.person_score)]
-        boxes = boxes if trial.boxes is None else trial.boxes
+        boxes = boxes[: trial.settings.max_people]
         with workarounds.scope("mmpose"):
             return len(inference_topdown(pose, bgr, boxes)) if len(boxes) else 0
 
     def read(video):
-        options = [cv2.CAP_PROP_N_THREADS, trial.threads]
+        options = [cv2.CAP_PROP_N_THREADS, 1]
         capture = cv2.VideoCapture(str(video), cv2.CAP_FFMPEG, options)
         while (bgr := capture.read()[1]) is not None:
             yield bgr
 
     people_in(next(read(trial.videos[0])))
-    began_s = time.perf_counter()
-    crops = [people_in(bgr) for bgr in chain.from_iterable(map(read, trial.videos))]
-    return speed(len(crops), sum(crops), time.perf_counter() - began_s)
+    began_s = time.process_time()
+    crops = [people_in(bgr) for bgr in islice(chain.from_iterable(map(read, trial.videos)), most)]
+    return speed(len(crops), sum(crops), time.process_time() - began_s)
 
 
 def opencv_nms(boxes, scores, iou_threshold, offset):
@@ -190,7 +174,7 @@ def trained(arguments, _folder):
         locate(f"{models / name}.py,{models / name}.pth", role, Path())
         for role, name in (("detector", "yolox_nano_mmdet"), ("pose", "tinypose_mmpose"))
     )
-    trial = Trial(detector, pose, videos, arguments.device, arguments.threads, PerceptionSettings())
+    trial = Trial(detector, pose, videos, PerceptionSettings())
     figures = compared(
         trial, full_precision={"precision": "full"}, every_frame={"detect_every_s": 0}
     )
@@ -199,7 +183,7 @@ def trained(arguments, _folder):
         detector, pose = map(locate, map(str, files), ("detector", "pose"), repeat(Path()))
         figures["ours_on_onnx"] = ours(replace(trial, detector=detector, pose=pose))
         script = Path(__file__).parent / "peers/rtmlib_frames.py"
-        command = [arguments.rtmlib, script, *files, str(trial.threads), *videos]
+        command = [arguments.rtmlib, script, *files, "1", *videos]
         figures["rtmlib"] = speed(**json.loads(subprocess.check_output(command).splitlines()[-1]))
     return figures
 
@@ -210,72 +194,46 @@ def rendered(file, width_px, duration_s):
     return file
 
 
-def settle(detector):
-    """Keep a random YOLOX's activations near 1, as training does, and have it see nobody.
-
-    As built they grow past 16-bit floats, and every anchor is a box for the baseline to suppress.
-    mmdet's initial weights make them shrink, and the biases stop that short of slow subnormals.
-    """
-    workarounds.initialise(detector)
-    for layer in detector.modules():
-        if isinstance(layer, torch.nn.BatchNorm2d):
-            torch.nn.init.normal_(layer.bias, std=0.5)
-
-
-def random_weights(name, folder):
-    role, base = PUBLISHED[name].role, PUBLISHED[name].config
-    config, weights = folder / f"{name}.py", folder / f"{name}.pth"
-    config.write_text(f"_base_ = {base!r}\n")
-    weights.touch()
-    files = locate(f"{config},{weights}", role, folder)
-    torch.manual_seed(0)
-    network = configs.build(base.split("::")[0], configs.read_config(files).model)
-    if role == "detector":
-        settle(network)
-    torch.save({"state_dict": network.state_dict()}, weights)
-    return files
-
-
-def presets_trial(arguments, folder):
-    gpu = arguments.device != "cpu"
-    detector, pose = (random_weights(name, folder) for name in default_models(gpu))
-    video = rendered(folder / "room.mp4", 1920, duration_s=20 if gpu else 1)
-    settings = PerceptionSettings()
-    return Trial(
-        detector, pose, [video], arguments.device, arguments.threads, settings, FIVE_PEOPLE
-    )
-
-
 def presets(arguments, folder):
-    variants = {"full_precision": {"precision": "full"}}
-    if arguments.device != "cpu":
-        variants["compiled"] = {"compile": True}
-    return compared(presets_trial(arguments, folder), **variants)
+    """OpenMMLab's loop has the first release's defaults, and we have each of `--presets`."""
+    video = rendered(folder / "room.mp4", 1920, duration_s=1)
+
+    def trial(pair, precision):
+        settings = PerceptionSettings(precision=precision, max_people=5)
+        models = (random_model(name, folder) for name in pair)
+        return Trial(*models, [video], settings)
+
+    baseline = trial(BASELINE, "full")
+    (config := folder / "mmpose.py").write_text(f"_base_ = {PUBLISHED[BASELINE.pose].config!r}")
+    figures = {
+        "openmmlab": openmmlab(
+            replace(baseline, pose=replace(baseline.pose, configs=(config,))), most=10
+        )
+    }
+    for name in arguments.presets:
+        figures[name] = {each: ours(trial(PRESETS[name], each)) for each in ("full", "half")}
+    return figures
 
 
-def one_of_several(trial, together):
-    perception = load(trial)
-    run_all(perception, trial, trial.videos)
-    together.wait()
-    frames, _, seconds = run_all(perception, trial, trial.videos)
-    return frames, seconds
-
-
-def sharing(arguments, folder):
-    trial, spawn, fps = presets_trial(arguments, folder), multiprocessing.get_context("spawn"), {}
-    for count in range(1, min(4, os.cpu_count()) + 1):
-        own = replace(trial, threads=min(os.cpu_count() // count, 8))
-        with spawn.Manager() as manager, spawn.Pool(count) as pool:
-            done = pool.starmap(one_of_several, [(own, manager.Barrier(count))] * count, 1)
-        fps[count] = round(sum(frames for frames, _ in done) / max(s for _, s in done), 2)
-    return {"fps_by_processes": fps}
+def speedup_at_equal_ap(figures):
+    """In 32 bits, of the fastest preset whose models have no lower AP than the baseline's."""
+    rates = [
+        figures[name]["full"]["fps"]
+        for name, pair in PRESETS.items()
+        if name in figures
+        and all(
+            PUBLISHED[own].coco_ap >= PUBLISHED[theirs].coco_ap
+            for own, theirs in zip(pair, BASELINE, strict=True)
+        )
+    ]
+    return round(max(rates) / figures["openmmlab"]["fps"], 2) if rates else None
 
 
 def memory(arguments, folder):
     """Twenty seconds of rendered video go round as one camera's, for four minutes."""
     video, settings = rendered(folder / "short.mp4", 640, duration_s=20), PerceptionSettings()
     detector, pose = (locate(name, role, folder) for role, name in DEMO_MODELS.items())
-    trial = Trial(detector, pose, [video], arguments.device, arguments.threads, settings)
+    trial = Trial(detector, pose, [video], settings)
     perception, state, sizes_mb = load(trial), CameraState(settings), {}
     for start_s in range(0, 240, 20):
         for pictures in batches(trial, video):
@@ -285,25 +243,24 @@ def memory(arguments, folder):
 
 
 def main():
-    parts = {part.__name__: part for part in (trained, presets, memory, sharing)}
-    gpu = torch.cuda.is_available()
+    parts = {part.__name__: part for part in (presets, trained, memory)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("names", nargs="*", metavar="|".join(parts))
-    parser.add_argument("--device", default="cuda" if gpu else "cpu")
-    parser.add_argument("--threads", type=int, default=min(os.cpu_count(), 8) if gpu else 1)
+    parser.add_argument("--presets", nargs="+", choices=PRESETS, default=["fast", "balanced"])
     parser.add_argument("--rtmlib", metavar="PYTHON")
     arguments = parser.parse_args()
-    gpu = arguments.device.startswith("cuda")
-    names = arguments.names or ["trained" if SHARED.exists() and not gpu else "presets"]
+    names = arguments.names or ["presets", *["trained"] * SHARED.exists()]
     if set(names) - set(parts):
         parser.error(f"choose from {', '.join(parts)}")
-    cv2.setNumThreads(arguments.threads)
-    figures = {"threads": arguments.threads}
+    cv2.setNumThreads(1)
+    torch.set_num_threads(1)
     with TemporaryDirectory() as folder:
         os.environ["XDG_CACHE_HOME"] = folder  # exports of random weights are not worth keeping
-        figures |= {name: parts[name](arguments, Path(folder)) for name in names}
-    if speedups := [figures[name]["speedup"] for name in names if "speedup" in figures[name]]:
-        figures[f"{'gpu' if gpu else 'cpu'}_speedup_over_openmmlab"] = min(speedups)
+        figures = {name: parts[name](arguments, Path(folder)) for name in names}
+    if "presets" in figures:
+        figures["cpu_speedup_at_equal_ap"] = speedup_at_equal_ap(figures["presets"])
+    if "trained" in figures:
+        figures["cpu_speedup_over_openmmlab"] = figures["trained"]["speedup"]
     print(json.dumps(figures))
 
 

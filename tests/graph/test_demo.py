@@ -69,7 +69,7 @@ def test_a_new_recording_never_inherits_the_demos_models(tmp_path, work, monkeyp
         raise LookupError(preset.name)
 
     monkeypatch.setattr(catalogue, "fetch", fetch)
-    with pytest.raises(LookupError, match="yolox-tiny"):
+    with pytest.raises(LookupError, match="rtmdet-tiny"):
         scrubtrack.run(archive, out, device="cpu")
 
 

@@ -10,13 +10,26 @@ import torch
 import scrubtrack
 from scrubtrack import UserError
 from scrubtrack_operators.model.skeleton import UPPER_BODY_9
+from scrubtrack_operators.perception import devices
 from scrubtrack_operators.perception.backends.openmmlab import workarounds
+from scrubtrack_operators.training.hardware import Hardware
 from tests.graph.command import call
 from tests.graph.demo_models import three_classes
 from tests.graph.recordings import snapshot
+from tests.perception.openmmlab_models import (
+    NARROW_RTMDET,
+    NARROW_RTMPOSE,
+    NARROW_VITPOSE,
+    config_of,
+    with_random_weights,
+)
 
 needs_mmpose = pytest.mark.skipif(not workarounds.has_mmpose(), reason="needs mmpose")
 POSE_CONFIGS = "mmpose::body_2d_keypoint"
+SMALL_INPUT = (
+    "test_dataloader = dict(dataset=dict(pipeline=[dict(type='Resize', scale=(256, 256))]))"
+)
+NARROW_HEAD = "model['head']['deconv_out_channels'] = (8, 8)"
 ROOMS = {"form": "coco", "rooms": 2, "seed": 50, "skeleton": "upper_body9", "width_px": 480}
 
 
@@ -65,7 +78,6 @@ def test_a_detector_learns_to_box_people_as_the_labels_do(labels, tmp_path, caps
     assert cv2.imread(trained["curves"]).std() > 10
 
 
-@needs_mmpose
 def test_a_pose_model_learns_nine_joints_and_runs_through_both_methods(labels, tmp_path, work):
     trained = scrubtrack.train(
         "pose", labels, tmp_path / "nine", start="demo-hrnet", epochs=2, batch=3, rate=2e-3
@@ -143,8 +155,8 @@ def test_mmposes_resnet_trains_with_workers_and_fetches_no_pretraining(few_label
         ),
         pytest.param(
             "pose",
-            f"{POSE_CONFIGS}/rtmpose/coco/rtmpose-m_8xb256-420e_coco-256x192.py",
-            "RTMCCHead, which can't run",
+            f"{POSE_CONFIGS}/topdown_regression/coco/td-reg_res50_8xb64-210e_coco-256x192.py",
+            "RegressionHead, which can't run",
             marks=needs_mmpose,
         ),
     ],
@@ -166,7 +178,35 @@ def test_a_folder_with_other_files_is_refused(few_labels, tmp_path):
     assert snapshot(tmp_path) == {tmp_path / "config.py": b"# mine"}
 
 
-def test_without_mmpose_the_error_says_how_to_install_it(few_labels, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("role", "name", "changes"),
+    [
+        ("detector", "rtmdet-tiny", NARROW_RTMDET + SMALL_INPUT),
+        pytest.param("pose", "rtmpose-m-halpe26", NARROW_RTMPOSE, marks=needs_mmpose),
+        pytest.param("pose", "vitpose-base", NARROW_VITPOSE + NARROW_HEAD, marks=needs_mmpose),
+    ],
+    ids=["rtmdet", "rtmpose", "vitpose"],
+)
+def test_todays_architectures_learn_and_what_they_write_needs_no_mmpose(
+    few_labels, tmp_path, monkeypatch, role, name, changes
+):
+    files, _ = with_random_weights(tmp_path, config_of(name), changes)
+    how = {"epochs": 3, "batch": 1, "optimiser": "adam", "rate": 2e-3}
+    trained = scrubtrack.train(role, few_labels, tmp_path / "first", start=files.name, **how)
+    assert trained.epochs[-1].loss < trained.epochs[0].loss
+
     monkeypatch.setattr(workarounds, "has_mmpose", lambda: False)
-    with pytest.raises(UserError, match="pip install --no-deps mmpose"):
-        scrubtrack.train("pose", few_labels, tmp_path, start="demo-hrnet")
+    again = scrubtrack.train(role, few_labels, tmp_path / "second", start=trained.model, epochs=1)
+    assert again.before == trained.after
+
+
+def test_a_gpu_that_torch_cannot_use_is_never_passed_over_in_silence(monkeypatch):
+    if torch.cuda.is_available():
+        pytest.skip("needs a torch without a GPU")
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    monkeypatch.setattr(devices, "gpu_memories_bytes", lambda: [2**34])
+    notes = []
+    assert Hardware.choose("auto", None, notes.append).device == "cpu"
+    assert "can't use the GPU" in notes[0]
+    with pytest.raises(UserError, match="can't use the GPU"):
+        Hardware.choose("gpu", None, notes.append)

@@ -96,7 +96,10 @@ def test_a_detectors_export_that_holds_only_for_its_square_is_refused(monkeypatc
 
 
 @needs_bfloat16
-def test_bfloat16_is_taken_only_if_it_answers_the_same(monkeypatch):
-    assert "bfloat16" in load_detector(DEMO, PerceptionSettings(), "cpu", 1).device
-    monkeypatch.setattr(agreement, "HALF_TOLERANCE", 1e-6)
-    assert load_detector(DEMO, PerceptionSettings(), "cpu", 1).device == "cpu (ONNX Runtime)"
+def test_a_cpu_with_bfloat16_offers_it_beside_32_bits():
+    network = load_detector(DEMO, PerceptionSettings(), "cpu", 1)
+    full, half = (
+        agreement.sample_output(network.in_precision(half=each)) for each in (False, True)
+    )
+    assert 1e-5 < agreement.difference(half, full) < 0.1
+    assert load_detector(DEMO, FULL, "cpu", 1).half_forward is None

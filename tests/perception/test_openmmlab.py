@@ -1,10 +1,6 @@
-"""The official architectures with random weights, and configs and checkpoints that are wrong."""
+"""Users' configs and checkpoints, right and wrong."""
 
-import pickle
 import socket
-import subprocess
-import sys
-from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
@@ -22,8 +18,7 @@ from scrubtrack_operators.perception.backends.openmmlab import (
 )
 from scrubtrack_operators.perception.backends.openmmlab.architectures import hrnet
 from scrubtrack_operators.perception.catalogue import locate
-from scrubtrack_operators.perception.downloads import sha256
-from scrubtrack_operators.perception.presets import PUBLISHED, default_models
+from scrubtrack_operators.perception.presets import PUBLISHED
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning:mmdet")
 
@@ -51,72 +46,7 @@ def save_as_mmengine(network, path, dataset_meta=None, **options):
     torch.save(content, path, **options)
 
 
-@pytest.fixture(scope="module")
-def official(tmp_path_factory):
-    """Each default preset as its own package builds it, saved in place of the real file."""
-    folder, built = tmp_path_factory.mktemp("presets"), {}
-    torch.manual_seed(0)
-    for name in default_models(gpu=True) + default_models(gpu=False):
-        files = locate(name, PUBLISHED[name].role, folder)
-        network = configs.build(
-            files.published.config.split("::")[0], configs.read_config(files).model
-        )
-        # Published checkpoints come in both of torch's formats.
-        save_as_mmengine(network, files.weights, _use_new_zipfile_serialization="w48" in name)
-        preset = replace(files.published, sha256_prefix=sha256(files.weights)[:8])
-        built[name] = replace(files, published=preset), network if preset.role == "pose" else None
-    yield built
-    for files, _ in built.values():
-        files.weights.unlink()
-
-
-@pytest.mark.parametrize("name", hrnet.HRNet.published)
-def test_our_hrnet_is_mmposes(official, name):
-    files, theirs = official[name]
-    config = configs.read_config(files)
-    ours = load_pose(files, "cpu", 1)
-    bgr = np.random.default_rng(0).integers(0, 256, (1, 128, 96, 3), np.uint8)
-    theirs.eval()
-    with torch.no_grad():
-        batch = {"inputs": list(torch.from_numpy(bgr).permute(0, 3, 1, 2)), "data_samples": []}
-        expected = theirs(theirs.data_preprocessor(batch)["inputs"], None, mode="tensor").numpy()
-    np.testing.assert_array_equal(ours(bgr), expected)
-    assert np.abs(ours(255 - bgr) - expected).max() > 1e-3, "the picture made no difference"
-    assert (ours.size, ours.codec.decoding) == (config.codec.input_size, "quarter")
-    assert not theirs.head.decoder.unbiased
-
-
-def test_the_default_presets_run_without_mmpose(official, tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    script = """
-import pickle, sys
-sys.modules["mmpose"] = None
-import numpy as np
-from scrubtrack_operators.model.pictures import Pictures
-from scrubtrack_operators.perception.pipeline import Perception, PerceptionSettings, CameraState
-anything = 1e-9
-settings = PerceptionSettings(
-    detector_size_px=64, person_score=anything, tracked_score=anything, max_people=1,
-    precision="full",
-)
-picture = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
-for pair, device in zip(pickle.load(sys.stdin.buffer), ("cpu:0", "cpu")):
-    perception = Perception(*pair, settings, device=device, threads=1)
-    found = perception.step(Pictures.at_rate([picture], 25), CameraState(settings))
-    print(perception.devices, found.xy.shape)
-"""
-    pairs = [[official[name][0] for name in default_models(gpu)] for gpu in (True, False)]
-    done = subprocess.run(
-        [sys.executable, "-c", script], input=pickle.dumps(pairs), capture_output=True
-    )
-    assert done.stderr.decode() == ""
-    assert done.stdout.decode().splitlines() == [
-        f"detector on {device}, pose on {device} (1, 17, 2)"
-        for device in ("cpu:0 (torch, float32)", "cpu (ONNX Runtime)")
-    ]
-
-
-def test_a_presets_file_is_verified_and_never_fetched_by_loading(tmp_path):
+def test_a_published_file_is_verified_and_never_fetched_by_loading(tmp_path):
     files = locate("hrnet-w32", "pose", tmp_path)
     with pytest.raises(UserError, match=r"is missing.*models fetch hrnet-w32"):
         load_pose(files, "cpu", 1)
@@ -201,7 +131,11 @@ def test_a_checkpoint_with_other_objects_in_it_is_not_unpickled(own):
         (load_detector, "mmdet::faster_rcnn/faster-rcnn_r50_fpn_1x_coco.py", "FasterRCNN, not"),
         (load_detector, PUBLISHED["hrnet-w32"].config, "Give it as --pose"),
         (load_pose, PUBLISHED["yolox-s"].config, "Give it as --detector"),
-        (load_pose, f"{POSE_CONFIGS}/rtmpose/coco/rtmpose-m_8xb256-420e_coco-256x192.py", "RTMCC"),
+        (
+            load_pose,
+            f"{POSE_CONFIGS}/topdown_regression/coco/td-reg_res50_8xb64-210e_coco-256x192.py",
+            "RegressionHead",
+        ),
         (load_pose, "absent.py", "can't be used.*absent.py"),
     ],
 )

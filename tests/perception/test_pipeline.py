@@ -17,6 +17,7 @@ from tests.perception.tiny_networks import (
     assert_identical,
     draw,
     stand_in,
+    write_decoding_detector,
     write_detector,
     write_pose,
 )
@@ -113,9 +114,9 @@ def test_exports_of_fixed_batch_and_size_give_the_same(load, tmp_path, batch):
 
 
 def test_models_in_each_others_places_are_named(load, tmp_path):
-    with pytest.raises(UserError, match=r"p\.onnx is not a YOLOX detector.*--pose"):
+    with pytest.raises(UserError, match=r"p\.onnx is not a detector.*--pose"):
         load(detector=write_pose(tmp_path / "p.onnx"))
-    with pytest.raises(UserError, match=r"d\.onnx is not a heatmap pose model.*--detector"):
+    with pytest.raises(UserError, match=r"d\.onnx is not a pose model.*--detector"):
         load(pose=write_detector(tmp_path / "d.onnx"))
 
 
@@ -173,6 +174,19 @@ def test_joints_are_never_guessed(load, tmp_path, setting, cause):
 def test_impossible_settings_are_refused(setting):
     with pytest.raises(ValidationError, match=next(iter(setting))):
         PerceptionSettings(**setting)
+
+
+@pytest.mark.parametrize(("rtmdet", "red"), [(False, 200), (True, (200 - 123.675) / 58.395)])
+def test_mmdeploys_detectors_give_their_people_and_get_their_own_colours(
+    load, tmp_path, rtmdet, red
+):
+    detector = write_decoding_detector(tmp_path / "end2end.onnx", rtmdet=rtmdet)
+    picture = np.full((360, 640, 3), (0, 0, 200), np.uint8)
+
+    (boxes,) = load(detector).detect([Bitmap(picture)])
+
+    np.testing.assert_allclose(boxes.xyxy, [[20, 40, 120, 300]], atol=0.01)
+    np.testing.assert_allclose(boxes.score, [0.5 + red / 1000], atol=1e-5)
 
 
 def test_a_joints_name_may_have_a_space(load, tmp_path):

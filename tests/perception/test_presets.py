@@ -3,19 +3,22 @@ import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.metadata import distribution
 
 import pytest
+import yaml
 
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.perception.downloads import fetch
-from scrubtrack_operators.perception.presets import PUBLISHED, default_models
+from scrubtrack_operators.perception.presets import PRESETS, PUBLISHED, default_models
 
 WEIGHTS = bytes(range(256)) * 8000
+PORTAL_SHA = hashlib.sha256(b"<html>Log in first</html>").hexdigest()
 
 
-def preset_at(port, file_name="good.pth"):
+def model_at(port, file_name="good.pth"):
     prefix = hashlib.sha256(WEIGHTS).hexdigest()[:8]
     url = f"http://127.0.0.1:{port}/{file_name}"
     return replace(PUBLISHED["yolox-s"], url=url, file_name=file_name, sha256_prefix=prefix)
@@ -58,32 +61,43 @@ def server():
 def unreachable():
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
-        yield preset_at(deaf.getsockname()[1])
+        yield model_at(deaf.getsockname()[1])
 
 
-@pytest.mark.parametrize("preset", PUBLISHED.values(), ids=PUBLISHED)
-def test_a_preset_is_what_its_package_lists(preset):
-    yaml = pytest.importorskip("yaml")
-    package, _, path = preset.config.partition("::")
+@cache
+def listed_in(index):
+    return yaml.load(index.read_text(), yaml.CSafeLoader).get("Models", [])
+
+
+@pytest.mark.parametrize("model", PUBLISHED.values(), ids=PUBLISHED)
+def test_a_published_model_is_what_its_package_lists(model):
+    package, _, path = model.config.partition("::")
     config = distribution(package).locate_file(f"{package}/.mim/configs/{path}")
-    indexes = [config.parent / "metafile.yml", config.parent / "hrnet_coco.yml"]
-    models = yaml.safe_load(next(index for index in indexes if index.exists()).read_text())
-    (listed,) = (model for model in models["Models"] if model["Config"] == f"configs/{path}")
+    models = [entry for index in config.parent.glob("*.yml") for entry in listed_in(index)]
+    (listed,) = (entry for entry in models if entry["Config"] == f"configs/{path}")
     metrics = listed["Results"][0]["Metrics"]
-    assert preset.url == listed["Weights"]
-    assert preset.sha256_prefix in listed["Weights"]
-    assert preset.coco_ap == pytest.approx(metrics.get("box AP") or 100 * metrics["AP"])
+    assert model.url == listed["Weights"]
+    assert model.sha256_prefix in listed["Weights"]
+    assert (model.coco_ap or 0) == pytest.approx(metrics.get("box AP", 100 * metrics.get("AP", 0)))
 
 
-@pytest.mark.parametrize("gpu", [False, True])
-def test_the_defaults_are_a_detector_and_a_pose_model(gpu):
-    assert [PUBLISHED[name].role for name in default_models(gpu)] == ["detector", "pose"]
+@pytest.mark.parametrize("pair", PRESETS.values(), ids=PRESETS)
+def test_a_preset_is_a_detector_and_a_pose_model(pair):
+    assert [PUBLISHED[name].role for name in pair] == ["detector", "pose"]
+
+
+@pytest.mark.parametrize(
+    ("gpu", "released"), [(False, ("yolox-tiny", "hrnet-w32")), (True, ("yolox-x", "hrnet-w48"))]
+)
+def test_no_default_has_a_lower_ap_than_the_first_releases(gpu, released):
+    for now, then in zip(default_models(gpu), released, strict=True):
+        assert PUBLISHED[now].coco_ap >= PUBLISHED[then].coco_ap
 
 
 def test_many_fetches_at_once_download_once(server, tmp_path):
-    preset, folder = preset_at(server.server_port), tmp_path / "new" / "models"
+    model, folder = model_at(server.server_port), tmp_path / "new" / "models"
     with ThreadPoolExecutor(6) as pool:
-        paths = set(pool.map(lambda _: fetch(preset, folder), range(12)))
+        paths = set(pool.map(lambda _: fetch(model, folder), range(12)))
     assert [path.read_bytes() for path in paths] == [WEIGHTS]
     assert server.asked == ["/good.pth"]
     assert visible(folder) == ["good.pth"]
@@ -97,18 +111,18 @@ def test_a_carried_file_needs_no_network_and_no_writing(unreachable, tmp_path):
 
 def test_a_damaged_file_is_reported_and_left_alone(server, tmp_path):
     (tmp_path / "good.pth").write_bytes(WEIGHTS[:-1])
-    with pytest.raises(UserError, match=r"good\.pth is damaged"):
-        fetch(preset_at(server.server_port), tmp_path)
+    with pytest.raises(UserError, match=r"good\.pth is damaged.*its SHA-256 is [0-9a-f]{64}"):
+        fetch(model_at(server.server_port), tmp_path)
     assert (tmp_path / "good.pth").read_bytes() == WEIGHTS[:-1]
     assert server.asked == []
 
 
 @pytest.mark.parametrize(
-    ("file_name", "cause"), [("gone.pth", "404"), ("cut.pth", "broke"), ("portal.pth", "SHA-256")]
+    ("file_name", "cause"), [("gone.pth", "404"), ("cut.pth", "broke"), ("portal.pth", PORTAL_SHA)]
 )
 def test_a_failed_download_leaves_nothing(server, tmp_path, file_name, cause):
     with pytest.raises(UserError, match=cause):
-        fetch(preset_at(server.server_port, file_name), tmp_path)
+        fetch(model_at(server.server_port, file_name), tmp_path)
     assert visible(tmp_path) == []
 
 

@@ -6,7 +6,6 @@ from pathlib import Path
 import av
 import numpy as np
 import pytest
-import torch
 
 from scrubtrack_operators.model.pictures import Bitmap, Pictures
 from scrubtrack_operators.perception.backends import openmmlab
@@ -17,6 +16,7 @@ from scrubtrack_operators.perception.detector import Detector
 from scrubtrack_operators.perception.pipeline import Perception
 from scrubtrack_operators.perception.pose import PoseEstimator
 from scrubtrack_operators.perception.settings import PerceptionSettings
+from tests.perception.openmmlab_models import greedy_nms
 from tests.shared import shared
 
 pytestmark = pytest.mark.filterwarnings("ignore:::mm", "ignore:::torch", "ignore::FutureWarning")
@@ -37,17 +37,6 @@ def perceive(detector, pose, bgr, device="cpu", **settings):
 def frames(camera, count):
     with av.open(shared(f"data/balance_pair/{camera}.mp4")) as video:
         return [frame.to_ndarray(format="bgr24") for frame in islice(video.decode(video=0), count)]
-
-
-def greedy_nms(boxes, scores, iou_threshold, offset):
-    """In place of mmcv's compiled one."""
-    from mmdet.structures.bbox import bbox_overlaps
-
-    overlap, kept = bbox_overlaps(boxes, boxes), []
-    for index in scores.argsort(descending=True).tolist():
-        if not (overlap[index, kept] > iou_threshold).any():
-            kept.append(index)
-    return torch.tensor(kept)
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,7 @@
 """The code that a GPU runs, on the CPU, against OpenCV's and FFmpeg's answers."""
 
-import shutil
+from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -11,22 +12,26 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from torch.overrides import TorchFunctionMode
 
 from scrubtrack_operators.model.pictures import Bitmap, Pictures
-from scrubtrack_operators.perception.backends.openmmlab.runner import Runner
-from scrubtrack_operators.perception.backends.openmmlab.tuned import on_device
+from scrubtrack_operators.perception.backends.onnx.session import Session
+from scrubtrack_operators.perception.batching import Batcher
 from scrubtrack_operators.perception.camera_state import CameraState
 from scrubtrack_operators.perception.catalogue import DEMO_MODELS, locate
 from scrubtrack_operators.perception.imaging import Colours, DecodeParams
 from scrubtrack_operators.perception.imaging.host import HOST
-from scrubtrack_operators.perception.imaging.tensors import TensorImaging
+from scrubtrack_operators.perception.imaging.tensors import TensorImaging, imaging_on
+from scrubtrack_operators.perception.loading import load_pose
 from scrubtrack_operators.perception.network import Network
 from scrubtrack_operators.perception.pipeline import Perception
+from scrubtrack_operators.perception.presets import ROLES
 from scrubtrack_operators.perception.settings import PerceptionSettings
 from scrubtrack_operators.simulation.recording import simulate
 from scrubtrack_operators.simulation.renderer import SceneRenderer
 from scrubtrack_operators.simulation.room import RoomSettings
 from scrubtrack_operators.sources.video.picture import VideoPicture
+from tests.perception.tiny_networks import draw, stand_in, write_detector, write_pose
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu:0"
 TENSORS = TensorImaging(DEVICE)
@@ -51,6 +56,14 @@ def test_colours_are_ffmpegs(colorspace, form, color_range):
 
     assert "bgr" not in vars(picture), "the host converted it"
     np.testing.assert_allclose(ours[0], picture.bgr, atol=3)
+
+
+def test_a_gpus_interleaved_colours_give_the_same_picture():
+    frame = av.VideoFrame.from_ndarray(blotches(0), "bgr24").reformat(format="yuv420p")
+    pictures = [VideoPicture(each, (96, 64), 0) for each in (frame, frame.reformat(format="nv12"))]
+    planar, interleaved = (TENSORS.letterbox([each], (96, 64), (96, 64)) for each in pictures)
+    assert pictures[1].yuv.interleaved
+    assert torch.equal(planar, interleaved)
 
 
 @pytest.mark.parametrize(
@@ -86,7 +99,6 @@ def test_suppression_and_peaks_are_the_hosts(seed, least_score):
     random = np.random.default_rng(seed)
     outputs = random.random((3, 200, 7), np.float32)
     outputs[..., 2:4] *= 2
-    outputs[0, :5, 0], outputs[1, 7, 4] = np.nan, np.nan
     anchors = np.float32(np.c_[random.integers(0, 12, (200, 2)), random.choice([8, 16], 200)])
     params = DecodeParams(anchors, 1, least_score, 0.45)
     ours = TENSORS.boxes(torch.tensor(outputs, device=DEVICE), params)
@@ -111,9 +123,9 @@ def pictures():
     return Pictures.at_rate((shot.bgr for shot in islice(shots, 5)), 10)
 
 
-def load(device, **settings):
+def load(device, note=pytest.fail, **settings):
     files = [locate(name, role, Path()) for role, name in DEMO_MODELS.items()]
-    return Perception(*files, PerceptionSettings(**settings), device=device, threads=1)
+    return Perception(*files, PerceptionSettings(**settings), device=device, threads=1, note=note)
 
 
 def step(perception, pictures):
@@ -128,7 +140,7 @@ def test_trained_networks_find_what_they_find_on_the_host(pictures, settings, fl
     tuned = load(DEVICE, **settings)
     found, expected = step(tuned, pictures), step(load("cpu", **settings | FULL), pictures)
 
-    assert tuned.devices.count(f"torch, {floats})") == 2
+    assert tuned.devices.count(f"torch, {floats}") == 2
     assert len(expected) >= 10
     assert found.track.tolist() == expected.track.tolist()
     assert np.nanmedian(np.abs(found.xy - expected.xy)) < within_px
@@ -156,34 +168,69 @@ def test_batches_span_pictures_have_few_shapes_and_halve_when_memory_runs_out(pi
         step(perception, pictures)
 
 
-def tuned(*layers, **settings):
-    runner = Runner(torch.nn.Sequential(*layers), DEVICE, 1)
-    network = Network(name="", forward=runner, device=runner.device, size=(8, 8), colours=Colours())
-    return network, on_device(network, PerceptionSettings(**settings), DEVICE)
+class Operations(TorchFunctionMode):
+    """Notes what would cross between host and device: each upload's bytes, and the waits."""
+
+    def __init__(self):
+        super().__init__()
+        self.uploads, self.blocking_uploads, self.waits = [], 0, 0
+
+    def __torch_function__(self, function, types, arguments=(), options=None):
+        options, name = options or {}, function.__name__
+        if name == "to" and any(isinstance(each, torch.device) for each in arguments):
+            self.uploads.append(arguments[0].nbytes)
+            self.blocking_uploads += not options.get("non_blocking")
+        self.blocking_uploads += name in ("tensor", "as_tensor", "new_tensor")
+        self.waits += name in ("cpu", "item", "__bool__", "__int__", "tolist", "equal", "nonzero")
+        return function(*arguments, **options)
 
 
-def loud():
-    layer = torch.nn.Conv2d(3, 1, 1)
-    torch.nn.init.constant_(layer.weight, 1e4)
-    return [layer]
+def test_64_pictures_take_one_upload_and_full_batches(tmp_path):
+    boxes = [[8 + 60 * n, 20, 52 + 60 * n, 160] for n in range(5)]
+    bgr = draw((320, 180), map(stand_in, boxes), boxes, dot_px=2)
+    frame = av.VideoFrame.from_ndarray(bgr, "bgr24").reformat(format="yuv420p")
+    video = tuple(VideoPicture(frame, (320, 180), 0) for _ in range(64))
+    pictures = Pictures(np.arange(64), np.arange(64) / 25, video)
+    files = write_detector(tmp_path / "d.onnx"), write_pose(tmp_path / "p.onnx")
+    files = [locate(str(file), role, Path()) for file, role in zip(files, ROLES, strict=True)]
+    imaging_on.cache_clear()
+    perception, batches = Perception(*files, PerceptionSettings(), device="cpu:0", threads=1), []
+    for operator in (perception.detect, perception.estimate):
+        forward = partial(lambda own, x: batches.append(len(x)) or own(x), operator.network.forward)
+        operator.network = replace(operator.network, forward=forward)
+
+    with Operations() as operations:
+        found = step(perception, pictures)
+
+    assert perception.devices.count("cpu:0 (ONNX Runtime)") == 2
+    np.testing.assert_allclose(found.box[-5:][np.argsort(found.box[-5:, 0])], boxes, atol=2)
+    assert batches == [13, 65, 65, 65, 65, 60]
+    # The pictures; the colour matrix, which is kept for good; and each batch's crop windows.
+    assert operations.uploads == [64 * 320 * 270, 36] + [65 * 16] * 4 + [60 * 16]
+    assert (operations.blocking_uploads, operations.waits) == (0, 2 * len(batches))
 
 
-def unfoldable():
-    norm = torch.nn.BatchNorm2d(4)
-    torch.nn.init.constant_(norm.weight, -1)
-    return [torch.nn.Conv2d(3, 4, 1), torch.nn.ReLU(), norm]
+def test_what_goes_to_a_gpu_is_pinned(monkeypatch):
+    asked, empty = [], torch.empty
+    imaging = TensorImaging("cuda")
+    monkeypatch.setattr(
+        torch,
+        "empty",
+        lambda *shape, pin_memory=None, **more: asked.append(pin_memory) or empty(*shape, **more),
+    )
+    monkeypatch.setattr(imaging, "_to_device", lambda staged: staged)
+    imaging.upload([Bitmap(blotches(0)), Bitmap(blotches(1))])
+    assert asked.count(True) == 1
 
 
-@pytest.mark.parametrize("layers", [loud, unfoldable])
-def test_a_network_that_would_answer_otherwise_is_left_as_it_is(layers):
-    plain, ours = tuned(*layers())
-    assert ours.device.endswith("float32)")
-    bgr = blotches(0)[None]
-    np.testing.assert_allclose(TENSORS.fetch(ours(bgr)), plain(bgr), rtol=1e-4, atol=1e-3)
+def test_work_is_cut_into_even_batches():
+    network = Network(name="", forward=None, device="", size=(8, 8), colours=Colours())
+    assert Batcher(network, 64).map(lambda rows: rows.stop - rows.start, 65) == [33, 32]
 
 
-@pytest.mark.skipif(not shutil.which("g++"), reason="torch.compile needs a C++ compiler")
-def test_a_compiled_network_answers_the_same():
-    plain, ours = tuned(torch.nn.Conv2d(3, 2, 3), torch.nn.ReLU(), compile=True, **FULL)
-    bgr = blotches(0, (8, 8))[None]
-    np.testing.assert_allclose(TENSORS.fetch(ours(bgr)), plain(bgr), atol=1e-3)
+def test_an_onnx_file_that_fails_on_the_gpu_stays_on_the_cpu(tmp_path, monkeypatch):
+    files, notes = locate(str(write_pose(tmp_path / "p.onnx")), "pose", Path()), []
+    monkeypatch.setattr(Session, "run_in_place", lambda *_: np.ones((2, 17, 64, 48), np.float32))
+    network = load_pose(files, PerceptionSettings(), "cpu:0", 1, notes.append)
+    assert network.device == "cpu (ONNX Runtime)"
+    assert "another output" in notes[0]

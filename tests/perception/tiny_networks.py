@@ -83,6 +83,27 @@ def write_detector(path, *, size=320, batch="N", fixed_size=False):
     return graph.save(path, shape, output, 3, {"input_width": size, "input_height": size})
 
 
+def write_decoding_detector(path, *, rtmdet):
+    """In MMDeploy's form, for 320×320: always a chair and a person, scored by the reddest pixel."""
+    graph = _Graph()
+    red = graph.ReduceMax(graph.Gather("images", np.array([2]), axis=1), axes=[2, 3], keepdims=0)
+    rows = np.array([[[100, 20, 160, 90, 0.9], [10, 20, 60, 150, 0.5]]])
+    dets = graph.Add(rows, graph.Mul(red, np.array([0, 0, 0, 0, 1e-3])))
+    if rtmdet:
+        dets = graph.Mul(dets, graph.HardSigmoid(9.0))
+    graph.save(path, [1, 3, 320, 320], dets, 3, {})
+    model = onnx.load(path)
+    model.graph.node[-1].output[0] = model.graph.output[0].name = "dets"
+    model.graph.node.append(
+        helper.make_node(
+            "Constant", [], ["labels"], value=numpy_helper.from_array(np.array([[56, 0]]))
+        )
+    )
+    model.graph.output.append(helper.make_tensor_value_info("labels", TensorProto.INT64, [1, 2]))
+    onnx.save(model, path)
+    return path
+
+
 def write_pose(path, *, joints=17, batch="N", metadata=None):
     """A pose net on 192×256 crops. `joints` is a count, or names that go into the metadata."""
     metadata = dict(metadata or {})

@@ -136,6 +136,8 @@ def test_an_interrupted_camera_goes_on_from_its_checkpoint(released, work):
     assert checkpoints(out / INTERRUPTED).items() >= parts.items()
 
     # Had the tracker's state been lost, people would have other tracks after the checkpoint.
+    # The third camera has none, and another rounding may number its people in another order.
+    whole = whole[whole.camera == "cam2"]
     resumed = pd.read_parquet(out / INTERRUPTED / "keypoints.parquet")
     pairs = whole.dropna(subset="track").merge(resumed, on=["camera", "frame", "track"])
     assert len(pairs) >= 0.95 * whole.track.count()

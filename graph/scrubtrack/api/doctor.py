@@ -1,5 +1,6 @@
 """`doctor`: whether every node has what a run needs."""
 
+import math
 import os
 import platform
 import socket
@@ -16,6 +17,7 @@ from scrubtrack.planning.models import models_folder
 from scrubtrack.store.paths import Address, StoragePath, staging
 from scrubtrack.version import VERSION
 from scrubtrack_operators.model.errors import UserError
+from scrubtrack_operators.perception.devices import gpu_memories_bytes, try_gpu
 from scrubtrack_operators.perception.downloads import verify
 from scrubtrack_operators.perception.presets import PUBLISHED, default_models
 
@@ -93,7 +95,7 @@ def _findings(checks: dict[str, Callable[[], str]]) -> Iterator[NodeFinding]:
         try:
             yield NodeFinding(node, name, "ok", check())
         except (UserError, OSError, ImportError, RuntimeError) as error:
-            # A run that names its own models needs no presets.
+            # A run that names its own models needs no published ones.
             yield NodeFinding(node, name, "warning" if name == "weights" else "fault", str(error))
 
 
@@ -110,17 +112,12 @@ def _same_versions(drivers: str) -> str:
 
 
 def _gpus(offered: float) -> str:
-    if not offered:
-        return "none, so networks would run on the CPU"
     os.environ.pop("CUDA_VISIBLE_DEVICES", None)  # Ray hides them from a task that asked for none
-    import torch
-
-    if not torch.cuda.is_available():
-        raise UserError(
-            f"Ray offers {offered:g} here, but torch {torch.__version__} can use none. Install "
-            "a CUDA build of torch that fits the driver."
-        )
-    return ", ".join(torch.cuda.get_device_name(gpu) for gpu in range(torch.cuda.device_count()))
+    if not offered:
+        if gpu_memories_bytes():
+            return "the driver has one, but Ray offers none, so networks would run on the CPU"
+        return "none, so networks would run on the CPU"
+    return ", ".join(try_gpu(f"cuda:{index}") for index in range(math.ceil(offered)))
 
 
 def _weights(folder: Path, names: Sequence[str]) -> str:

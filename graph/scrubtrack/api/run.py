@@ -27,6 +27,7 @@ from scrubtrack.store.paths import Address, StoragePath
 from scrubtrack_operators.fusion.methods import MethodName
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.perception.catalogue import DEMO_MODELS
+from scrubtrack_operators.perception.presets import PRESETS, PresetName
 from scrubtrack_operators.sources.times import Time, TypedWindow
 
 ExecutorName = Literal["ray", "local"]
@@ -62,6 +63,7 @@ def run(
     *,
     detector: str | os.PathLike[str] | None = None,
     pose: str | os.PathLike[str] | None = None,
+    preset: PresetName | None = None,
     method: MethodName | None = None,
     device: Device | None = None,
     fps: float | None = None,
@@ -84,20 +86,21 @@ def run(
     A recording that fails does so alone, and its reason is in the result.
 
     Args:
-        detector, pose: a preset, an `.onnx` file or `CONFIG.py,CHECKPOINT.pth`. `pose` may also
-            be a parts model's `.npz`, which needs no detector.
+        detector, pose: a published model, an `.onnx` file or `CONFIG.py,CHECKPOINT.pth`. `pose`
+            may also be a parts model's `.npz`, which needs no detector.
+        preset: a pair of published models, for whichever of the two is not named.
         fps: about how many pictures a second to look at, in place of all.
         config: a file of settings, which overrides the archive's.
         settings: the same as a mapping, which overrides both.
         only: patterns of the names of the recordings to run.
         start_s, end_s: the part of each recording to run, in seconds or as on the command line.
-        models: the folder in which presets are kept.
+        models: the folder in which published models are kept.
         only_2d: stop after the networks, which takes no calibration and any number of cameras.
         replace: whether a result may give way to one with less in it.
         keep: leave the results that are there as they are, whatever has changed.
         forget: drop the `config`, `settings`, `method` and `fps` of earlier calls, which
             otherwise go on applying.
-        executor: "local" does all the work in this process, without Ray.
+        executor: "local" does all the work on this machine, without Ray.
         address: a Ray cluster's head. Without it, a Ray job uses its own cluster, and anything
             else starts a private Ray on this machine.
 
@@ -106,6 +109,10 @@ def run(
     """
     observer = observer or Observer()
     window = TypedWindow.parse(start_s, end_s)
+    if preset is not None:
+        if preset not in PRESETS:
+            raise UserError(f"--preset must be one of {', '.join(PRESETS)}.")
+        detector, pose = detector or PRESETS[preset].detector, pose or PRESETS[preset].pose
     named = {"detector": detector and os.fspath(detector), "pose": pose and os.fspath(pose)}
     flags = named | {
         "method": method,
@@ -192,8 +199,8 @@ def _can_use_gpu(jobs: Sequence[Job], device: Device) -> bool:
     able = [task.detector.uses_gpu or task.pose.uses_gpu for job in jobs for task in job.cameras]
     if device == "gpu" and not all(able):
         raise UserError(
-            "--device gpu can never be met: ONNX models run on the CPU alone, as parts models do. "
-            "Name presets or OpenMMLab models, or leave --device out."
+            "--device gpu can never be met: ONNX models run on the CPU unless onnxruntime-gpu is "
+            "installed, and parts models always do. Name other models, or leave --device out."
         )
     return any(able)
 

@@ -11,7 +11,6 @@ from scrubtrack.stages.progress import TrainingObserver
 from scrubtrack.store.paths import StoragePath
 from scrubtrack.store.reserving import reserve
 from scrubtrack_operators.model.errors import UserError
-from scrubtrack_operators.perception.backends.openmmlab import workarounds
 from scrubtrack_operators.perception.catalogue import ModelFiles, locate
 from scrubtrack_operators.perception.presets import Role
 from scrubtrack_operators.sources.text import validate
@@ -69,17 +68,17 @@ def train(
 
     Args:
         data: COCO files, or folders that hold them.
-        start: a preset, which is downloaded if need be, or `CONFIG.py,CHECKPOINT.pth`.
+        start: a published model, which is downloaded if need be, or `CONFIG.py,CHECKPOINT.pth`.
         scratch: take only the architecture of `start`, which may then be a `CONFIG.py` alone.
         workers: processes that prepare batches. By default a GPU gets up to 8, and a CPU none.
-        models: the folder in which presets are kept.
+        models: the folder in which published models are kept.
     """
     observer = observer or TrainingObserver()
     asked = {"epochs": epochs, "batch": batch, "optimiser": optimiser, "rate": rate}
     asked |= {"validation_share": validation_share, "half": half, "seed": seed}
     given = {key: value for key, value in asked.items() if value is not None}
     recipe = validate(Recipe, default_recipe(role, scratch=scratch) | given, "The call")
-    hardware, folder = Hardware.choose(device, workers), StoragePath.parse(out)
+    hardware, folder = Hardware.choose(device, workers, observer.note), StoragePath.parse(out)
     if not folder.is_local:
         raise UserError(f"A model is loaded from local files, so --out can't be {folder}.")
     files = _starting_point(start, role, scratch, models_folder(models))
@@ -105,14 +104,14 @@ def train(
     )
 
 
-def _starting_point(start: str, role: Role, scratch: bool, presets: Path) -> ModelFiles:
-    if role == "pose" and not workarounds.has_mmpose():
-        raise UserError(f"Training a pose model needs mmpose: {workarounds.INSTALL_MMPOSE}")
+def _starting_point(start: str, role: Role, scratch: bool, folder: Path) -> ModelFiles:
     if start.endswith(".py"):
         if not scratch:
             raise UserError(f"{start} has no weights. Give CONFIG.py,CHECKPOINT.pth, or --scratch.")
         start = f"{start},{start}"  # in place of the checkpoint, which is never read
-    files = locate(start, role, presets)
+    files = locate(start, role, folder)
     if files.backend != "openmmlab":
-        raise UserError(f"{start} can't be trained. Give a preset or CONFIG.py,CHECKPOINT.pth.")
+        raise UserError(
+            f"{start} can't be trained. Give a published model or CONFIG.py,CHECKPOINT.pth."
+        )
     return files

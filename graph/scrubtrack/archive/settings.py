@@ -33,7 +33,7 @@ class ClusterSettings(Section):
     Attributes:
         device: where the networks run. "auto" takes GPUs if the cluster has or can start one.
         actors_per_gpu: more overlap one actor's decoding with another's networks, and take more
-            of the GPU's memory.
+            of the GPU's memory; 0 for as many as the node can feed and hold.
         max_actors: the most camera actors, and the most fusion actors; 0 for all that fit.
         checkpoint_frames: more make fewer files, and lose more work to a fault.
         stall_s: how long an actor may be silent before it is replaced.
@@ -42,7 +42,7 @@ class ClusterSettings(Section):
     """
 
     device: Device = "auto"
-    actors_per_gpu: int = Field(2, ge=1, le=16)
+    actors_per_gpu: int = Field(0, ge=0, le=16)
     max_actors: int = Field(0, ge=0)
     checkpoint_frames: int = Field(1500, ge=1)
     stall_s: float = Field(600, gt=0)
@@ -110,8 +110,8 @@ class Layer:
             if isinstance(model := values.get(role), str) and model not in NAMED_MODELS:
                 if not trusted and not is_data(model):
                     raise UserError(
-                        f"{file}: `{role}` must be a preset, or an .onnx or .npz file. An "
-                        f"OpenMMLab config is a program, so only --{role} or --config may name one."
+                        f"{file}: `{role}` must be a published model, or an .onnx or .npz file. "
+                        f"An OpenMMLab config is a program, so only --{role} or --config names one."
                     )
                 folder = Path(file.path).parent if file.is_local else Path()
                 parts = [model] if is_data(model) else model.split(",")

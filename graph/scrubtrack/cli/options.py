@@ -20,6 +20,6 @@ ModelsFolder = Annotated[
     typer.Option(
         "--models",
         metavar="FOLDER",
-        help="Where presets are kept. Default: $SCRUBTRACK_MODELS, else your cache.",
+        help="Where models are kept. Default: $SCRUBTRACK_MODELS, else your cache.",
     ),
 ]

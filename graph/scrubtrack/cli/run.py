@@ -9,8 +9,9 @@ from scrubtrack.cli.options import Json, ModelsFolder, RayAddress
 from scrubtrack.cli.summary import show_run
 from scrubtrack.cli.watching import watching
 from scrubtrack_operators.fusion.methods import MethodName
+from scrubtrack_operators.perception.presets import PresetName
 
-_MODEL = "A preset, an .onnx file or CONFIG.py,CHECKPOINT.pth. Default: OUT's, else the device's."
+_MODEL = "A name, an .onnx file or CONFIG.py,CHECKPOINT.pth. Default: OUT's, else the device's."
 
 
 def run(
@@ -20,6 +21,9 @@ def run(
     pose: Annotated[
         str | None,
         typer.Option(metavar="M", help="The pose model, likewise, or a parts model's .npz."),
+    ] = None,
+    preset: Annotated[
+        PresetName | None, typer.Option(help="Both models at once. See `scrubtrack models list`.")
     ] = None,
     method: Annotated[MethodName | None, typer.Option(help="How views are fused.")] = None,
     config: Annotated[
@@ -53,7 +57,7 @@ def run(
     ] = False,
     models: ModelsFolder = None,
     executor: Annotated[
-        Literal["ray", "local"], typer.Option(help="`local` works in this process, without Ray.")
+        Literal["ray", "local"], typer.Option(help="`local` works on this machine, without Ray.")
     ] = "ray",
     address: RayAddress = None,
     as_json: Json = False,
@@ -67,6 +71,7 @@ def run(
             out,
             detector=detector,
             pose=pose,
+            preset=preset,
             method=method,
             device=device,
             fps=fps,

@@ -53,8 +53,8 @@ def train(
         typer.Option(
             "--from",
             metavar="M",
-            help="A network's start: a preset or CONFIG.py,CHECKPOINT.pth. The thesis's are "
-            "yolox-x and hrnet-w48.",
+            help="A network's start: a published model, such as rtmdet-tiny or rtmpose-m, or "
+            "CONFIG.py,CHECKPOINT.pth.",
         ),
     ] = None,
     scratch: Annotated[
@@ -70,7 +70,7 @@ def train(
     device: Annotated[Literal["auto", "gpu", "cpu"], typer.Option(help="Where to train.")] = "auto",
     workers: Annotated[
         int | None,
-        typer.Option(min=0, help="Processes that prepare batches. Default: 8 for a GPU."),
+        typer.Option(min=0, help="Processes that prepare batches. Default: up to 8 for a GPU."),
     ] = None,
     models: ModelsFolder = None,
     descriptors: Annotated[

@@ -22,7 +22,7 @@ from scrubtrack_operators.perception.presets import Role, default_models
 
 
 def models_folder(named: str | os.PathLike[str] | None = None) -> Path:
-    """Where presets are kept: the folder named, or $SCRUBTRACK_MODELS, or the user's cache."""
+    """Where published models are kept: the folder named, $SCRUBTRACK_MODELS or the cache."""
     folder = named or os.environ.get("SCRUBTRACK_MODELS")
     return Path(folder or platformdirs.user_cache_path("scrubtrack") / "models").absolute()
 

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
@@ -18,6 +18,8 @@ from scrubtrack_operators.perception.catalogue import ModelFiles
 from scrubtrack_operators.perception.depth import with_depth
 from scrubtrack_operators.perception.settings import PerceptionSettings
 from scrubtrack_operators.sources.sync.feed import Feed
+from scrubtrack_operators.sources.video.file import Video
+from scrubtrack_operators.sources.video.nvdec import NvdecVideo
 
 if TYPE_CHECKING:
     from scrubtrack_operators.perception.camera_state import CameraState
@@ -48,7 +50,7 @@ class CameraTask:
         )
         saved, clock, state = self._resume()
         yield saved
-        batches = self.feed.batches(
+        batches = self._feed(context).batches(
             self.settings.frames_at_once(context.device), context.threads, clock
         )
         while True:
@@ -58,7 +60,9 @@ class CameraTask:
                 people, times = self._perceive(perception, pictures, state)
                 found.append(people)
                 clock = Clock.concatenate([clock, times])
+                paused_s = time.process_time()
                 yield saved + len(clock)
+                began_s += time.process_time() - paused_s  # A mosaic's other tiles work meanwhile.
                 if len(clock) >= self.checkpoint_frames:
                     break
             last = len(clock) < self.checkpoint_frames
@@ -70,6 +74,12 @@ class CameraTask:
             saved += len(clock)
             # Going on from what was stored makes a resumed run the same as this one.
             state = state.from_bytes(checkpoint.tracker, self.settings)
+
+    def _feed(self, context: WorkerContext) -> Feed:
+        clip = self.feed.clip
+        if self.settings.decoder == "nvdec" and context.device != "cpu" and isinstance(clip, Video):
+            return replace(self.feed, clip=NvdecVideo(clip, context.note))
+        return self.feed
 
     def _perceive(
         self, perception: "Perception | PartsPerception", pictures: Pictures, state: "CameraState"
@@ -86,9 +96,14 @@ class CameraTask:
 
     def _load(self, context: WorkerContext) -> "Perception | PartsPerception":
         perception = _perception_for(self.pose)(
-            self.detector, self.pose, self.settings, device=context.device, threads=context.threads
+            self.detector,
+            self.pose,
+            self.settings,
+            device=context.device,
+            threads=context.threads,
+            note=context.note,
         )
-        context.notes.append(f"{perception.devices}, {context.threads} thread(s)")
+        context.note(f"{perception.devices}, {context.threads} thread(s)")
         return perception
 
     def _resume(self) -> tuple[int, Clock, "CameraState"]:

@@ -23,6 +23,10 @@ class WorkerContext:
         self.notes: list[str] = []
         self._held: dict[Hashable, Any] = {}
 
+    def note(self, text: str) -> None:
+        """Tell the user, with the answer to the call that is under way."""
+        self.notes.append(text)
+
     def hold(self, key: Hashable, load: Callable[[], T]) -> T:
         """What `load` returned for this `key`. Another key first frees what was held."""
         if key not in self._held:

@@ -17,12 +17,14 @@ class Yuv:
         planes: (H × 3 / 2, W), the brightness and then the two colour planes at half its size.
         red, blue: the shares of these two colours in the brightness.
         full_range: whether black and white are 0 and 255, or else 16 and 235.
+        interleaved: whether the two colours alternate in one plane, as a GPU decodes them.
     """
 
     planes: Pixels
     red: float
     blue: float
     full_range: bool
+    interleaved: bool = False
 
 
 class Picture(Protocol):

@@ -1,13 +1,13 @@
-"""Whether a network gives the same output in another runtime or precision."""
+"""Whether a network gives the same output in another runtime."""
 
 import cv2
 import numpy as np
 
 from scrubtrack_operators.model.arrays import Floats
-from scrubtrack_operators.perception.network import Network
+from scrubtrack_operators.perception.network import Network, NotFiniteError
 
-# Half precision departs by up to a few hundredths. Overflow and wrong folding depart by far more.
-HALF_TOLERANCE = 0.1
+# In 32 bits, another order of sums departs by millionths. A wrong conversion departs by far more.
+TOLERANCE = 1e-3
 
 
 def sample_output(network: Network, pictures: int = 1) -> Floats:
@@ -22,3 +22,11 @@ def difference(got: Floats, expected: Floats) -> float:
     if got.shape != expected.shape:
         return np.inf
     return float(np.abs(got - expected).max() / max(np.abs(expected).max(), 1e-12))
+
+
+def agrees(network: Network, expected: Floats) -> bool:
+    """Whether `network` gives the `sample_output` that another form of it gave."""
+    try:
+        return difference(sample_output(network, len(expected)), expected) <= TOLERANCE
+    except NotFiniteError:
+        return False

@@ -1,6 +1,7 @@
 """Batches that shrink until they fit in memory."""
 
 import logging
+import math
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -12,7 +13,10 @@ _log = logging.getLogger(__name__)
 
 
 class Batcher:
-    """Cuts a network's work into batches. One that runs out of memory halves the size for good."""
+    """Cuts a network's work into the fewest batches, all about as large.
+
+    One that runs out of memory halves the size for good.
+    """
 
     def __init__(self, network: Network, size: int) -> None:
         self._name, self._out_of_memory = network.name, network.out_of_memory
@@ -23,7 +27,8 @@ class Batcher:
         results: list[T] = []
         start = 0
         while start < count:
-            stop = min(start + self.size, count)
+            batches = math.ceil((count - start) / self.size)
+            stop = start + math.ceil((count - start) / batches)
             try:
                 results.append(work(slice(start, stop)))
                 start = stop

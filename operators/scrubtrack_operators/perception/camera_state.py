@@ -11,6 +11,7 @@ import numpy as np
 from scrubtrack_operators.model.arrays import Pixels
 from scrubtrack_operators.model.pictures import Picture
 from scrubtrack_operators.perception.people import PicturePeople
+from scrubtrack_operators.perception.presets import ROLES, Role
 from scrubtrack_operators.perception.settings import PerceptionSettings
 from scrubtrack_operators.perception.tracker import BoxTracker
 
@@ -26,11 +27,14 @@ class CameraState:
 
     Attributes:
         latest: the people in the latest picture, once there has been one.
+        half: whether each network may use 16-bit floats on this video; empty until that has been
+            tested on its first people.
     """
 
     def __init__(self, settings: PerceptionSettings) -> None:
         self.tracker = BoxTracker(settings)
         self.latest: PicturePeople | None = None
+        self.half: dict[Role, bool] = {}
         self._settings = settings
         self._detection_frame_s = self._detected_s = self._occupied_s = -math.inf
         self._empty_room: Pixels | None = None
@@ -60,11 +64,16 @@ class CameraState:
 
     def to_bytes(self) -> bytes:
         """What `from_bytes` needs. It holds no pixels, so the next detection always runs."""
-        people = vars(self.latest) if self.latest is not None else {}
+        optional = dict(vars(self.latest)) if self.latest is not None else {}
+        if self.half:
+            optional["half"] = [self.half[role] for role in ROLES]
         tracker = np.frombuffer(self.tracker.to_bytes(), np.uint8)
         data = io.BytesIO()
         np.savez(
-            data, tracker=tracker, times_s=[self._detection_frame_s, self._occupied_s], **people
+            data,
+            tracker=tracker,
+            times_s=[self._detection_frame_s, self._occupied_s],
+            **optional,
         )
         return data.getvalue()
 
@@ -74,6 +83,8 @@ class CameraState:
         state, saved = cls(settings), np.load(io.BytesIO(data))
         state.tracker = BoxTracker.from_bytes(saved["tracker"].tobytes(), settings)
         state._detection_frame_s, state._occupied_s = saved["times_s"].tolist()
+        if "half" in saved:
+            state.half = dict(zip(ROLES, saved["half"].tolist(), strict=True))
         if "box" in saved:
             state.latest = PicturePeople(*(saved[field.name] for field in fields(PicturePeople)))
         return state

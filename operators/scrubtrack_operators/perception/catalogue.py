@@ -4,6 +4,7 @@ import ast
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import Literal
 
@@ -43,7 +44,9 @@ class ModelFiles:
 
     @property
     def uses_gpu(self) -> bool:
-        """Whether the backend can use a GPU. ONNX Runtime's wheel is for CPUs alone."""
+        """Whether the backend can use a GPU. ONNX Runtime's plain wheel is for CPUs alone."""
+        if self.backend == "onnx":
+            return any(distributions(name="onnxruntime-gpu"))
         return self.backend == "openmmlab"
 
     def digest(self) -> str:
@@ -76,7 +79,7 @@ def is_parts_model(name: str) -> bool:
 
 
 def locate(name: str, role: Role, folder: Path) -> ModelFiles:
-    """Find a preset (kept in `folder`), an `.onnx` or `.npz` file or `CONFIG.py,CHECKPOINT.pth`."""
+    """Find a published model (kept in `folder`), an `.onnx`, an `.npz` or `CONFIG,CHECKPOINT`."""
     if is_parts_model(name):
         if role != "pose":
             raise UserError(f"{name} is a parts model, which needs no {role}. Name it with --pose.")
@@ -105,9 +108,9 @@ def locate(name: str, role: Role, folder: Path) -> ModelFiles:
 
 
 def _forms(role: Role) -> str:
-    presets = ", ".join(name for name, published in PUBLISHED.items() if published.role == role)
+    names = ", ".join(name for name, published in PUBLISHED.items() if published.role == role)
     files = "an .onnx file, a parts model's .npz" if role == "pose" else "an .onnx file"
-    return f"Give a preset ({presets}), {files} or CONFIG.py,CHECKPOINT.pth."
+    return f"Give a name ({names}), {files} or CONFIG.py,CHECKPOINT.pth."
 
 
 def _absolute(path: str | Path) -> Path:

@@ -1,6 +1,5 @@
 """An OpenMMLab model as an ONNX file that keeps the ONNX backend's conventions."""
 
-import io
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,33 +11,55 @@ import torch
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.perception import agreement
 from scrubtrack_operators.perception.backends import Backend, backend_of
+from scrubtrack_operators.perception.backends.onnx.outputs import SIMCC
 from scrubtrack_operators.perception.backends.openmmlab import workarounds
 from scrubtrack_operators.perception.backends.openmmlab.runner import Runner
 from scrubtrack_operators.perception.catalogue import ModelFiles
+from scrubtrack_operators.perception.codecs.simcc import SimCCCodec
 from scrubtrack_operators.perception.imaging import IMAGENET, Colours
 from scrubtrack_operators.perception.network import DetectorNetwork, PoseNetwork
 from scrubtrack_operators.perception.presets import Role
 
 _OPSET = 17
-_TOLERANCE = 1e-3
+# ONNX is a protocol buffer, which ends at 2 GiB.
+_MOST_BYTES = 2 * 10**9
 _BOX_AND_OBJECTNESS = 5
 
 
 @dataclass(frozen=True)
 class Converted:
-    """A file's bytes, and how far it answers from torch, as a share of the largest output."""
+    """A file's bytes, and how far it departs from torch, as a share of the largest output.
+
+    Attributes:
+        external_data: the bytes of `NAME.onnx.data`, if the weights are too many for one file.
+    """
 
     onnx: bytes
     difference: float
+    external_data: bytes | None = None
 
 
-def convert(files: ModelFiles, role: Role) -> Converted:
-    """Export the model, load the result as `run` would, and refuse it unless the two agree."""
+def convert(files: ModelFiles, role: Role, name: str = "model.onnx") -> Converted:
+    """Export the model as `name`, load that as `run` would, and refuse it unless the two agree."""
     network = _load(files, role)
-    data = _export(network)
     with TemporaryDirectory() as scratch:
-        (file := Path(scratch, "model.onnx")).write_bytes(data)
+        _export(network, file := Path(scratch, name))
         exported = _load(ModelFiles(f"The export of {files.name}", "onnx", file), role)
+        difference = _difference(network, exported)
+        if not difference <= agreement.TOLERANCE:
+            raise UserError(
+                f"{files.name} answers otherwise as ONNX, by {difference:.1%} of its largest "
+                "output, so no file was written. Run it as CONFIG.py,CHECKPOINT.pth."
+            )
+        data = Path(f"{file}.data")
+        return Converted(
+            file.read_bytes(), difference, data.read_bytes() if data.exists() else None
+        )
+
+
+def _difference(
+    network: DetectorNetwork | PoseNetwork, exported: DetectorNetwork | PoseNetwork
+) -> float:
     if isinstance(network, DetectorNetwork):  # The export saw a square, and will be given none.
         width, height = network.size
         wide = width, max(height - 2 * max(network.strides), max(network.strides))
@@ -46,13 +67,7 @@ def convert(files: ModelFiles, role: Role) -> Converted:
     expected = agreement.sample_output(network, pictures=2)  # since the export saw one
     if isinstance(network, DetectorNetwork):
         expected = expected[..., _people_first(network)]
-    difference = agreement.difference(agreement.sample_output(exported, pictures=2), expected)
-    if not difference <= _TOLERANCE:
-        raise UserError(
-            f"{files.name} answers otherwise as ONNX, by {difference:.1%} of its largest output, "
-            "so no file was written. Run it as CONFIG.py,CHECKPOINT.pth."
-        )
-    return Converted(data, difference)
+    return agreement.difference(agreement.sample_output(exported, pictures=2), expected)
 
 
 def _load(files: ModelFiles, role: Role) -> DetectorNetwork | PoseNetwork:
@@ -61,10 +76,11 @@ def _load(files: ModelFiles, role: Role) -> DetectorNetwork | PoseNetwork:
     return load(files, "cpu", torch.get_num_threads())
 
 
-def _export(network: DetectorNetwork | PoseNetwork) -> bytes:
+def _export(network: DetectorNetwork | PoseNetwork, file: Path) -> None:
     width, height = network.size
     metadata: dict[str, object] = {"input_width": width, "input_height": height}
-    free = {"images": {0: "batch"}, "output": {0: "batch"}}
+    names = SIMCC if _simcc_of(network) else ("output",)
+    free = {name: {0: "batch"} for name in ("images", *names)}
     if isinstance(network, DetectorNetwork):
         if network.strides != DetectorNetwork.strides:
             raise UserError(
@@ -79,21 +95,26 @@ def _export(network: DetectorNetwork | PoseNetwork) -> bytes:
         metadata |= {"margin": network.margin} | network.codec.metadata
         if network.joints:
             metadata["joints"] = ",".join(network.joints)
-    file = io.BytesIO()
-    with workarounds.quiet():
+    with TemporaryDirectory() as scratch, workarounds.quiet():
         torch.onnx.export(
             module,
             (torch.zeros(1, 3, height, width),),
-            cast(str, file),
+            traced := Path(scratch, "traced.onnx"),
             input_names=["images"],
-            output_names=["output"],
+            output_names=list(names),
             dynamic_axes=free,
             opset_version=_OPSET,
             dynamo=False,  # The newer exporter would bring another dependency, onnxscript.
         )
-    model = onnx.load_model_from_string(file.getvalue())
+        model = onnx.load(traced)
     onnx.helper.set_model_props(model, {key: str(value) for key, value in metadata.items()})
-    return bytes(model.SerializeToString())
+    is_large = sum(each.nbytes for each in module.parameters()) > _MOST_BYTES
+    onnx.save(model, file, save_as_external_data=is_large, location=f"{file.name}.data")
+
+
+def _simcc_of(network: DetectorNetwork | PoseNetwork) -> SimCCCodec | None:
+    codec = network.codec if isinstance(network, PoseNetwork) else None
+    return codec if isinstance(codec, SimCCCodec) else None
 
 
 class _Adapted(torch.nn.Module):
@@ -105,16 +126,17 @@ class _Adapted(torch.nn.Module):
         super().__init__()
         self.module = cast(Runner, network.forward).module
         self._given, self._wanted, self._columns = given, network.colours, columns
+        self._simcc = _simcc_of(network)
         self.eval()  # The exporter leaves every layer in the mode that it found this one in.
 
-    def forward(self, images: torch.Tensor) -> torch.Tensor:
+    def forward(self, images: torch.Tensor) -> torch.Tensor | tuple[torch.Tensor, ...]:
         given, wanted = self._given, self._wanted
         if given != wanted:
             pixels = images * _planes(given.deviation) + _planes(given.mean)
             pixels = pixels if given.rgb == wanted.rgb else pixels[:, [2, 1, 0]]
             images = (pixels - _planes(wanted.mean)) / _planes(wanted.deviation)
         output: torch.Tensor = self.module(images)[..., self._columns]
-        return output
+        return self._simcc.split(output) if self._simcc else output
 
 
 def _planes(values: tuple[float, ...]) -> torch.Tensor:

@@ -52,8 +52,8 @@ def verify(weights: Download, path: Path) -> None:
     digest = sha256(path)
     if not digest.startswith(weights.sha256_prefix):
         raise UserError(
-            f"{path} is damaged or is not {weights.name}: its SHA-256 begins {digest[:8]}, not "
-            f"{weights.sha256_prefix[:8]}. Move it away, then copy or fetch it again."
+            f"{path} is damaged or is not {weights.name}: its SHA-256 is {digest}, which should "
+            f"begin {weights.sha256_prefix}. Move it away, then copy or fetch it again."
         )
 
 
@@ -95,8 +95,11 @@ def _download(weights: Download, target: Path) -> None:
         if isinstance(error, HTTPError) and error.response is not None:
             cause = f"the server answered {error.response.status_code}"
         raise UserError(f"{failure}: {cause}. {_how_to_supply(weights)}") from error
-    if not sha256(target).startswith(weights.sha256_prefix):
-        cause = "what came has the wrong SHA-256, as a proxy's own page would"
+    if not (digest := sha256(target)).startswith(weights.sha256_prefix):
+        cause = (
+            f"what came has the SHA-256 {digest}, which should begin {weights.sha256_prefix}. "
+            "A proxy may have sent a page of its own"
+        )
         raise UserError(f"{failure}: {cause}. {_how_to_supply(weights)}")
 
 

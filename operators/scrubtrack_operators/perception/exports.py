@@ -14,6 +14,9 @@ from scrubtrack_operators.perception.presets import Role
 # Raised when `conversion` writes something else for the same model.
 _REVISION = 1
 
+# A larger network is a transformer, which torch runs as fast.
+_MOST_BYTES = 1.5e9
+
 _log = logging.getLogger(__name__)
 
 
@@ -21,6 +24,8 @@ def exported(files: ModelFiles, role: Role) -> ModelFiles | None:
     """The export, which one of a node's actors makes for all. None if there can't be one."""
     folder = platformdirs.user_cache_path("scrubtrack") / "exports"
     try:
+        if files.weights.stat().st_size > _MOST_BYTES:
+            return None
         stem = _stem(files, role)
         if not (file := _intact(folder, stem)):
             folder.mkdir(parents=True, exist_ok=True)

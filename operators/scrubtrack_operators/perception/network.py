@@ -1,14 +1,28 @@
 """What a backend hands to the operators: a bare network, and the conventions it was trained on."""
 
+import logging
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from scrubtrack_operators.model.arrays import Floats
+from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.perception.codecs import Codec
 from scrubtrack_operators.perception.imaging import Batch, Colours, Imaging
 from scrubtrack_operators.perception.imaging.host import HOST
+
+DECODED_BOXES = 300
+
+Forward = Callable[[Batch], Batch]
+# Tells the user of something that changes the speed, such as a fast path that was given up.
+Note = Callable[[str], None]
+LOG: Note = logging.getLogger("scrubtrack").info
+
+
+class NotFiniteError(UserError):
+    """A network gave NaN or infinity, which would otherwise read as an empty room."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,7 +31,8 @@ class Network:
 
     Attributes:
         name: the model's, for messages.
-        forward: from (N, 3, H, W) float32 to the output.
+        forward: from (N, 3, H, W) float32 to the output, computed in 32 bits.
+        half_forward: the same in 16 bits, where that is faster. See `half_precision`.
         device: where it runs, in words.
         size: the width and height of its input in pixels.
         max_batch: the most pictures that `forward` is given at once, if there is a limit.
@@ -26,10 +41,11 @@ class Network:
     """
 
     name: str
-    forward: Callable[[Batch], Batch]
+    forward: Forward
     device: str
     size: tuple[int, int]
     colours: Colours
+    half_forward: Forward | None = None
     max_batch: int | None = None
     imaging: Imaging = HOST
     out_of_memory: type[Exception] = MemoryError
@@ -37,8 +53,18 @@ class Network:
     def __call__(self, bgr: Batch) -> Batch:
         """The output for (N, H, W, 3) pictures."""
         if (most := self.max_batch) and len(bgr) > most:
-            return np.concatenate([self(bgr[i : i + most]) for i in range(0, len(bgr), most)])
-        return self.forward(self.imaging.planes(bgr, self.colours))
+            return self.imaging.join([self(bgr[i : i + most]) for i in range(0, len(bgr), most)])
+        output = self.forward(self.imaging.planes(bgr, self.colours))
+        if not self.imaging.is_finite(output):
+            raise NotFiniteError(
+                f"{self.name} gives values that are not numbers, on {self.device}. Its weights are "
+                "damaged, or its training diverged: use another model."
+            )
+        return output
+
+    def in_precision(self, *, half: bool) -> Self:
+        """This network, computing in 16 bits if that is asked for and it can."""
+        return replace(self, forward=self.half_forward) if half and self.half_forward else self
 
     def probe(self) -> Floats:
         """The output for one black picture, which shows what kind of network this is."""
@@ -55,6 +81,8 @@ class DetectorNetwork(Network):
 
     Attributes:
         resizable: whether it takes other sizes than `size`.
+        strides: none where it decodes its own boxes. It then has `DECODED_BOXES` anchors, all at
+            the origin, with cells of one pixel.
         person: the index of the class to keep.
     """
 

@@ -1,21 +1,28 @@
 """The camera stage: detect and track now and then, and pose in every picture."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import TypeVar
 
 import cv2
 import numpy as np
 
 from scrubtrack_operators.model.arrays import Floats, Ints
 from scrubtrack_operators.model.detections import NO_TRACK, Detections
-from scrubtrack_operators.model.pictures import Pictures
-from scrubtrack_operators.perception import loading
+from scrubtrack_operators.model.pictures import Picture, Pictures
+from scrubtrack_operators.perception import half_precision
 from scrubtrack_operators.perception.camera_state import CameraState
 from scrubtrack_operators.perception.catalogue import ModelFiles
 from scrubtrack_operators.perception.detector import Detector
 from scrubtrack_operators.perception.imaging import Boxes
+from scrubtrack_operators.perception.loading import load_detector, load_pose
+from scrubtrack_operators.perception.network import LOG, Network, Note, NotFiniteError
 from scrubtrack_operators.perception.people import PicturePeople
 from scrubtrack_operators.perception.pose import Keypoints, PoseEstimator
+from scrubtrack_operators.perception.presets import Role
 from scrubtrack_operators.perception.settings import PerceptionSettings
+
+T = TypeVar("T")
 
 _NOBODY = Boxes(np.empty((0, 4), np.float32), np.empty(0, np.float32))
 
@@ -26,6 +33,7 @@ class Perception:
     Args:
         device: see `loading`.
         threads: how many the networks and OpenCV may use. It is set for the whole process.
+        note: hears of each fast path that is given up.
 
     Attributes:
         skeleton: the joints of the detections.
@@ -40,11 +48,16 @@ class Perception:
         *,
         device: str,
         threads: int,
+        note: Note = LOG,
     ) -> None:
         cv2.setNumThreads(threads)
-        self.detect = Detector(loading.load_detector(detector, settings, device, threads), settings)
-        self.estimate = PoseEstimator(loading.load_pose(pose, settings, device, threads), settings)
-        self._person_score = settings.person_score
+        self._note, self._settings = note, settings
+        self.detect = Detector(load_detector(detector, settings, device, threads, note), settings)
+        self.estimate = PoseEstimator(load_pose(pose, settings, device, threads, note), settings)
+        self._networks: dict[Role, Network] = {
+            "detector": self.detect.network,
+            "pose": self.estimate.network,
+        }
         self.skeleton = self.estimate.skeleton
         self.devices = (
             f"detector on {self.detect.network.device}, pose on {self.estimate.network.device}"
@@ -58,11 +71,13 @@ class Perception:
         """
         if not pictures:
             return Detections.empty(len(self.skeleton))
+        for imaging in dict.fromkeys(each.imaging for each in self._networks.values()):
+            imaging.upload(pictures.picture)
         due = [i for i, time_s in enumerate(pictures.time_s) if state.is_detection_frame(time_s)]
         people = self._detect_people(pictures, due, state)
         if state.latest is not None:
             people[-1] = state.latest
-        self._follow(pictures, people)
+        self._follow(pictures, people, state)
         in_order = [people[index] for index in range(len(pictures))]
         state.latest = in_order[-1]
         frame = np.repeat(pictures.frame, [len(own) for own in in_order]).astype(np.int64)
@@ -78,9 +93,9 @@ class Perception:
         for index, found in zip(due, self._boxes(pictures, due, state), strict=True):
             track = state.tracker.update(found.xyxy, found.score, pictures.time_s[index])
             # A good box needs no track, or everyone's first pictures would be lost.
-            keep = (track != NO_TRACK) | (found.score >= self._person_score)
+            keep = (track != NO_TRACK) | (found.score >= self._settings.person_score)
             boxes[index], tracks[index] = found[keep], track[keep]
-        posed = self._pose(pictures, {index: own.xyxy for index, own in boxes.items()})
+        posed = self._pose(pictures, {index: own.xyxy for index, own in boxes.items()}, state)
         return {
             index: PicturePeople(
                 boxes[index].score, tracks[index], boxes[index].xyxy, own.xy, own.confidence
@@ -98,25 +113,69 @@ class Perception:
                 yield _NOBODY
                 continue
             if index not in ahead:
-                # The detection frames after a still one will most likely be skipped.
-                batch = due[position : position + (1 if still else self.detect.batcher.size)]
-                found = self.detect([pictures.picture[each] for each in batch])
+                # The detection frames after a still one will most likely be skipped, and those
+                # after an untested one may get another precision.
+                alone = still or self._is_untested(state)
+                batch = due[position : position + (1 if alone else self.detect.batcher.size)]
+                detect = partial(self.detect, [pictures.picture[each] for each in batch])
+                found = self._guarded("detector", detect, state)
                 ahead = dict(zip(batch, found, strict=True))
+            if self._is_untested(state):
+                self._test_half_precision(picture, ahead[index], state)
             state.detected(picture, time_s, anybody=len(ahead[index]) > 0)
             yield ahead[index]
 
-    def _follow(self, pictures: Pictures, people: dict[int, PicturePeople]) -> None:
+    def _follow(
+        self, pictures: Pictures, people: dict[int, PicturePeople], state: CameraState
+    ) -> None:
         """Fill in the other pictures. Each needs the one before it, so a batch is one picture
         further on from every detection frame."""
         while indices := [s for s in range(len(pictures)) if s not in people and s - 1 in people]:
-            posed = self._pose(pictures, {index: people[index - 1].box for index in indices})
+            posed = self._pose(pictures, {index: people[index - 1].box for index in indices}, state)
             people |= {index: people[index - 1].carried(own) for index, own in posed.items()}
 
-    def _pose(self, pictures: Pictures, boxes: Mapping[int, Floats]) -> dict[int, Keypoints]:
+    def _pose(
+        self, pictures: Pictures, boxes: Mapping[int, Floats], state: CameraState
+    ) -> dict[int, Keypoints]:
         """The joints in the boxes of several pictures, found in one go."""
         counts = [len(own) for own in boxes.values()]
         index = np.repeat(list(boxes), counts)
-        joints = self.estimate(
-            [pictures.picture[each] for each in index], np.vstack([_NOBODY.xyxy, *boxes.values()])
-        )
+        own_pictures = [pictures.picture[each] for each in index]
+        estimate = partial(self.estimate, own_pictures, np.vstack([_NOBODY.xyxy, *boxes.values()]))
+        joints = self._guarded("pose", estimate, state)
         return {each: joints[index == each] for each in boxes}
+
+    def _is_untested(self, state: CameraState) -> bool:
+        return not state.half and any(each.half_forward for each in self._networks.values())
+
+    def _test_half_precision(self, picture: Picture, found: Boxes, state: CameraState) -> None:
+        """Decide each network's precision for this video, if `picture` has somebody to go by."""
+        boxes = found.xyxy[found.score >= self._settings.person_score]
+        if not len(boxes):
+            return
+        tests: dict[Role, Callable[[], half_precision.Departure]] = {
+            "detector": partial(
+                half_precision.of_detector, self.detect, picture, self._settings.tracked_score
+            ),
+            "pose": partial(half_precision.of_pose_net, self.estimate, picture, boxes),
+        }
+        for role, network in self._networks.items():
+            state.half[role] = False
+            if network.half_forward:
+                try:
+                    departure = tests[role]()
+                    state.half[role], cause = departure.is_small, str(departure)
+                except NotFiniteError:
+                    cause = "it overflows"
+                if not state.half[role]:
+                    self._note(f"{network.name} keeps to 32 bits on this video: in 16, {cause}.")
+
+    def _guarded(self, role: Role, work: Callable[..., T], state: CameraState) -> T:
+        """Do `work` in 16 bits where they passed their test, and in 32 from any overflow on."""
+        if state.half.get(role):
+            try:
+                return work(half=True)
+            except NotFiniteError:
+                state.half[role] = False
+                self._note(f"{self._networks[role].name} overflowed in 16 bits, and goes on in 32.")
+        return work(half=False)

@@ -9,13 +9,11 @@ from scrubtrack_operators.model.arrays import Floats, Rows
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.limits import MAX_JOINTS
 from scrubtrack_operators.model.pictures import Picture
-from scrubtrack_operators.model.skeleton import COCO_17, UPPER_BODY_9, Skeleton
 from scrubtrack_operators.perception.batching import Batcher
 from scrubtrack_operators.perception.imaging import Batch
+from scrubtrack_operators.perception.joint_names import skeleton_of
 from scrubtrack_operators.perception.network import PoseNetwork
 from scrubtrack_operators.perception.settings import PerceptionSettings
-
-_SKELETONS = {"coco-17": COCO_17, "upper-body-9": UPPER_BODY_9}
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,25 +35,34 @@ class PoseEstimator:
     def __init__(self, network: PoseNetwork, settings: PerceptionSettings) -> None:
         self.network = network
         joints, self._cells = _joints_and_cells(network)
-        self.skeleton = _skeleton(network, settings, joints)
+        self.skeleton = skeleton_of(network, settings, joints)
         self._flip_test = settings.flip_test
         self._batcher = Batcher(network, settings.batch_crops)
         # UDP spans a window from the first sample to the last, the others to one beyond the last.
         self._short_by = int(network.codec.corner_aligned)
 
-    def __call__(self, pictures: Sequence[Picture], boxes: Floats) -> Keypoints:
+    def __call__(
+        self, pictures: Sequence[Picture], boxes: Floats, *, half: bool = False
+    ) -> Keypoints:
         """The joints of whoever is in each of `boxes` (N, 4), in the matching one of N pictures."""
         if not len(boxes):
             shape = (0, len(self.skeleton))
             return Keypoints(np.empty((*shape, 2), np.float32), np.empty(shape, np.float32))
-        parts = self._batcher.map(lambda rows: self._pose(pictures[rows], boxes[rows]), len(boxes))
+        network = self.network.in_precision(half=half)
+        parts = self._batcher.map(
+            lambda rows: self._pose(network, pictures[rows], boxes[rows]), len(boxes)
+        )
         return Keypoints.concatenate(parts)
 
-    def _pose(self, pictures: Sequence[Picture], boxes: Floats) -> Keypoints:
-        network, imaging = self.network, self.network.imaging
+    def input_px(self, boxes: Floats) -> Floats:
+        """(N,) how many of the picture's pixels one pixel of each box's crop spans."""
+        return np.asarray(self._windows(boxes)[1][:, 0] / self.network.size[0])
+
+    def _pose(self, network: PoseNetwork, pictures: Sequence[Picture], boxes: Floats) -> Keypoints:
+        imaging = network.imaging
         corner, extent = self._windows(boxes)
         step = extent / (np.array(network.size) - self._short_by)
-        output = self._output(imaging.crop(pictures, corner, step, network.size))
+        output = self._output(network, imaging.crop(pictures, corner, step, network.size))
         peaks, confidence = network.codec.decode(output, imaging)
         cell_px = extent / (np.array(self._cells) - self._short_by)
         xy = corner[:, None] + peaks * cell_px[:, None]
@@ -68,13 +75,13 @@ class PoseEstimator:
         extent = ((high - low) / size).max(axis=1, keepdims=True) * size * self.network.margin
         return (low + high - extent) / 2, extent
 
-    def _output(self, crops: Batch) -> Batch:
-        output = self.network(crops)
+    def _output(self, network: PoseNetwork, crops: Batch) -> Batch:
+        output = network(crops)
         if not self._flip_test:
             return output
-        backwards = list(reversed(range(self.network.size[0])))
-        mirrored = self.network(crops[:, :, backwards])[:, list(self.skeleton.mirror)]
-        return (output + self.network.codec.unmirror(mirrored)) / 2
+        backwards = list(reversed(range(network.size[0])))
+        mirrored = network(crops[:, :, backwards])[:, list(self.skeleton.mirror)]
+        return (output + network.codec.unmirror(mirrored)) / 2
 
 
 def _joints_and_cells(network: PoseNetwork) -> tuple[int, tuple[int, int]]:
@@ -82,29 +89,8 @@ def _joints_and_cells(network: PoseNetwork) -> tuple[int, tuple[int, int]]:
     cells = network.codec.cells(shape)
     if cells is None or not 1 <= shape[1] <= MAX_JOINTS:
         raise UserError(
-            f"{network.name} is not a heatmap pose model: expected an output of shape "
-            f"(1, joints, height, width), got {shape}. If it is a detector, give it as "
-            "--detector. SimCC (RTMPose) and regression heads are not supported."
+            f"{network.name} is not a pose model: expected heatmaps of shape (1, joints, height, "
+            f"width) or SimCC's two outputs, got {shape}. If it is a detector, give it as "
+            "--detector. Regression heads are not supported."
         )
     return shape[1], cells
-
-
-def _skeleton(network: PoseNetwork, settings: PerceptionSettings, heatmaps: int) -> Skeleton:
-    named = settings.skeleton or network.joints
-    fix = (
-        'Set skeleton under [perception] to "coco-17", "upper-body-9" or a list of names in the '
-        "order of the heatmaps."
-    )
-    if not named:
-        if heatmaps == len(COCO_17):
-            return COCO_17
-        raise UserError(f"{network.name} has {heatmaps} joints and does not name them. {fix}")
-    skeleton = _SKELETONS[named] if isinstance(named, str) else Skeleton(named)
-    distinct = len(set(skeleton.joints))
-    if not distinct == len(skeleton) == heatmaps:
-        source = "the skeleton setting" if settings.skeleton else "the model"
-        raise UserError(
-            f"{network.name} has {heatmaps} heatmaps, but {source} names {len(skeleton)} joints"
-            f"{'' if distinct == len(skeleton) else ', some of them twice'}. {fix}"
-        )
-    return skeleton

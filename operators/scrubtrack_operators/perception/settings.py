@@ -20,11 +20,13 @@ class PerceptionSettings(Section):
             saves the detector's time, and finds people later. 0 runs it on every picture.
         skip_empty_s: how long the detector is skipped while an empty room's picture stays the same.
             Raising it saves more, and is slower to find somebody motionless whom it missed.
-        precision: "half" takes 16-bit floats where the device has them and the network answers
-            the same. "full" always takes 32.
+        precision: "half" takes 16-bit floats where the device has them and they find the same
+            in a video's first people. "full" always takes 32.
         pad_to_square: give the detector its whole square, as OpenMMLab does, and not just the
             part that the picture fills.
-        compile: on a GPU, run the networks through `torch.compile`, with CUDA graphs.
+        compile: on a GPU, run the networks through `torch.compile` too.
+        decoder: "nvdec" decodes on the GPU, which spares cores. It does not notice damage within
+            a picture, which the CPU's decoder leaves out as missing video.
         detector_size_px: the side of the square that pictures are shrunk into, a multiple of 32.
             Unset, it is the model's own, or 640. Raising it finds smaller people, at a cost that
             grows with its square.
@@ -42,7 +44,7 @@ class PerceptionSettings(Section):
             occlusions, and hands more identities to whoever comes by next.
         flip_test: average each pose with that of the mirrored crop, at twice the pose net's cost.
         skeleton: the pose model's joints, as a known name or as a list in the order of its
-            heatmaps. Unset, they are those that the model names, or COCO's if there are 17.
+            outputs. Unset, they are those that the model names, or COCO's if there are 17.
         batch_frames: pictures worked on together; unset, 64 on a GPU and 8 on a CPU. Raising it
             fills the networks' batches better, and takes more memory.
         batch_pictures: the most pictures given to the detector at once on a GPU. It is halved
@@ -56,6 +58,7 @@ class PerceptionSettings(Section):
     precision: Literal["half", "full"] = "half"
     pad_to_square: bool = False
     compile: bool = False
+    decoder: Literal["cpu", "nvdec"] = "cpu"
     detector_size_px: int | None = Field(default=None, ge=32, le=4096, multiple_of=32)
     person_score: Share = 0.4
     tracked_score: Share = 0.2
@@ -64,10 +67,10 @@ class PerceptionSettings(Section):
     match_iou: Share = 0.2
     lost_track_s: float = Field(default=1.0, ge=0)
     flip_test: bool = False
-    skeleton: Literal["coco-17", "upper-body-9"] | tuple[str, ...] | None = None
+    skeleton: Literal["coco-17", "upper-body-9", "halpe-26"] | tuple[str, ...] | None = None
     batch_frames: int | None = Field(default=None, ge=1, le=1024)
     batch_pictures: int = Field(default=16, ge=1, le=1024)
-    batch_crops: int = Field(default=64, ge=1, le=4096)
+    batch_crops: int = Field(default=128, ge=1, le=4096)
 
     def frames_at_once(self, device: str) -> int:
         return self.batch_frames or (8 if device == "cpu" else 64)
@@ -76,7 +79,7 @@ class PerceptionSettings(Section):
     def decisive(self) -> dict[str, Any]:
         """Those that change a picture's keypoints. Defaults are left out, so that a release with
         one more setting finds the same, and so is `fps`, many values of which pick the same."""
-        speed_alone = {"batch_frames", "batch_pictures", "batch_crops", "compile"}
+        speed_alone = {"batch_frames", "batch_pictures", "batch_crops", "compile", "decoder"}
         return self.model_dump(exclude_defaults=True, exclude={*speed_alone, "fps"})
 
     @model_validator(mode="after")

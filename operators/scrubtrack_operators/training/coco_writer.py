@@ -68,6 +68,7 @@ def coco_annotations(people: LabelledPeople) -> list[dict[str, Any]]:
             "bbox": xywh[row].tolist(),
             "area": round(float(xywh[row, 2:].prod()), 2),
             "iscrowd": int(people.crowd[row]),
+            "segmentation": [],  # CVAT's importer refuses an annotation without it.
             "keypoints": [
                 n for at, flag in zip(xy[row], flags[row], strict=True) for n in (*at, flag)
             ],

@@ -30,7 +30,8 @@ class LabelledPeople(Rows):
         box: (N, 4) x1, y1, x2, y2 in pixels.
         xy: (N, J, 2) pixels; NaN for a joint without a label.
         visible: (N, J) false for a joint that is hidden, though it may have a label.
-        crowd: (N,) whether the box holds a group whose members have no labels.
+        crowd: (N,) whether the box holds a group whose members have no labels. Training
+            ignores such a region: it is neither somebody nor background.
     """
 
     box: Floats
@@ -85,6 +86,7 @@ class LabelledPicture:
 
     Attributes:
         depth_file: a 16-bit PNG of the same view in millimetres, if there is one.
+        joint_weight: (N, J) how much each label counts in training a pose model; unset, 1.
     """
 
     file: Path
@@ -92,6 +94,13 @@ class LabelledPicture:
     recording: str
     people: LabelledPeople
     depth_file: Path | None = None
+    joint_weight: Floats | None = None
+
+    @property
+    def weights(self) -> Floats:
+        """(N, J) float32, `joint_weight` where a joint has a label and else 0."""
+        weight = 1 if self.joint_weight is None else self.joint_weight
+        return np.where(self.people.labelled, weight, 0).astype(np.float32)
 
     def read(self) -> Pixels:
         """(H, W, 3) BGR."""
@@ -153,6 +162,8 @@ class LabelSet:
             digest.update(repr((picture.recording, picture.file.name)).encode())
             for column in picture.people.columns():
                 digest.update(column.tobytes())
+            if picture.joint_weight is not None:
+                digest.update(picture.joint_weight.tobytes())
         return digest.hexdigest()
 
     def _of(self, recordings: set[str]) -> "LabelSet":

@@ -26,7 +26,7 @@ from scrubtrack_operators.training.task import TrainingTask
 from scrubtrack_operators.training.trainer import Trainer
 
 CONFIG, WEIGHTS, CURVES, PROGRESS = "config.py", "weights.pth", "curves.png", "progress.pth"
-_TASKS: dict[Role, Callable[[configs.Config, ModelFiles, LabelSet], TrainingTask]] = {
+_TASKS: dict[Role, Callable[[ModelFiles, LabelSet], TrainingTask]] = {
     "detector": DetectorTask,
     "pose": PoseTask,
 }
@@ -59,7 +59,7 @@ class NetworkTraining:
         self._recipe, self._hardware = recipe, hardware
         self._training_set, self.held_out = labels.split(recipe.validation_share)
         with configs.as_config_error(start):
-            self._task = _TASKS[role](configs.read_config(start), start, labels)
+            self._task = _TASKS[role](start, labels)
             _require_people(self._task, self._training_set, self.held_out)
             examples = self._task.examples(self._training_set)
             self._trainer = Trainer(self._task, examples, recipe, hardware)
@@ -73,7 +73,8 @@ class NetworkTraining:
     def purpose(self) -> dict[str, Any]:
         """What must be the same for one training to carry on from another."""
         inputs = {"role": self._role, "start": self._origin, "labels": self._labels.digest()}
-        return inputs | self._recipe.model_dump(exclude={"epochs"})
+        unused = set() if self._recipe.freeze_batch_norm else {"freeze_batch_norm"}
+        return inputs | self._recipe.model_dump(exclude={"epochs", *unused})
 
     def run(self, folder: Folder, observer: StepObserver) -> History:
         """Do the epochs that are left. After each, `folder` holds the best model so far."""

@@ -21,6 +21,7 @@ class Recipe(Section):
         validation_share: of the recordings. Raising it measures better and trains on less.
         half: compute in bfloat16 and store the weights in 16 bits, which is faster where the
             processor supports it and halves the model's file.
+        freeze_batch_norm: keep BatchNorm as it is, for small batches or where it was folded in.
     """
 
     epochs: int = Field(ge=1)
@@ -29,6 +30,7 @@ class Recipe(Section):
     rate: float = Field(gt=0)
     validation_share: float = Field(0.2, gt=0, lt=1)
     half: bool = False
+    freeze_batch_norm: bool = False
     seed: int = Field(0, ge=0, lt=2**31)
 
     def rate_at(self, progress: float) -> float:

@@ -1,6 +1,6 @@
 """What training needs to know of a kind of network."""
 
-from typing import Any, Literal, Protocol
+from typing import Any, Protocol
 
 import torch
 
@@ -13,6 +13,7 @@ from scrubtrack_operators.training.precision import Precision
 Weights = dict[str, torch.Tensor]
 # A picture, and the rows of its people that the network is to find in it.
 Example = tuple[LabelledPicture, slice]
+Sample = dict[str, Any]
 
 
 class TrainingTask(Protocol):
@@ -20,24 +21,24 @@ class TrainingTask(Protocol):
 
     Attributes:
         config: what `run` needs of an OpenMMLab config, in plain values.
-        train_pipeline: OpenMMLab's transforms, from what `load` gives to a training sample.
         dataset_meta: the names of its classes or joints, as its checkpoints record them.
     """
 
-    package: Literal["mmdet", "mmpose"]
     config: dict[str, Config]
-    train_pipeline: list[Config]
     dataset_meta: dict[str, Any]
 
-    def build(self) -> Any:
+    def build(self) -> torch.nn.Module:
         """The network, with random weights."""
 
-    def inherit(self, checkpoint: Checkpoint, fresh: Weights) -> Weights:
-        """The weights of `checkpoint`, with its last layer resized to that of `fresh`."""
+    def inherit(self, checkpoint: Checkpoint, network: torch.nn.Module) -> Weights:
+        """The weights of `checkpoint`, with its last layer resized to that of `network`."""
 
     def examples(self, labels: LabelSet) -> list[Example]: ...
 
-    def load(self, example: Example) -> dict[str, Any]: ...
+    def sample(self, example: Example) -> Sample:
+        """The example, augmented by numpy's global generator. Workers call this."""
+
+    def loss(self, network: torch.nn.Module, batch: list[Sample], device: str) -> torch.Tensor: ...
 
     def measure(self, files: ModelFiles, labels: LabelSet, device: str, threads: int) -> Precision:
         """The precision of a model's files, loaded and run as the camera stage does it."""

@@ -1,1 +1,1 @@
-"""Tasks in the calling process, for a debugger, a profiler or a machine without Ray."""
+"""Tasks on this machine without Ray: for a debugger, a profiler or a box with a GPU."""

@@ -1,6 +1,7 @@
 """The cluster's nodes: what they have, and how to ask each something."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import ray
@@ -9,6 +10,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from scrubtrack.executors.ray.autoscaler import can_start
 from scrubtrack.executors.ray.sizing import NodeResources
 from scrubtrack_operators.model.errors import UserError
+from scrubtrack_operators.perception.devices import gpu_memories_bytes
 
 T = TypeVar("T")
 
@@ -25,6 +27,13 @@ def live_nodes() -> dict[str, NodeResources]:
         for node in nodes
         if node["Alive"]
     }
+
+
+def with_gpu_memory(nodes: Mapping[str, NodeResources]) -> list[NodeResources]:
+    """Ray counts GPUs, but does not say how large they are."""
+    answers = on_nodes({key: gpu_memories_bytes for key, node in nodes.items() if node.gpus})
+    sizes = {key: min(each) for key, each in answers.items() if isinstance(each, list) and each}
+    return [replace(node, gpu_bytes=sizes.get(key, 0)) for key, node in nodes.items()]
 
 
 def offers_gpus(embedded: bool) -> bool | None:

@@ -13,6 +13,7 @@ from scrubtrack.store.out import Store
 from scrubtrack.store.paths import StoragePath
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.perception.catalogue import ModelFiles
+from scrubtrack_operators.perception.devices import try_gpu
 
 if TYPE_CHECKING:  # every actor imports this module, and none needs the planner
     from scrubtrack.planning.planner import Job
@@ -48,7 +49,7 @@ class NodePreflight:
             self._see_storage()
             self._see_models()
             if gpu and self.models:
-                _try_gpu()
+                try_gpu()
         except (UserError, OSError) as error:
             raise UserError(f"On the node {socket.gethostname()}: {error}") from None
 
@@ -82,15 +83,3 @@ def _unseen(what: object) -> UserError:
         f"can't see {what}. ARCHIVE, OUT and model files must have the same path on every node: "
         "use a shared folder, or S3."
     )
-
-
-def _try_gpu() -> None:
-    import torch
-
-    try:
-        torch.ones(1, device="cuda").item()
-    except (AssertionError, RuntimeError) as error:  # the first is how a CPU build says so
-        raise UserError(
-            f"torch {torch.__version__} can't use the GPU ({str(error).splitlines()[0]}). Install "
-            "a CUDA build of torch that suits the driver, or pass --device cpu."
-        ) from None

@@ -11,10 +11,11 @@ from scrubtrack.archive.settings import ClusterSettings
 from scrubtrack.executors.executor import OnEnd
 from scrubtrack.executors.faults import in_one_line
 from scrubtrack.executors.ray.actors import CameraActor, FusionActor
-from scrubtrack.executors.ray.nodes import live_nodes
+from scrubtrack.executors.ray.nodes import live_nodes, with_gpu_memory
 from scrubtrack.executors.ray.pool import Assignment, CallResult, Pool
 from scrubtrack.executors.ray.preflight import NodePreflight
 from scrubtrack.executors.ray.sizing import camera_demand, fusion_capacity, fusion_demand
+from scrubtrack.executors.sharing import weight_bytes
 from scrubtrack.planning.planner import Job
 from scrubtrack.stages.progress import Observer, Progress, RateMeter
 from scrubtrack.stages.task import Task, TaskProgress
@@ -53,7 +54,10 @@ class Scheduler:
         self._observer, self._on_end = observer, on_end
         self._nodes, self._nodes_read_at = list(live_nodes().values()), time.monotonic()
         videos = sum(len(job.cameras) for job in jobs)
-        demand = camera_demand(self._nodes, max(videos, 1), gpu, settings)
+        sized = with_gpu_memory(live_nodes()) if gpu else self._nodes
+        demand = camera_demand(
+            sized, max(videos, 1), gpu, settings, weight_bytes(jobs) if gpu else 0
+        )
         self._cameras = Pool(CameraActor, demand, preflight, settings, observer.note)
         demand = fusion_demand(self._nodes, beside_cameras=videos > 0)
         self._fusion = Pool(FusionActor, demand, preflight, settings, observer.note)

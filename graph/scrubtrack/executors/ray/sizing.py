@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from scrubtrack.archive.settings import ClusterSettings
+from scrubtrack.executors.sharing import workers_per_gpu
 from scrubtrack.stages.task import MOST_THREADS
 
 _FUSION_CPUS = 0.01
@@ -25,6 +26,7 @@ class NodeResources:
     cpus: float
     gpus: float
     memory_bytes: float
+    gpu_bytes: float = 0  # of its smallest GPU; 0 if unknown
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,11 @@ class ActorResources:
 
 
 def camera_demand(
-    nodes: Sequence[NodeResources], tasks: int, gpu: bool, settings: ClusterSettings
+    nodes: Sequence[NodeResources],
+    tasks: int,
+    gpu: bool,
+    settings: ClusterSettings,
+    weight_bytes: int = 0,
 ) -> ActorResources:
     """Spread few tasks widely, and pack many closely."""
     tasks = min(tasks, settings.max_actors or tasks)
@@ -61,7 +67,13 @@ def camera_demand(
         return ActorResources(max(_fewest_cores(nodes), int(threads)) - _FUSION_CPUS)
     hosts = [node for node in nodes if node.gpus and node.cpus]
     gpus = sum(node.gpus for node in hosts)
-    sharing = min(settings.actors_per_gpu, math.ceil(tasks / max(gpus, 1)))
+    most = settings.actors_per_gpu or min(
+        workers_per_gpu(
+            node.cpus / node.gpus, node.memory_bytes / node.gpus, node.gpu_bytes, weight_bytes
+        )
+        for node in hosts or [NodeResources(1, 1, 0)]
+    )
+    sharing = min(most, math.ceil(tasks / max(gpus, 1)))
     cores = [1.0, *(node.cpus / (node.gpus * sharing) for node in hosts)]
     cpus = _in_rays_units(min(cores) * (1 - _FUSION_CPUS))
     return ActorResources(cpus, _in_rays_units(1 / sharing))

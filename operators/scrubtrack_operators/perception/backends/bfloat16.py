@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from scrubtrack_operators.model.arrays import Floats
-from scrubtrack_operators.perception import agreement
-from scrubtrack_operators.perception.network import Network
+from scrubtrack_operators.perception.backends.onnx.outputs import SIMCC, in_our_form
+from scrubtrack_operators.perception.network import DetectorNetwork, Forward, Network
 
 N = TypeVar("N", bound=Network)
 
@@ -20,19 +20,23 @@ N = TypeVar("N", bound=Network)
 _LEAST_BYTES = 2**20
 
 
-def in_bfloat16(network: N, file: Path, threads: int) -> N:
-    """`network`, which is loaded from `file`, or a faster one that answers the same."""
-    if file.stat().st_size < _LEAST_BYTES or not has_bfloat16():
+def with_bfloat16(network: N, file: Path, threads: int) -> N:
+    """`network`, which is loaded from `file`, with a `half_forward` if this CPU gains by one."""
+    decodes = isinstance(network, DetectorNetwork) and not network.strides  # pixels need 32 bits
+    if (
+        decodes
+        or network.max_batch != 1
+        or file.stat().st_size < _LEAST_BYTES
+        or not has_bfloat16()
+    ):
         return network
-    try:
-        forward = _Compiled(file, threads)
-        fast = replace(network, forward=forward, device="cpu (OpenVINO, bfloat16)", max_batch=1)
-        difference = agreement.difference(
-            agreement.sample_output(fast), agreement.sample_output(network)
-        )
-    except RuntimeError:  # an operator that OpenVINO lacks, or a batch that is fixed
-        return network
-    return fast if difference <= agreement.HALF_TOLERANCE else network
+    device = f"{network.device.removesuffix(')')}, or OpenVINO in bfloat16)"
+    return replace(network, half_forward=_Compiled(file, threads, network.forward), device=device)
+
+
+def _name(port: Any) -> str:
+    """An output has the names of all the layers that were merged into it."""
+    return str(next((name for name in SIMCC if name in port.get_names()), port.get_any_name()))
 
 
 def has_bfloat16() -> bool:
@@ -52,8 +56,8 @@ def _core() -> Any:
 class _Compiled:
     """A network that is compiled for each shape that it meets, since free shapes run slower."""
 
-    def __init__(self, file: Path, threads: int) -> None:
-        self._model = _core().read_model(file)
+    def __init__(self, file: Path, threads: int, otherwise: Forward) -> None:
+        self._file, self._otherwise = file, otherwise
         self._options = {
             "INFERENCE_PRECISION_HINT": "bf16",
             "INFERENCE_NUM_THREADS": threads,
@@ -62,9 +66,15 @@ class _Compiled:
         self._request = lru_cache(4)(self._compile)
 
     def __call__(self, images: Floats) -> Floats:
-        output = self._request(images.shape).infer([images], share_inputs=True)[0]
-        return np.asarray(output, np.float32)
+        if (request := self._request(images.shape)) is None:
+            return np.asarray(self._otherwise(images))
+        outputs = request.infer([images], share_inputs=True)
+        return in_our_form({_name(port): output for port, output in outputs.items()})
 
     def _compile(self, shape: tuple[int, ...]) -> Any:
-        self._model.reshape(list(shape))
-        return _core().compile_model(self._model, "CPU", self._options).create_infer_request()
+        try:
+            model = _core().read_model(self._file)
+            model.reshape(list(shape))
+            return _core().compile_model(model, "CPU", self._options).create_infer_request()
+        except RuntimeError:  # an operator that OpenVINO lacks
+            return None

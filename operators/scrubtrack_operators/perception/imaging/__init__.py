@@ -45,7 +45,7 @@ class Boxes(Rows):
 
 @dataclass(frozen=True, eq=False)
 class DecodeParams:
-    """Which of a YOLOX's anchors become boxes.
+    """Which of a detector's anchors become boxes.
 
     Attributes:
         anchors: (A, 3) each one's column and row in its grid, and that grid's stride in pixels.
@@ -72,6 +72,11 @@ class HeatmapPeaks(Rows):
 
 
 class Imaging(Protocol):
+    """The pictures of one call have one size."""
+
+    def upload(self, pictures: Sequence[Picture]) -> None:
+        """Bring the pictures that the next calls will use to where the network runs."""
+
     def size(self, picture: Picture) -> Size:
         """Its width and height."""
 
@@ -85,10 +90,14 @@ class Imaging(Protocol):
         """(N, H, W, 3) pictures as a network's (N, 3, H, W) input."""
 
     def boxes(self, outputs: Batch, params: DecodeParams) -> list[Boxes]:
-        """The distinct boxes in each of N outputs of a YOLOX, in its input's pixels."""
+        """The distinct boxes in each of N outputs of a detector, in its input's pixels."""
 
     def heatmap_peaks(self, maps: Batch, radius: int) -> HeatmapPeaks:
         """Those of (M, h, w) `maps`."""
+
+    def is_finite(self, batch: Batch) -> bool: ...
+
+    def join(self, batches: Sequence[Batch]) -> Batch: ...
 
     def fetch(self, batch: Batch) -> Floats:
         """The whole of it as a numpy array."""

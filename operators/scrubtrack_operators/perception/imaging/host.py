@@ -20,6 +20,9 @@ from scrubtrack_operators.perception.imaging import (
 
 
 class HostImaging:
+    def upload(self, pictures: Sequence[Picture]) -> None:
+        """They are here already."""
+
     def size(self, picture: Picture) -> Size:
         height, width, _ = picture.bgr.shape
         return width, height
@@ -47,7 +50,7 @@ class HostImaging:
         return planes
 
     def boxes(self, outputs: Floats, params: DecodeParams) -> list[Boxes]:
-        return [_distinct(_candidates(output, params), params.duplicate_iou) for output in outputs]
+        return [_people(output, params) for output in outputs]
 
     def heatmap_peaks(self, maps: Floats, radius: int) -> HeatmapPeaks:
         row, column = np.divmod(maps.reshape(len(maps), -1).argmax(axis=1), maps.shape[2])
@@ -55,23 +58,34 @@ class HostImaging:
         squares = sliding_window_view(padded, (2 * radius + 1,) * 2, axis=(1, 2))
         return HeatmapPeaks(np.stack([column, row], 1), squares[np.arange(len(maps)), row, column])
 
+    def is_finite(self, batch: Floats) -> bool:
+        return bool(np.isfinite(batch).all())
+
+    def join(self, batches: Sequence[Floats]) -> Floats:
+        return np.concatenate(batches)
+
     def fetch(self, batch: Floats) -> Floats:
         return batch
 
 
-def _candidates(output: Floats, params: DecodeParams) -> Boxes:
-    """The box of every anchor that sees a person rather than something else."""
+def _people(output: Floats, params: DecodeParams) -> Boxes:
+    """The distinct boxes of the anchors that see a person rather than something else."""
     score = output[:, 4] * output[:, 5 + params.person]
     rows = np.flatnonzero(score >= params.least_score)
     rows = rows[output[rows, 5:].argmax(axis=1) == params.person]
-    rows = rows[np.isfinite(output[rows, :4]).all(axis=1)]
-    centre = params.anchors[rows, :2] + output[rows, :2]
-    half = np.exp(output[rows, 2:4].clip(-MAX_LOG_CELLS, MAX_LOG_CELLS)) / 2
-    return Boxes(np.hstack([centre - half, centre + half]) * params.anchors[rows, 2:], score[rows])
+    return distinct(output[rows, :4], params.anchors[rows], score[rows], params.duplicate_iou)
 
 
-def _distinct(boxes: Boxes, duplicate_iou: float) -> Boxes:
-    """Non-maximum suppression."""
+def corners(regressed: Floats, anchors: Floats) -> Floats:
+    """(K, 4) x1, y1, x2, y2 from the (K, 4) offsets and log sizes of (K, 3) `anchors`."""
+    centre = anchors[:, :2] + regressed[:, :2]
+    half = np.exp(regressed[:, 2:].clip(-MAX_LOG_CELLS, MAX_LOG_CELLS)) / 2
+    return np.asarray(np.hstack([centre - half, centre + half]) * anchors[:, 2:])
+
+
+def distinct(regressed: Floats, anchors: Floats, score: Floats, duplicate_iou: float) -> Boxes:
+    """The boxes of some anchors, after non-maximum suppression."""
+    boxes = Boxes(corners(regressed, anchors), score)
     xywh = np.hstack([boxes.xyxy[:, :2], boxes.xyxy[:, 2:] - boxes.xyxy[:, :2]])
     best = cv2.dnn.NMSBoxes(xywh.tolist(), boxes.score.tolist(), 0.0, duplicate_iou)
     return boxes[np.array(best, np.int64)]

@@ -1,5 +1,10 @@
-"""`Imaging` on a torch device. A picture goes there once, and only boxes and peaks come back."""
+"""`Imaging` on a torch device.
 
+A batch of pictures goes there in one copy from pinned memory, which does not hold up the caller.
+Only candidate boxes and the cells round each peak come back.
+"""
+
+import math
 from collections.abc import Sequence
 from functools import cache
 from itertools import groupby
@@ -13,7 +18,6 @@ from torch.nn import functional
 from scrubtrack_operators.model.arrays import Floats, Pixels
 from scrubtrack_operators.model.pictures import Picture, Yuv
 from scrubtrack_operators.perception.imaging import (
-    MAX_LOG_CELLS,
     PADDING_GREY,
     Boxes,
     Colours,
@@ -21,102 +25,154 @@ from scrubtrack_operators.perception.imaging import (
     HeatmapPeaks,
     Size,
 )
+from scrubtrack_operators.perception.imaging.host import distinct
 
-# Suppression compares every pair. A person lights up about ten anchors.
+# A person lights up about ten anchors.
 _MOST_CANDIDATES = 2048
+# As floats, a picture of 1080p takes 25 MB.
+_PICTURES_AS_FLOATS = 16
+_BATCH_STEP = 8
+
+# All of a `Yuv` but its planes: the shares of red and blue, full range, and interleaved colours.
+_YuvForm = tuple[float, float, bool, bool]
 
 
 class TensorImaging:
     def __init__(self, device: str) -> None:
         self._device = torch.device(device)
-        self._uploaded: WeakKeyDictionary[Picture, Tensor] = WeakKeyDictionary()
+        self._row: WeakKeyDictionary[Picture, int] = WeakKeyDictionary()
+        self._uploaded = torch.empty(0)
+        self._form: _YuvForm | None = None
+        self._constant = cache(self._send)
+
+    def upload(self, pictures: Sequence[Picture]) -> None:
+        """They replace those that went before. They go as YUV if all are of one such form."""
+        if all(picture in self._row for picture in pictures):
+            return
+        self._row.clear()
+        self._uploaded = torch.empty(0)
+        pictures = list(dict.fromkeys(pictures))
+        staged, self._form = self._staged_yuv(pictures) or (self._staged_bgr(pictures), None)
+        self._uploaded = self._to_device(staged)
+        self._row.update({picture: row for row, picture in enumerate(pictures)})
 
     def size(self, picture: Picture) -> Size:
-        _, height, width = self._bgr(picture).shape
-        return width, height
+        self.upload([picture])
+        rows, width = self._uploaded.shape[1:3]
+        return width, rows * 2 // 3 if self._form else rows
 
     def letterbox(self, pictures: Sequence[Picture], fitted: Size, canvas: Size) -> Tensor:
+        self.upload(pictures)
         scaled = [
-            functional.interpolate(self._bgr(each)[None].float(), fitted[::-1], mode="bilinear")
-            for each in pictures
+            functional.interpolate(self._bgr(pictures[some]), fitted[::-1], mode="bilinear")
+            for some in _chunks(len(pictures))
         ]
         margins = (0, canvas[0] - fitted[0], 0, canvas[1] - fitted[1])
         return functional.pad(torch.cat(scaled), margins, value=PADDING_GREY).permute(0, 2, 3, 1)
 
     def crop(self, pictures: Sequence[Picture], corner: Floats, step: Floats, size: Size) -> Tensor:
-        width, height = size
-        ticks = [torch.arange(side, device=self._device) for side in size]
-        cells = torch.stack(torch.meshgrid(*ticks, indexing="xy"), dim=-1)
-        # In grid_sample's terms, a picture's outer edges lie at -1 and 1.
-        half_px = np.array([self.size(picture) for picture in pictures]) / 2
-        start, stride = self._tensor([(corner + 0.5) / half_px - 1, step / half_px])
-        grids = start[:, None, None] + stride[:, None, None] * cells
+        """Each picture's crops are sampled as one tall strip, as long as the longest."""
+        self.upload(pictures)
         runs = [(picture, len(list(own))) for picture, own in groupby(pictures)]
-        crops = [  # A picture's crops are sampled as one tall strip.
-            functional.grid_sample(
-                self._bgr(picture)[None].float(), grid.view(1, -1, width, 2), align_corners=False
-            )
-            for (picture, _), grid in zip(runs, grids.split([n for _, n in runs]), strict=True)
-        ]
-        return torch.cat(crops, dim=2).view(3, -1, height, width).permute(1, 2, 3, 0)
+        sources, counts = [picture for picture, _ in runs], [count for _, count in runs]
+        # In grid_sample's terms, a picture's outer edges lie at -1 and 1.
+        half_px = np.array(self.size(pictures[0])) / 2
+        windows = np.zeros((len(runs), max(counts), 2, 2))
+        is_used = np.arange(max(counts)) < np.array(counts)[:, None]
+        windows[is_used] = np.stack([(corner + 0.5) / half_px - 1, step / half_px], axis=1)
+        start, stride = self._send(windows)[:, :, None, None].unbind(-2)
+        ticks = [torch.arange(side, dtype=torch.float32, device=self._device) for side in size]
+        cells = torch.stack(torch.meshgrid(*ticks, indexing="xy"), dim=-1)
+        crops = []
+        for some in _chunks(len(runs)):
+            grid = torch.addcmul(start[some], stride[some], cells).flatten(1, 2)
+            strips = functional.grid_sample(self._bgr(sources[some]), grid, align_corners=False)
+            each = strips.view(len(grid), 3, -1, size[1], size[0]).permute(0, 2, 3, 4, 1)
+            crops += [own[:count] for own, count in zip(each, counts[some], strict=True)]
+        return torch.cat(crops)
 
     def planes(self, bgr: Tensor | Pixels, colours: Colours) -> Tensor:
-        pixels = torch.as_tensor(bgr, device=self._device)
-        mean, deviation = self._tensor([colours.mean, colours.deviation])
+        pixels = bgr if isinstance(bgr, Tensor) else self._send(bgr)
+        mean, deviation = self._constant((colours.mean, colours.deviation))
         ordered = pixels.flip(-1) if colours.rgb else pixels
         return torch.permute((ordered - mean) / deviation, (0, 3, 1, 2))
 
     def boxes(self, outputs: Tensor, params: DecodeParams) -> list[Boxes]:
+        """The best anchors come back in one copy. So few are quicker to suppress on the host."""
         score = outputs[..., 4] * outputs[..., 5 + params.person]
-        valid = (score >= params.least_score) & (outputs[..., 5:].argmax(-1) == params.person)
-        valid &= outputs[..., :4].isfinite().all(-1)
-        count = min(int(valid.sum(1).max()), _MOST_CANDIDATES)
-        score, rows = score.where(valid, -1).sort(descending=True, stable=True)
-        score, rows = score[:, :count], rows[:, :count]
-        raw = outputs[..., :4].take_along_dim(rows[..., None], dim=1)
-        anchors = self._tensor(params.anchors)[rows]
-        centre = anchors[..., :2] + raw[..., :2]
-        half = raw[..., 2:].clamp(-MAX_LOG_CELLS, MAX_LOG_CELLS).exp() / 2
-        xyxy = torch.cat([centre - half, centre + half], dim=-1) * anchors[..., 2:]
-        score = score.where(_survivors(xyxy, params.duplicate_iou), -1)
-        found = self.fetch(torch.cat([xyxy, score[..., None]], dim=-1))
-        return [Boxes(own[:, :4], own[:, 4])[own[:, 4] >= 0] for own in found]
+        score = score.masked_fill(outputs[..., 5:].argmax(-1) != params.person, -1)
+        score, rows = score.sort(descending=True, stable=True)
+        score, rows = score[:, :_MOST_CANDIDATES, None], rows[:, :_MOST_CANDIDATES, None]
+        regressed = outputs[..., :4].take_along_dim(rows, dim=1)
+        found = []
+        for own in self.fetch(torch.cat([regressed, score, rows.float()], dim=-1)):
+            own = own[own[:, 4] >= params.least_score]
+            anchors = params.anchors[own[:, 5].astype(np.intp)]
+            found.append(distinct(own[:, :4], anchors, own[:, 4], params.duplicate_iou))
+        return found
 
     def heatmap_peaks(self, maps: Tensor, radius: int) -> HeatmapPeaks:
         highest, side = maps.flatten(1).argmax(1), 2 * radius + 1
         row, column = highest // maps.shape[2], highest % maps.shape[2]
         squares = functional.pad(maps, (radius,) * 4).unfold(1, side, 1).unfold(2, side, 1)
-        around = squares[torch.arange(len(maps), device=self._device), row, column]
-        return HeatmapPeaks(torch.stack([column, row], 1).cpu().numpy(), self.fetch(around))
+        around = squares[torch.arange(len(maps), device=maps.device), row, column]
+        found = self.fetch(torch.cat([torch.stack([column, row], 1).float(), around.flatten(1)], 1))
+        return HeatmapPeaks(found[:, :2].astype(np.int64), found[:, 2:].reshape(-1, side, side))
+
+    def is_finite(self, batch: Tensor) -> bool:
+        return bool(batch.isfinite().all())
+
+    def join(self, batches: Sequence[Tensor]) -> Tensor:
+        return torch.cat(list(batches))
 
     def fetch(self, batch: Tensor) -> Floats:
         return batch.cpu().numpy()
 
-    def _bgr(self, picture: Picture) -> Tensor:
-        """(3, H, W) bytes, which stay on the device for as long as the picture lives."""
-        if picture not in self._uploaded:
-            if yuv := picture.yuv:
-                self._uploaded[picture] = self._converted(yuv)
-            else:
-                bgr = torch.tensor(np.ascontiguousarray(picture.bgr), device=self._device)
-                self._uploaded[picture] = bgr.permute(2, 0, 1)
-        return self._uploaded[picture]
+    def _staged_yuv(self, pictures: Sequence[Picture]) -> tuple[Tensor, _YuvForm] | None:
+        if (first := pictures[0].yuv) is None:
+            return None
+        staged = self._pinned((len(pictures), *first.planes.shape), torch.uint8)
+        for row, picture in enumerate(pictures):
+            yuv = picture.yuv if row else first
+            if yuv is None or _form_of(yuv) != _form_of(first):
+                return None
+            staged.numpy()[row] = yuv.planes
+        return staged, _form_of(first)
 
-    def _converted(self, yuv: Yuv) -> Tensor:
-        planes = torch.tensor(yuv.planes, device=self._device)
-        height, width = len(planes) * 2 // 3, planes.shape[1]
-        black, greys, tints = (0.0, 255, 255) if yuv.full_range else (16.0, 219, 224)
-        blue, red = 2 * (1 - yuv.blue), 2 * (1 - yuv.red)
-        green = np.array([yuv.blue * blue, yuv.red * red]) / (yuv.blue + yuv.red - 1)
-        mixture = self._tensor(np.array([[blue, 0], green, [0, red]]) * 255 / tints)
-        tint = mixture @ (planes[height:].view(2, -1) - 128.0)
-        grey = (planes[:height] - black) * (255 / greys)
+    def _staged_bgr(self, pictures: Sequence[Picture]) -> Tensor:
+        staged = self._pinned((len(pictures), *pictures[0].bgr.shape), torch.uint8)
+        np.stack([picture.bgr for picture in pictures], out=staged.numpy())
+        return staged
+
+    def _bgr(self, pictures: Sequence[Picture]) -> Tensor:
+        """(N, 3, H, W) floats from 0 to 255."""
+        stored = torch.stack([self._uploaded[self._row[picture]] for picture in pictures])
+        if self._form is None:
+            return stored.permute(0, 3, 1, 2).float()
+        count, rows, width = stored.shape
+        height, (red, blue, full_range, interleaved) = rows * 2 // 3, self._form
+        gain, mixture = _to_bgr(red, blue, full_range)
+        from_u, from_v, offset = self._constant(mixture)[..., None]
+        chroma = stored[:, height:]
+        pairs = chroma.reshape(count, -1, 2).mT if interleaved else chroma.reshape(count, 2, -1)
+        u, v = pairs.float().split(1, dim=1)  # type: ignore[no-untyped-call]
         # Four pixels share each tint.
-        bgr = grey.view(height // 2, 2, -1, 2) + tint.view(3, height // 2, 1, -1, 1)
-        return bgr.round_().clamp_(0, 255).byte().view(3, height, width)
+        tint = offset.addcmul(from_u, u).addcmul_(from_v, v).view(count, 3, height // 2, 1, -1, 1)
+        luma = stored[:, :height].view(count, 1, height // 2, 2, -1, 2)
+        return torch.add(tint, luma, alpha=gain).clamp_(0, 255).reshape(count, 3, height, width)
 
-    def _tensor(self, values: object) -> Tensor:
-        return torch.tensor(np.asarray(values, np.float32), device=self._device)
+    def _send(self, values: object) -> Tensor:
+        numbers = np.asarray(values)
+        staged = self._pinned(numbers.shape, torch.float32)
+        staged.numpy()[...] = numbers
+        return self._to_device(staged)
+
+    def _pinned(self, shape: tuple[int, ...], dtype: torch.dtype) -> Tensor:
+        """Torch keeps such buffers for reuse, and hands none out while a copy from it runs."""
+        return torch.empty(shape, dtype=dtype, pin_memory=self._device.type == "cuda")
+
+    def _to_device(self, staged: Tensor) -> Tensor:
+        return staged.to(self._device, non_blocking=True)
 
 
 @cache
@@ -125,18 +181,29 @@ def imaging_on(device: str) -> TensorImaging:
     return TensorImaging(device)
 
 
-def _survivors(xyxy: Tensor, duplicate_iou: float) -> Tensor:
-    """(N, K) which of the boxes (N, K, 4), best first, greedy suppression would keep.
+def padded_size(count: int) -> int:
+    """Batches come in few sizes, since kernels are chosen and graphs recorded for each."""
+    return min(1 << (count - 1).bit_length(), math.ceil(count / _BATCH_STEP) * _BATCH_STEP)
 
-    A box survives unless a better survivor overlaps it. Each round settles at least the next box.
-    """
-    low, high = xyxy[..., :2], xyxy[..., 2:]
-    sides = high[:, None].minimum(high[:, :, None]) - low[:, None].maximum(low[:, :, None])
-    # Not `prod`, whose CUDA kernel is compiled at its first use.
-    shared, area = (xy[..., 0] * xy[..., 1] for xy in (sides.clamp(min=0), high - low))
-    beats = (shared > duplicate_iou * (area[:, None] + area[:, :, None] - shared)).triu(1)
-    kept = torch.ones_like(area, dtype=torch.bool)
-    while True:
-        before, kept = kept, ~(beats & kept[..., None]).any(1)
-        if torch.equal(before, kept):
-            return kept
+
+def _chunks(count: int) -> list[slice]:
+    return [
+        slice(start, start + _PICTURES_AS_FLOATS) for start in range(0, count, _PICTURES_AS_FLOATS)
+    ]
+
+
+def _form_of(yuv: Yuv) -> _YuvForm:
+    return yuv.red, yuv.blue, yuv.full_range, yuv.interleaved
+
+
+@cache
+def _to_bgr(
+    red: float, blue: float, full_range: bool
+) -> tuple[float, tuple[tuple[float, ...], ...]]:
+    """The gain of the brightness; and for blue, green and red those of U and V, and a constant."""
+    black, greys, tints = (0, 255, 255) if full_range else (16, 219, 224)
+    green, gain = 1 - red - blue, 255 / greys
+    from_u = 2 * (1 - blue) * np.array([1, -blue / green, 0]) * 255 / tints
+    from_v = 2 * (1 - red) * np.array([0, -red / green, 1]) * 255 / tints
+    offset = -128 * (from_u + from_v) - black * gain
+    return gain, tuple(tuple(row.tolist()) for row in (from_u, from_v, offset))

@@ -13,6 +13,7 @@ from scrubtrack_operators.perception.camera_state import CameraState
 from scrubtrack_operators.perception.catalogue import ModelFiles
 from scrubtrack_operators.perception.detector import Detector
 from scrubtrack_operators.perception.loading import load_detector
+from scrubtrack_operators.perception.network import LOG, Note
 from scrubtrack_operators.perception.pictorial.finder import Found, PartsFinder
 from scrubtrack_operators.perception.pictorial.model import PartsModel
 from scrubtrack_operators.perception.settings import PerceptionSettings
@@ -32,6 +33,7 @@ class PartsPerception:
         *,
         device: str,
         threads: int,
+        note: Note = LOG,
     ) -> None:
         cv2.setNumThreads(threads)
         self._model, self._settings = PartsModel.load(pose.weights), settings
@@ -40,7 +42,7 @@ class PartsPerception:
         self.skeleton = self._model.skeleton
         self.devices = "parts on cpu"
         if detector.backend != "parts":
-            network = load_detector(detector, settings, device, threads)
+            network = load_detector(detector, settings, device, threads, note)
             self._detect = Detector(network, settings)
             self.devices = f"detector on {network.device}, {self.devices}"
 

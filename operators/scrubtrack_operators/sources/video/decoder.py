@@ -10,6 +10,7 @@ from itertools import chain, islice
 from typing import Any, Self, TypeAlias
 
 import av
+from av.codec.hwaccel import HWAccel
 from av.container import InputContainer
 
 from scrubtrack_operators.model.errors import UserError
@@ -17,6 +18,7 @@ from scrubtrack_operators.sources.file import File
 from scrubtrack_operators.sources.settings import ASSUMED_FPS
 from scrubtrack_operators.sources.video.clip import require_within_limit
 from scrubtrack_operators.sources.video.containers import CONTAINERS
+from scrubtrack_operators.sources.video.read_ahead import FIRST_BYTES, ReadAhead
 
 _PLAIN_CONTAINERS = {"format_whitelist": ",".join(CONTAINERS)}
 # AVI tells the time by counting chunks, so without its index a lost one would shift the rest.
@@ -24,8 +26,6 @@ _AVI_BY_INDEX = {"fflags": "+sortdts"}
 # An MP4's header says all that FFmpeg would otherwise decode several pictures to learn.
 _HEADER_ALONE = {"format_whitelist": "mov", "probesize": "32", "skip_frame": "all"}
 _ROUGH = {"skip_loop_filter": "all", "skip_idct": "all"}
-# Each read is a request to an object store.
-_READ_BYTES = 2**18
 _ABOUT_ZERO_S = 0.2
 _DURATION_TAG = re.compile(r"(\d{1,4}):(\d\d):(\d\d(?:\.\d+)?)")
 
@@ -62,10 +62,17 @@ class Decoder:
 
     @classmethod
     @contextmanager
-    def open(cls, file: File, threads: int = 1, *, header_only: bool = False) -> Iterator[Self]:
+    def open(
+        cls,
+        file: File,
+        threads: int = 1,
+        *,
+        header_only: bool = False,
+        hwaccel: HWAccel | None = None,
+    ) -> Iterator[Self]:
         """`header_only` is quick, takes MP4 and QuickTime alone, and gives rough pixels."""
         try:
-            with file.open() as data:
+            with file.open() as stored, ReadAhead(stored) as data:
                 file_bytes = data.seek(0, os.SEEK_END)
                 data.seek(0)
                 with av.open(
@@ -73,7 +80,8 @@ class Decoder:
                     "r",
                     options=_HEADER_ALONE if header_only else _PLAIN_CONTAINERS | _AVI_BY_INDEX,
                     metadata_errors="replace",
-                    buffer_size=_READ_BYTES,
+                    buffer_size=FIRST_BYTES,
+                    hwaccel=hwaccel,
                 ) as container:
                     decoder = cls(file, file_bytes, container)
                     decoder._stream.thread_count = threads
@@ -164,6 +172,8 @@ class Decoder:
             try:
                 frames, failed = codec.decode(packet), False
             except av.FFmpegError:
+                if codec.is_hwaccel:  # The fault may be the GPU's, and not the file's.
+                    raise
                 codec.flush_buffers()
                 frames, failed = [], True
             yield from frames

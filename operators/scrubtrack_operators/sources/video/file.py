@@ -1,7 +1,7 @@
 """Video files, through PyAV."""
 
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain, islice
@@ -113,6 +113,9 @@ class Video:
                 if time_s >= from_s:
                     yield time_s, self._upright(frame, time_s)
 
+    def _open(self, threads: int) -> AbstractContextManager[Decoder]:
+        return Decoder.open(self.file, threads)
+
     def _upright(self, frame: av.VideoFrame, time_s: float) -> Picture:
         size = turned(self.size, self.turns)
         require_same_shape((frame.width, frame.height), size, f"{self.file} at {time_s:.1f} s")
@@ -123,7 +126,7 @@ class Video:
         # Containers without a good index land after the time asked for, so step back until not.
         target_s, back_s = from_s, 1.0
         while True:
-            with Decoder.open(self.file, threads) as decoder:
+            with self._open(threads) as decoder:
                 frames = decoder.frames()
                 if (landed := next(frames, None)) is None:
                     return

@@ -17,6 +17,7 @@ _BT_601, _BT_709 = (0.299, 0.114), (0.2126, 0.0722)
 _RED_AND_BLUE = {1: _BT_709, 2: _BT_601, 5: _BT_601, 6: _BT_601}
 # FFmpeg refuses to convert the rarer matrices. As BT.709 their tints are off, but people show.
 _CONVERTIBLE = {0, 4, 7, 9, *_RED_AND_BLUE}
+_HALVED = ("yuv420p", "yuvj420p", "nv12")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +38,8 @@ class VideoPicture:
     def yuv(self) -> Yuv | None:
         frame, shares = self.frame, _RED_AND_BLUE.get(self.frame.colorspace)
         as_stored = not self.turns and (frame.width, frame.height) == self.size
-        halves = frame.format.name in ("yuv420p", "yuvj420p") and not np.any(np.mod(self.size, 2))
+        halves = frame.format.name in _HALVED and not np.any(np.mod(self.size, 2))
         if not (shares and as_stored and halves):
             return None
-        return Yuv(cast(Pixels, frame.to_ndarray()), *shares, frame.color_range == ColorRange.JPEG)
+        planes, full_range = cast(Pixels, frame.to_ndarray()), frame.color_range == ColorRange.JPEG
+        return Yuv(planes, *shares, full_range, interleaved=frame.format.name == "nv12")

@@ -18,6 +18,8 @@ DEFAULTS = ClusterSettings()
         ([NodeResources(64, 0, 8 * 2**30)], 1500, False, 8, 8),
         ([NodeResources(2, 0, 2**29)], 4, False, 1, 2),
         ([NodeResources(0, 0, PLENTY), NodeResources(16, 2, PLENTY)], 1500, True, 4, 4),
+        ([NodeResources(16, 1, PLENTY, gpu_bytes=80 * 2**30)], 1500, True, 8, 2),
+        ([NodeResources(16, 1, PLENTY, gpu_bytes=80 * 2**30)], 5, True, 5, 3),
         ([NodeResources(64, 8, PLENTY)], 5, True, 8, 8),
         ([NodeResources(2, 8, PLENTY)], 1500, True, 16, 1),
     ],

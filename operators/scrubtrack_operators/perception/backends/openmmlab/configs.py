@@ -14,12 +14,14 @@ Config = Any  # mmengine's, which has no type annotations to speak of.
 
 
 def read_config(files: ModelFiles) -> Config:
-    """Run the user's config, or the preset's as its package installed it."""
+    """Run the user's config, or a published model's as its package installed it."""
     with workarounds.quiet(), as_config_error(files):
         import mmengine
 
         if files.published is None:
-            return mmengine.Config.fromfile(files.configs[0])
+            config = mmengine.Config.fromfile(files.configs[0], import_custom_modules=False)
+            _import_custom_modules(config)
+            return config
         package, _, path = files.published.config.partition("::")
         return mmengine.Config.fromfile(str(package_files(package) / ".mim" / "configs" / path))
 
@@ -30,7 +32,7 @@ def build(package: Literal["mmdet", "mmpose"], description: Config) -> Any:
         from mmengine import ConfigDict
         from mmengine.registry import MODELS
 
-        return MODELS.build(ConfigDict(_without_pretraining(description)))
+        return MODELS.build(ConfigDict(_for_one_device(description)))
 
 
 def type_of(description: Config) -> str:
@@ -91,12 +93,24 @@ def as_config_error(files: ModelFiles) -> Iterator[None]:
         raise UserError(f"{files.configs[0]} can't be used ({cause}). {fix}") from error
 
 
-def _without_pretraining(description: Config) -> Config:
+def _import_custom_modules(config: Config) -> None:
+    """mmpose's own are left out: they serve its training, and load with it where it is needed."""
+    from mmengine.utils import import_modules_from_strings
+
+    custom = config.get("custom_imports") or {}
+    names = custom.get("imports") or []
+    names = [names] if isinstance(names, str) else names
+    if others := [name for name in names if not name.startswith("mmpose.engine.")]:
+        import_modules_from_strings(others, custom.get("allow_failed_imports", False))
+
+
+def _for_one_device(description: Config) -> Config:
+    """Without pretrained weights, and with BatchNorm in place of its distributed form."""
     if not isinstance(description, dict):
-        return description
+        return "BN" if description == "SyncBN" else description
     return type(description)(
         {
-            key: None if key in ("init_cfg", "pretrained") else _without_pretraining(value)
+            key: None if key in ("init_cfg", "pretrained") else _for_one_device(value)
             for key, value in description.items()
         }
     )

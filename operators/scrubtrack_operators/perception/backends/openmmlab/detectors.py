@@ -17,12 +17,12 @@ def load_detector(files: ModelFiles, device: str, threads: int) -> DetectorNetwo
     with configs.as_config_error(files):
         architecture = architecture_of(config.model, files)
         checkpoint = Checkpoint.read(files)
-        model = architecture(config.model)
+        person = person_class(configs.dataset_of(config), checkpoint)
+        model = architecture(config.model, person)
         checkpoint.load_into(model.model)
         strides = model.strides
         scale = configs.step_of(config, "Resize").get("scale", (640, 640))
         side = math.ceil(max(scale) / max(strides)) * max(strides)
-        classes = configs.dataset_of(config).get("metainfo", {}).get("classes", checkpoint.classes)
         colours = configs.colours_of(config)
     runner = Runner(model, device, threads)
     return DetectorNetwork(
@@ -33,8 +33,14 @@ def load_detector(files: ModelFiles, device: str, threads: int) -> DetectorNetwo
         colours=colours,
         max_batch=runner.max_batch,
         strides=strides,
-        person=classes.index("person") if "person" in classes else 0,
+        person=model.person,
     )
+
+
+def person_class(dataset: configs.Config, checkpoint: Checkpoint) -> int:
+    """The class that the config or else the checkpoint calls `person`, or else the first."""
+    classes = tuple(dataset.get("metainfo", {}).get("classes") or checkpoint.classes)
+    return classes.index("person") if "person" in classes else 0
 
 
 def architecture_of(model: configs.Config, files: ModelFiles) -> type[DetectorModel]:

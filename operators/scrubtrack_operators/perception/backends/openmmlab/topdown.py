@@ -1,5 +1,6 @@
 """Loading a top-down pose model from its config and checkpoint."""
 
+from dataclasses import replace
 from importlib import import_module
 
 from scrubtrack_operators.model.errors import UserError
@@ -21,7 +22,7 @@ def load_pose(files: ModelFiles, device: str, threads: int) -> PoseNetwork:
         width, height = config["model"]["head"]["decoder"]["input_size"]
         checkpoint = Checkpoint.read(files)
         model = architecture(config["model"])
-        checkpoint.load_into(model)
+        replace(checkpoint, weights=model.current(checkpoint.weights)).load_into(model)
         joints = joints_of(configs.dataset_of(config), checkpoint)
         colours = configs.colours_of(config)
     runner = Runner(model, device, threads)
@@ -56,17 +57,17 @@ def architecture_of(model: configs.Config, files: ModelFiles) -> tuple[type[Pose
     if architecture is None:
         raise UserError(
             f"{files.configs[0]} describes a {kind} with {head or 'no head'}, which can't run. "
-            "Give a TopdownPoseEstimator with a HeatmapHead, such as HRNet."
+            "Give a TopdownPoseEstimator with a HeatmapHead, an RTMCCHead or a SimCCHead."
         )
     if (codec := architecture.codec(model)) is None:
         raise UserError(
             f"{files.configs[0]}: its codec, a {configs.type_of(model['head']['decoder'])}, can't "
-            "be decoded. Give a model trained with MSRAHeatmap or a gaussian UDPHeatmap."
+            "be decoded. Give a model with MSRAHeatmap, SimCCLabel or a gaussian UDPHeatmap."
         )
     if architecture is AnyMMPose and not workarounds.has_mmpose():
         raise UserError(
-            f"{files.configs[0]} needs mmpose, as every pose model but a plain HRNet does: "
-            f"{workarounds.INSTALL_MMPOSE}"
+            f"{files.configs[0]} needs mmpose, as every pose model but a plain HRNet, "
+            f"RTMPose or ViTPose does: {workarounds.INSTALL_MMPOSE}"
         )
     return architecture, codec
 

@@ -18,8 +18,8 @@ class AnyMMPose(PoseModel):
 
     @classmethod
     def recognises(cls, model: configs.Config) -> bool:
-        return configs.type_of(model["head"]) == "HeatmapHead"
+        return configs.type_of(model["head"]) in ("HeatmapHead", "RTMCCHead", "SimCCHead")
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
-        heatmaps: torch.Tensor = self.head(self.neck(self.backbone(images)))
-        return heatmaps
+        output = self.head(self.neck(self.backbone(images)))
+        return output if isinstance(output, torch.Tensor) else torch.cat(output, dim=-1)

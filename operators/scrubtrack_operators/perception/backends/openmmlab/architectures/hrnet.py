@@ -6,11 +6,13 @@ from types import MappingProxyType
 import torch
 
 from scrubtrack_operators.perception.backends.openmmlab import configs
-from scrubtrack_operators.perception.backends.openmmlab.architectures.base import PoseModel
-from scrubtrack_operators.perception.imaging import IMAGENET
+from scrubtrack_operators.perception.backends.openmmlab.architectures.base import (
+    PoseModel,
+    has_only,
+    topdown_config,
+)
 
 _STAGES = {"stage1", "stage2", "stage3", "stage4"}
-_HEAD_KEYS = {"type", "in_channels", "out_channels", "deconv_out_channels", "loss", "decoder"}
 
 
 def coco_config(width: int) -> configs.Config:
@@ -19,19 +21,9 @@ def coco_config(width: int) -> configs.Config:
     for branches, modules in ((2, 1), (3, 4), (4, 3)):
         channels = [width * 2**branch for branch in range(branches)]
         stages[f"stage{branches}"] = _stage(modules, "BASIC", channels)
-    model = {
-        "type": "TopdownPoseEstimator",
-        "data_preprocessor": {"mean": IMAGENET.mean, "std": IMAGENET.deviation, "bgr_to_rgb": True},
-        "backbone": {"type": "HRNet", "extra": stages},
-        "head": {
-            "type": "HeatmapHead",
-            "in_channels": width,
-            "out_channels": 17,
-            "deconv_out_channels": None,
-            "decoder": {"type": "MSRAHeatmap", "input_size": (192, 256)},
-        },
-    }
-    return {"model": model, "test_dataloader": {"dataset": {"type": "CocoDataset"}}}
+    codec = {"type": "MSRAHeatmap", "input_size": (192, 256), "heatmap_size": (48, 64), "sigma": 2}
+    head = {"type": "HeatmapHead", "in_channels": width, "deconv_out_channels": None}
+    return topdown_config({"type": "HRNet", "extra": stages}, head | {"decoder": codec})
 
 
 def _stage(modules: int, block: str, channels: list[int]) -> configs.Config:
@@ -52,7 +44,9 @@ class HRNet(PoseModel):
     def __init__(self, model: configs.Config) -> None:
         super().__init__(model)
         backbone = {"type": "HRNet", "extra": model["backbone"]["extra"]}
-        self.backbone = configs.build("mmdet", backbone | {"multiscale_output": False})
+        self.backbone = configs.build(
+            "mmdet", backbone | {"multiscale_output": False, "norm_eval": False}
+        )
         final_layer = torch.nn.Conv2d(
             model["head"]["in_channels"], model["head"]["out_channels"], 1
         )
@@ -64,11 +58,11 @@ class HRNet(PoseModel):
         return (
             configs.type_of(backbone) == "HRNet"
             and configs.type_of(head) == "HeatmapHead"
-            and set(backbone) <= {"type", "extra", "in_channels", "init_cfg", "_scope_"}
+            and has_only(backbone, "extra", "in_channels")
             and set(backbone["extra"]) == _STAGES
             and not any("multiscale_output" in stage for stage in backbone["extra"].values())
             and not model.get("neck")
-            and set(head) <= _HEAD_KEYS | {"_scope_"}
+            and has_only(head, "in_channels", "out_channels", "deconv_out_channels")
             and not head.get("deconv_out_channels", "by default")
         )
 

@@ -3,6 +3,9 @@
 from scrubtrack_operators.perception.backends.openmmlab.architectures import (
     any_mmpose,
     hrnet,
+    rtmdet,
+    rtmpose,
+    vitpose,
     yolox,
 )
 from scrubtrack_operators.perception.backends.openmmlab.architectures.base import (
@@ -11,10 +14,13 @@ from scrubtrack_operators.perception.backends.openmmlab.architectures.base impor
 )
 
 DETECTORS: list[type[DetectorModel]] = [
+    rtmdet.RTMDet,
     yolox.Yolox,
 ]
 
 POSE_MODELS: list[type[PoseModel]] = [
     hrnet.HRNet,
+    rtmpose.RTMPose,
+    vitpose.ViTPose,
     any_mmpose.AnyMMPose,
 ]

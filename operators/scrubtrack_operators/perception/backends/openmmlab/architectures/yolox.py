@@ -12,6 +12,7 @@ class Yolox(DetectorModel):
     head = "YOLOXHead"
     class_layers = "bbox_head.multi_level_conv_cls."
     train_cfg: ClassVar[Config] = {"assigner": {"type": "SimOTAAssigner"}}
+    presence_maps = 2
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
         levels = [

@@ -1,35 +1,33 @@
-"""ONNX files, run by ONNX Runtime on the CPU whatever device is asked for.
-
-Pictures go in one at a time unless the file fixes its batch: on a CPU that is the fastest way.
-"""
+"""An ONNX file in ONNX Runtime, and what the file says of itself."""
 
 import os
 import re
-from typing import Annotated
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from scrubtrack_operators.model.arrays import Floats
 from scrubtrack_operators.model.errors import UserError
+from scrubtrack_operators.perception.backends.onnx import outputs
 from scrubtrack_operators.perception.catalogue import ModelFiles
-from scrubtrack_operators.perception.codecs.heatmaps import Decoding, HeatmapCodec
-from scrubtrack_operators.perception.imaging import IMAGENET, Colours
-from scrubtrack_operators.perception.network import DetectorNetwork, PoseNetwork
+from scrubtrack_operators.perception.codecs.heatmaps import Decoding
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import onnxruntime
 
-_DEVICE = "cpu (ONNX Runtime)"
 _INPUT_TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16}
 _FATAL_ONLY = 4
 _OUT_OF_MEMORY = re.compile("Failed to allocate|bad.alloc")
 
+Provider = tuple[str, dict[str, object]]
 Side = Annotated[int, Field(ge=16, le=4096)]
 
 
-class _Metadata(BaseModel):
+class Metadata(BaseModel):
     """What a file may say of itself in its `metadata_props`. Other keys are ignored."""
 
     input_width: Side | None = None
@@ -52,46 +50,21 @@ class _Metadata(BaseModel):
         return side
 
 
-def load_detector(files: ModelFiles, device: str, threads: int) -> DetectorNetwork:
-    session = _Session(files, threads)
-    return DetectorNetwork(
-        name=files.name,
-        forward=session,
-        device=_DEVICE,
-        size=session.size(default=(640, 640)),
-        colours=Colours(),
-        max_batch=session.batch or 1,
-        resizable=session.width is None and session.height is None,
-    )
-
-
-def load_pose(files: ModelFiles, device: str, threads: int) -> PoseNetwork:
-    session = _Session(files, threads)
-    return PoseNetwork(
-        name=files.name,
-        forward=session,
-        device=_DEVICE,
-        size=session.size(default=(192, 256)),
-        colours=IMAGENET,
-        max_batch=session.batch or 1,
-        joints=session.metadata.joints,
-        margin=session.metadata.margin,
-        codec=HeatmapCodec(session.metadata.decoding, session.metadata.blur_kernel),
-    )
-
-
-class _Session:
+class Session:
     """A network of one input. `batch`, `height` and `width` are None where the file leaves them."""
 
-    def __init__(self, files: ModelFiles, threads: int) -> None:
+    def __init__(self, files: ModelFiles, threads: int, provider: Provider | None = None) -> None:
+        """Without a `provider`, it runs on the CPU and takes one picture at a time."""
         self._name = files.name
-        self._session = _open(files, threads)
+        self._session = _open(files, threads, provider)
+        self.providers: list[str] = self._session.get_providers()
+        self.output_names: list[str] = [each.name for each in self._session.get_outputs()]
         self.metadata = _read_metadata(self._session, files)
         inputs = self._session.get_inputs()
         match [(found.type in _INPUT_TYPES, *found.shape) for found in inputs]:
             case [(True, batch, 3 | str() | None, height, width)]:
                 self.batch, self.height, self.width = map(_if_fixed, (batch, height, width))
-                self._input = inputs[0]
+                self._input, self.input_type = inputs[0], _INPUT_TYPES[inputs[0].type]
             case _:
                 came = ", ".join(f"{found.type} {found.shape}" for found in inputs)
                 raise UserError(
@@ -109,28 +82,54 @@ class _Session:
         count = len(images)
         if self.batch and count < self.batch:
             images = np.resize(images, (self.batch, *images.shape[1:]))
-        feed = {self._input.name: images.astype(_INPUT_TYPES[self._input.type], copy=False)}
+        feed = {self._input.name: images.astype(self.input_type, copy=False)}
+        with self._explained(images.shape):
+            return self._one_output(self._session.run(None, feed))[:count]
+
+    def run_in_place(self, device: tuple[str, int], shape: tuple[int, ...], address: int) -> Floats:
+        """The output for pictures of `input_type` at `address` in the memory of `device`."""
+        binding = self._session.io_binding()
+        binding.bind_input(self._input.name, *device, self.input_type, shape, address)
+        for name in self.output_names:
+            binding.bind_output(name)
+        with self._explained(shape):
+            self._session.run_with_iobinding(binding)
+            return self._one_output(binding.copy_outputs_to_cpu())
+
+    def _one_output(self, arrays: list[Any]) -> Floats:
+        return outputs.in_our_form(dict(zip(self.output_names, arrays, strict=True)))
+
+    @contextmanager
+    def _explained(self, shape: tuple[int, ...]) -> Iterator[None]:
         try:
-            return np.asarray(self._session.run(None, feed)[0][:count], np.float32)
+            yield
         except Exception as error:  # ONNX Runtime's exceptions share no narrower base.
             if isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(str(error)):
                 raise MemoryError(f"{self._name}: {error}") from error
             raise UserError(
-                f"{self._name} fails on an input of shape {images.shape}: {_brief(error)} "
+                f"{self._name} fails on an input of shape {shape}: {_brief(error)} "
                 "Check that it is the right model, and exported for this size and batch."
             ) from error
 
 
-def _open(files: ModelFiles, threads: int) -> onnxruntime.InferenceSession:
+def available_providers() -> list[str]:
+    return list(onnxruntime.get_available_providers())
+
+
+def _open(
+    files: ModelFiles, threads: int, provider: Provider | None
+) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = _FATAL_ONLY
-    # Knowing this, it works the shapes out once, and not at every call.
-    options.add_free_dimension_override_by_name("batch", 1)
+    if provider is None:  # Knowing this, it works the shapes out once, and not at every call.
+        options.add_free_dimension_override_by_name("batch", 1)
     # Two networks take turns on the same cores, so the idle one's threads must sleep.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     try:
-        return onnxruntime.InferenceSession(files.weights, options, ["CPUExecutionProvider"])
+        return onnxruntime.InferenceSession(
+            files.weights, options, [provider or "CPUExecutionProvider"]
+        )
     except Exception as error:
         raise UserError(
             f"{files.name} can't be loaded as an ONNX model: {_brief(error)} "
@@ -138,9 +137,9 @@ def _open(files: ModelFiles, threads: int) -> onnxruntime.InferenceSession:
         ) from error
 
 
-def _read_metadata(session: onnxruntime.InferenceSession, files: ModelFiles) -> _Metadata:
+def _read_metadata(session: onnxruntime.InferenceSession, files: ModelFiles) -> Metadata:
     try:
-        return _Metadata.model_validate(session.get_modelmeta().custom_metadata_map)
+        return Metadata.model_validate(session.get_modelmeta().custom_metadata_map)
     except ValidationError as error:
         fault = error.errors()[0]
         raise UserError(
