@@ -21,11 +21,12 @@ demo-weights: install
 	cp $(WORK)/yolox/weights.pth $(SHIPPED)/yolox.pth
 	cp $(WORK)/hrnet/weights.pth $(SHIPPED)/hrnet.pth
 
-test: install
+test: install node_modules/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	$(BIN)/mypy
+	npm run --silent check
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 # mmpose requires chumpy, which no longer builds and which it never imports.
@@ -35,4 +36,9 @@ test: install
 	$(BIN)/pip install --quiet '$(TORCH)'
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	$(BIN)/pip install --quiet --no-deps mmpose==1.3.2 mmpretrain==1.2.0
+	touch $@
+
+# The type checker and the linter of the pages' scripts. Users need neither.
+node_modules/.installed: package-lock.json
+	npm ci --silent --no-audit --no-fund
 	touch $@

@@ -1,10 +1,11 @@
-"""What a 90-minute recording costs to analyse and report, and how soon its page opens.
+"""What reports cost: a 90-minute recording's page and its edits, and an archive of 300.
 
-    python benchmarks/report.py [--minutes 90] [--keep FOLDER]
+    python benchmarks/report.py [--minutes 90] [--recordings 300] [--keep FOLDER]
 
 One simulated minute of seven people is tracked, and its result repeated, with new identities every
 five minutes as people come and go. The page is opened in headless Chromium, which must be on PATH
-with chromedriver, and counts as open once every figure is drawn. Prints one JSON object.
+with chromedriver, and counts as open once every figure is drawn. An edit counts from the click
+until the page is drawn anew. The many recordings are two seconds each. Prints one JSON object.
 """
 
 import os
@@ -13,16 +14,19 @@ os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import argparse
 import json
+import shutil
 import statistics
 import subprocess
 import sys
 import time
+import urllib.request
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from selenium.webdriver.remote.webdriver import WebDriver
 
 import scrubtrack
 from scrubtrack.store.fingerprint import digest
@@ -34,7 +38,7 @@ from scrubtrack_operators.simulation.recording import simulate
 from scrubtrack_operators.simulation.room import RoomSettings
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from tests.graph.browser import chromium, open_page
+from tests.graph.browser import open_page, start, wait_for
 
 MINUTE = RoomSettings(duration_s=60, staff=6, turnover=False)
 STUDY = """
@@ -42,6 +46,24 @@ zones.table = [[-1.7, -1.1], [1.7, -1.1], [1.7, 1.1], [-1.7, 1.1]]
 zones.supplies = [[2.3, 0.4], [3.9, 0.4], [3.9, 2.9], [2.3, 2.9]]
 doors.corridor.posts = [[-4.0, -2.4], [-4.0, -1.2]]
 points.chest = [0.3, 0.0, 1.0]
+"""
+TINY = RoomSettings(duration_s=2, staff=2, turnover=False)
+CHOOSE = "$('#people [data-choose=\"8\"]').click();"
+# A script that fills in a form, and the button that sends it.
+EDITS = (
+    (f"{CHOOSE} $('#person [name=role]').value = 'nurse'", "#person [name=give]"),
+    ("", "#person [name=merge]"),
+    ("", "#person [name=drop]"),
+    ("$('[data-name=table]').click(); $('#shape [name=name]').value = 'a'", "#shape .primary"),
+    ("['phase', 'start', 'end'].map((key, n) => ($('#phase')[key].value = n))", "#phase .primary"),
+)
+TIMED_CLICK = """
+    const [selector, done] = arguments;
+    const [status, began] = [document.getElementById("status"), performance.now()];
+    const drawn = () => setTimeout(() => done(performance.now() - began));
+    const check = () => requestAnimationFrame(status.className === "busy" ? check : drawn);
+    document.querySelector(selector).click();
+    check();
 """
 
 
@@ -51,7 +73,7 @@ def long_result(root: Path, minutes: int) -> Path:
     if not folder.exists():
         simulate(MINUTE).write(root / "archive" / "case")
         (root / "archive" / "scrubtrack.toml").write_text(STUDY)
-        scrubtrack.run(root / "archive", root / "out")
+        scrubtrack.run(root / "archive", root / "out", executor="local")
         repeat(StoragePath.parse(folder), minutes)
     return folder
 
@@ -89,22 +111,69 @@ def cost(command: str, folder: Path) -> dict[str, float]:
     }
 
 
+def page_cpu_s(browser: WebDriver) -> float:
+    metrics = browser.execute_cdp_cmd("Performance.getMetrics", {})["metrics"]
+    return next(each["value"] for each in metrics if each["name"] == "ProcessTime")
+
+
 def opening(page: Path) -> dict[str, float]:
     """Medians of three browsers, each new. The CPU time is that of the page's own process."""
     wall_s, cpu_s = [], []
     for _ in range(3):
-        with chromium() as browser:
+        with start("chromium") as browser:
             time.sleep(3)  # for the browser to finish starting
             browser.execute_cdp_cmd("Performance.enable", {})
-            wall_s.append(open_page(browser, page))
-            metrics = browser.execute_cdp_cmd("Performance.getMetrics", {})["metrics"]
-            cpu_s += [each["value"] for each in metrics if each["name"] == "ProcessTime"]
+            wall_s.append(open_page(browser, page.as_uri()))
+            cpu_s.append(page_cpu_s(browser))
     return {"open_wall_s": statistics.median(wall_s), "open_cpu_s": statistics.median(cpu_s)}
+
+
+def editing(folder: Path) -> dict[str, float]:
+    """Of each kind of edit and of undoing it. The CPU time is the server's plus the page's."""
+    wall_s, cpu_s = [], []
+    with scrubtrack.review(folder) as server, start("chromium") as browser:
+        browser.execute_cdp_cmd("Performance.enable", {})
+        open_page(browser, server.url)
+        for prepare, button in EDITS:
+            browser.execute_script(f"const $ = (own) => document.querySelector(own); {prepare}")
+            for own in (button, "#undo"):
+                time.sleep(1)
+                began_s = time.process_time() + page_cpu_s(browser)
+                wall_s.append(browser.execute_async_script(TIMED_CLICK, own) / 1000)
+                cpu_s.append(time.process_time() + page_cpu_s(browser) - began_s)
+                assert wait_for(browser, "document.getElementById('status').className") == "saved"
+    return {
+        f"edit_{name}_{clock}_s": round(summary(times_s), 2)
+        for clock, times_s in (("wall", wall_s), ("cpu", cpu_s))
+        for name, summary in (("median", statistics.median), ("slowest", max))
+    }
+
+
+def many(root: Path, count: int) -> dict[str, float]:
+    out = root / "many-out"
+    if not out.exists():
+        simulate(TINY).write(root / "many" / "case-0")
+        for index in range(1, count):
+            shutil.copytree(root / "many" / "case-0", root / "many" / f"case-{index}")
+        scrubtrack.run(root / "many", out, executor="local")
+    for file in out.glob("*/analysis.json"):
+        file.unlink()
+    began_s = time.process_time()
+    scrubtrack.report(out)
+    reported_s = time.process_time()
+    with scrubtrack.review(out) as server:
+        urllib.request.build_opener(urllib.request.ProxyHandler({})).open(server.url).read()
+    return {
+        "many_report_cpu_s": round(reported_s - began_s, 1),
+        "many_served_index_cpu_s": round(time.process_time() - reported_s, 1),
+        "many_pages_mb": round(sum(own.stat().st_size for own in out.rglob("*.html")) / 1e6, 1),
+    }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=int, default=90)
+    parser.add_argument("--recordings", type=int, default=300, help="0 leaves them out")
     parser.add_argument("--keep", type=Path, help="work here, and reuse the result found here")
     options = parser.parse_args()
     with TemporaryDirectory() as scratch:
@@ -112,7 +181,10 @@ def main() -> None:
         figures = {"poses": pq.read_metadata(folder / POSES).num_rows}
         figures |= cost("analyze", folder) | cost("report", folder)
         figures["page_mb"] = round((folder / "report.html").stat().st_size / 1e6, 1)
-        print(json.dumps(figures | opening(folder.resolve() / "report.html")))
+        figures |= opening(folder.resolve() / "report.html") | editing(folder)
+        if options.recordings:
+            figures |= many(options.keep or Path(scratch), options.recordings)
+        print(json.dumps(figures))
 
 
 if __name__ == "__main__":

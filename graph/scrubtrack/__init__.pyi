@@ -16,10 +16,12 @@ from .api.models import list_models as list_models
 from .api.outcomes import Outcome as Outcome
 from .api.render import render as render
 from .api.report import report as report
+from .api.review import review as review
 from .api.run import RunResult as RunResult
 from .api.run import run as run
 from .api.simulate import simulate as simulate
 from .api.status import status as status
+from .api.study import study as study
 from .api.train import train as train
 from .api.train_parts import cross_validate_parts as cross_validate_parts
 from .api.train_parts import train_parts as train_parts

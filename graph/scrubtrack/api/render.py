@@ -15,6 +15,7 @@ from scrubtrack.store.paths import Address, StoragePath
 from scrubtrack_operators.analysis.workflow import Workflow
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.timeline import Window
+from scrubtrack_operators.sources.times import Time, TypedWindow
 from scrubtrack_operators.visualization.rendering.camera_tile import camera_tiles
 from scrubtrack_operators.visualization.rendering.encoding import thin_for_playback, write_video
 from scrubtrack_operators.visualization.rendering.mosaic import Mosaic
@@ -36,8 +37,8 @@ def render(
     recording: str | None = None,
     *,
     pixels: Exposure = "blurred",
-    start_s: float | None = None,
-    end_s: float | None = None,
+    start_s: Time | None = None,
+    end_s: Time | None = None,
 ) -> Rendering:
     """Write `render-<pixels>.mp4` in a recording's folder, with people as corrected.
 
@@ -49,11 +50,12 @@ def render(
         pixels: "blurred" blurs whole pictures, and so also the people whom the detector missed.
             Without the pictures it becomes "none". "faces-blurred" blurs only the heads that were
             found, and "clear" nothing.
+        start_s, end_s: the part to show, in seconds or as on the command line.
     """
     if pixels not in get_args(Exposure):
         raise UserError(f"--pixels must be one of {', '.join(get_args(Exposure))}.")
     result = _find(StoragePath.parse(out), recording)
-    window = Window(start_s, end_s)
+    window = TypedWindow.parse(start_s, end_s).on(result.clock)
     frames = result.coverage[window.holds(result.coverage.time_s)]
     if not len(frames):
         where = " between --start and --end" if len(result.coverage) else ""
@@ -105,7 +107,7 @@ def _workflow(result: Result) -> tuple[Workflow | None, list[str]]:
         return None, []
     inputs, notes = AnalysisInputReader().read(result)
     workflow = Analyzer(result, inputs).workflow
-    return workflow, [*notes, *workflow.corrected.notes]
+    return workflow, [*notes, *workflow.notes]
 
 
 def _find(out: StoragePath, recording: str | None) -> Result:

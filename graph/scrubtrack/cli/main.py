@@ -16,9 +16,11 @@ from scrubtrack.cli import (
     models,
     render,
     report,
+    review,
     run,
     simulate,
     status,
+    study,
     train,
 )
 from scrubtrack.version import VERSION
@@ -37,7 +39,9 @@ for command in (
     status.status,
     evaluate.evaluate,
     analyze.analyze,
+    study.study,
     report.report,
+    review.review,
     render.render,
     export.export,
     train.train,

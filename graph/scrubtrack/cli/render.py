@@ -16,7 +16,7 @@ class Pixels(StrEnum):
     NONE = "none"
 
 
-_WARNINGS = {
+PIXEL_WARNINGS = {
     Pixels.FACES_BLURRED: "Faces that were not found are clear, as are bodies, badges and screens.",
     Pixels.CLEAR: "It shows everybody's face.",
 }
@@ -30,8 +30,8 @@ def render(
     pixels: Annotated[
         Pixels, typer.Option(help="What is shown of the pictures. Blurred hides everybody.")
     ] = Pixels.BLURRED,
-    start: Annotated[float | None, typer.Option(metavar="SECONDS", help="From here.")] = None,
-    end: Annotated[float | None, typer.Option(metavar="SECONDS", help="Up to here.")] = None,
+    start: Annotated[str | None, typer.Option(metavar="TIME", help="From here.")] = None,
+    end: Annotated[str | None, typer.Option(metavar="TIME", help="Up to here.")] = None,
 ) -> None:
     """Write a video of all views with their boxes, 2D and 3D poses, and of the room in 3D."""
     from scrubtrack.api.render import render as write_video
@@ -40,5 +40,5 @@ def render(
     with errors.status("Rendering"):
         made = write_video(out, recording, pixels=pixels.value, start_s=start, end_s=end)
     say(f"Wrote {made.frames:,} frames to {made.file}")
-    for note in filter(None, (*made.notes, _WARNINGS.get(pixels))):
+    for note in filter(None, (*made.notes, PIXEL_WARNINGS.get(pixels))):
         errors.print(note, soft_wrap=True)

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from pydantic import Field
 
-from scrubtrack.archive.settings import SETTINGS_FILE
 from scrubtrack.results.analysis_memory import AnalysisMemory, InArchive
 from scrubtrack.results.drawings import Frames
 from scrubtrack.results.phase_sheets import PhaseSheets
@@ -55,12 +54,6 @@ class _OfOut(NamedTuple):
 
     sheets: PhaseSheets
     frames: Frames
-
-
-def room_settings_file(result: Result) -> StoragePath:
-    """The file in OUT for the drawings and roles of all the recordings beside `result`."""
-    level = levels_in_out(result)[:2][-1]
-    return TypedFiles().find(level, SETTINGS_FILE, []) or level.folder / SETTINGS_FILE
 
 
 class AnalysisInputReader:

@@ -136,9 +136,14 @@ def _path(name: str) -> str:
     return "/" + "/".join(part.strip() for part in parts if part.strip() not in ("", "."))
 
 
+def decode(data: bytes) -> str:
+    """The text of a file in any encoding that a spreadsheet saves."""
+    return UnicodeDammit(data or b"\n", user_encodings=_ENCODINGS).unicode_markup or ""
+
+
 def _delimited(data: bytes, name: str) -> Iterator[_Grid]:
     """Spreadsheets choose the delimiter by their user's language."""
-    text = UnicodeDammit(data or b"\n", user_encodings=_ENCODINGS).unicode_markup or ""
+    text = decode(data)
     for delimiter in ",;\t":
         yield _Grid(_lines(text, delimiter, name), delimiter)
 

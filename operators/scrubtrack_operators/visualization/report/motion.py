@@ -2,14 +2,12 @@
 
 import base64
 import zlib
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from scrubtrack_operators.analysis.coverage import Coverage, tick
 from scrubtrack_operators.analysis.tracks import Tracks
-from scrubtrack_operators.analysis.workflow import Person
 
 CHUNK_S = 60
 
@@ -22,11 +20,11 @@ _BIAS = 128
 
 @dataclass(frozen=True)
 class Chunk:
-    """The poses of one minute, by person and then by time.
+    """The poses of one minute, by track and then by time.
 
     Attributes:
         packed: base64 of zlib of int16 columns, as differences between rows plus `_BIAS`, with all
-            low bytes before the high ones. The columns are the person; the time since the chunk
+            low bytes before the high ones. The columns are the track; the time since the chunk
             began and the time on show, in hundredths of a second; and for each joint x, y and z
             in centimetres and whether it was measured.
     """
@@ -36,10 +34,11 @@ class Chunk:
     packed: str
 
 
-def pack(people: Sequence[Person], watched: Coverage) -> list[Chunk]:
-    """A chunk for each minute in which somebody was seen."""
+def pack(tracks: Tracks, watched: Coverage) -> list[Chunk]:
+    """A chunk for each minute with somebody in it. It is by track, and so outlasts any edit."""
     stride = 2 if len(watched) > _MOST_FRAMES and np.median(watched.span_s) < 0.15 else 1
-    tracks = Tracks.concatenate([Tracks.empty(), *(_thin(each.tracks, stride) for each in people)])
+    thinned = (_thin(own, stride) for _, own in tracks.by_person())
+    tracks = Tracks.concatenate([Tracks.empty(), *thinned])
     minutes = tick(tracks.time_s, 1 / CHUNK_S)
     return [_chunk(minute, tracks[minutes == minute]) for minute in np.unique(minutes).tolist()]
 

@@ -1,0 +1,65 @@
+// What all views share: the recording, the time on show and the chosen person.
+
+import { posesAt } from "report/motion.js";
+import { clamp } from "report/numbers.js";
+
+/** @typedef {"data" | "choice" | "time"} Change */
+
+export class State {
+  /** Everybody at `time`. @type {Pose[]} */
+  poses = [];
+  /** @type {Person | undefined} */
+  chosen;
+  #changes = new EventTarget();
+
+  /** @param {Recording} data */
+  constructor(data) {
+    this.data = data;
+    this.time = data.start_s;
+  }
+
+  /** @param {Change[]} changes @param {() => unknown} listener */
+  on(changes, listener) {
+    for (const change of changes) this.#changes.addEventListener(change, listener);
+  }
+
+  /** @param {number} time */
+  async seek(time) {
+    const { data } = this;
+    const wanted = clamp(time, data.start_s, data.end_s - 0.001);
+    this.time = wanted;
+    const poses = await posesAt(data, wanted);
+    if (wanted !== this.time || data !== this.data) return;
+    this.poses = poses;
+    this.#announce("time");
+  }
+
+  /** @param {number | undefined} number */
+  choose(number) {
+    this.chosen = this.data.people.find((person) => person.number === number);
+    this.#announce("choice");
+  }
+
+  /** Choose somebody, or nobody if they are chosen already. @param {number | undefined} number */
+  toggle(number) {
+    this.choose(number === this.chosen?.number ? undefined : number);
+  }
+
+  /** Show the recording as an edit has left it. @param {Recording} data */
+  replace(data) {
+    this.data = data;
+    this.chosen = data.people.find((person) => person.number === this.chosen?.number);
+    this.#announce("data");
+    return this.seek(this.time);
+  }
+
+  /** Whether somebody else is chosen. @param {number} number */
+  isMuted(number) {
+    return this.chosen !== undefined && this.chosen.number !== number;
+  }
+
+  /** @param {Change} change */
+  #announce(change) {
+    this.#changes.dispatchEvent(new Event(change));
+  }
+}
