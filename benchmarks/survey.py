@@ -27,9 +27,9 @@ from scrubtrack_operators.simulation.recording import SimulatedRecording, simula
 from scrubtrack_operators.simulation.room import RoomSettings
 from scrubtrack_operators.sources.keypoints.aligned import AlignedRecording
 from scrubtrack_operators.sources.keypoints.folder import read_folder
-from scrubtrack_operators.survey.cameras.check import Survey, check_cameras
 from scrubtrack_operators.survey.cameras.corrections import angle_deg
 from scrubtrack_operators.survey.cameras.settings import SurveySettings
+from scrubtrack_operators.survey.check.check import Survey, check_cameras
 from scrubtrack_operators.survey.room.masks import Masks
 from scrubtrack_operators.survey.room.settings import RoomLimits
 

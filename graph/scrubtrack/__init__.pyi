@@ -20,6 +20,7 @@ from .api.review import review as review
 from .api.run import RunResult as RunResult
 from .api.run import run as run
 from .api.simulate import simulate as simulate
+from .api.solve import solve_calibration as solve_calibration
 from .api.status import status as status
 from .api.study import study as study
 from .api.train import train as train

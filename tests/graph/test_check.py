@@ -103,7 +103,7 @@ def test_folders_of_segments_are_one_recording_even_without_a_calibration(tmp_pa
     [found] = scrubtrack.check(tmp_path / "archive")
 
     assert found.recording == "case"
-    assert "There is no calibration.toml" in found.problem
+    assert found.problem is None
 
 
 def test_the_files_of_a_sequence_are_not_opened_one_by_one(tmp_path, monkeypatch):

@@ -33,7 +33,6 @@ BAD_RECORDINGS = {
     "is 640×360, but": lambda case: write_video(case / "cam1.mp4", [draw((640, 360))]),
     "can't be read as TOML": lambda case: edit(case.parent / "calibration.toml", "]", ""),
     "rotation` is missing": lambda case: edit(case.parent / "calibration.toml", "rotation", "r"),
-    "no calibration.toml in": lambda case: (case.parent / "calibration.toml").unlink(),
     "`fusion.gait` is not a known": lambda case: settle(case, "[fusion]\ngait = 1"),
     "An OpenMMLab config is a program": lambda case: settle(case, "pose = 'evil.py,evil.pth'"),
     "over the limit of 256 KB": lambda case: settle(case, "#" * (2**18 + 1)),

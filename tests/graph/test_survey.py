@@ -19,7 +19,7 @@ from scrubtrack_operators.sources.keypoints.folder import read_folder
 from tests.graph.command import call, flags
 from tests.graph.recordings import keypoint_room, snapshot, tables
 from tests.shared import reference_score, shared
-from tests.survey.cameras.rooms import FPS, room
+from tests.survey.rooms import FPS, room
 
 pytestmark = pytest.mark.usefixtures("work")
 
@@ -80,7 +80,7 @@ def test_a_corrected_result_agrees_with_itself_and_is_not_corrected_twice(tmp_pa
 
 
 def test_a_camera_that_is_left_out_has_no_picture_but_keeps_its_keypoints(tmp_path):
-    case = write(tmp_path / "case", CameraFault(1, (0, 0, 70), window=Window(14.0)))
+    case = write(tmp_path / "case", CameraFault(1, zoom=1.5, window=Window(14.0)))
 
     result = scrubtrack.run(case, tmp_path / "out", settings={"survey": {"max_lag_s": 0}})
 

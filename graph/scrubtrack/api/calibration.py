@@ -3,16 +3,17 @@
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from scrubtrack.api.convert import free_file
-from scrubtrack.api.run import run
+from scrubtrack.api.run import ExecutorName, run
 from scrubtrack.archive.inputs import KeypointInput
 from scrubtrack.archive.selection import InvalidRecording, Recording, select
 from scrubtrack.archive.settings import Layer
-from scrubtrack.archive.tree import Archive
+from scrubtrack.archive.tree import CALIBRATION_FILE, Archive
 from scrubtrack.stages.progress import Observer
 from scrubtrack.store.layout import MANIFEST, WORK
 from scrubtrack.store.manifest import Manifest
@@ -21,9 +22,9 @@ from scrubtrack_operators.model.camera import Camera, Rig
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.timeline import WHOLE
 from scrubtrack_operators.sources.calibration.native import calibration_text
-from scrubtrack_operators.survey.cameras.check import check_cameras
 from scrubtrack_operators.survey.cameras.corrections import placed
 from scrubtrack_operators.survey.cameras.findings import CameraCheck, Finding, SurveyReport
+from scrubtrack_operators.survey.check.check import check_cameras
 from scrubtrack_operators.survey.room.masks import Masks
 
 _CORRECTING = {"survey": {"correct": True}}
@@ -48,7 +49,11 @@ class CalibrationCheck:
     def ok(self) -> bool:
         """Whether nothing was found to be wrong."""
         sound = all(each.verdict in ("good", "not checkable") for each in self.cameras)
-        return sound and not self.problem
+        return (
+            sound
+            and not self.problem
+            and not any(each.is_doubt or each.kind == "scale" for each in self.findings)
+        )
 
 
 @dataclass(frozen=True)
@@ -60,6 +65,7 @@ class VideoOptions:
     models: str | os.PathLike[str] | None = None
     end_s: float | None = None
     observer: Observer | None = None
+    executor: ExecutorName = "ray"
 
 
 def check_calibration(
@@ -97,9 +103,7 @@ def refine_calibration(
         UserError: unless `path` and `only` come to one recording, whose cameras could be checked.
     """
     file = free_file(StoragePath.parse(out))
-    recording, *others = _recordings(path, only, config)
-    if others:
-        raise UserError(f"{path} holds several recordings. Choose one: --only {recording.name}")
+    recording = only_recording(_recordings(path, only, config), path)
     check = _check(recording, config, video or VideoOptions())
     if check.rig is None:
         raise UserError(check.problem)
@@ -108,6 +112,39 @@ def refine_calibration(
         raise UserError(f"{recording.folder} can't refine its calibration. {reasons}")
     file.write(calibration_text(check.rig).encode())
     return file, check
+
+
+def only_recording(
+    found: Sequence[Recording | InvalidRecording], path: Address
+) -> Recording | InvalidRecording:
+    if len(found) > 1:
+        raise UserError(f"{path} holds several recordings. Choose one: --only {found[0].name}")
+    return found[0]
+
+
+def run_networks(
+    found: Recording,
+    out: str,
+    config: Address | None,
+    video: VideoOptions,
+    *,
+    only_2d: bool = False,
+) -> Recording:
+    """The result of running `found` into `out`."""
+    options: dict[str, Any] = vars(video) | {
+        "only_2d": only_2d,
+        "calibrated": found.calibration.is_given,
+    }
+    if (
+        reason := run(found.folder, out, config=config, settings=_CORRECTING, **options)
+        .recordings[0]
+        .reason
+    ):
+        raise UserError(reason)
+    result = _recordings(out, (), None)[0]
+    if isinstance(result, InvalidRecording):
+        raise UserError(result.reason)
+    return result
 
 
 def _recordings(
@@ -123,6 +160,9 @@ def _check(
 ) -> CalibrationCheck:
     if isinstance(found, InvalidRecording):
         return CalibrationCheck(found.name, found.reason)
+    if not found.calibration.is_given:
+        problem = f"It has no {CALIBRATION_FILE}. Make one with `scrubtrack calibration solve`."
+        return CalibrationCheck(found.name, problem)
     try:
         report, rig = _survey(found, config, video)
     except UserError as error:
@@ -138,26 +178,21 @@ def _survey(
     rig, settings = found.calibration.rig, found.settings
     if not isinstance(found.source, KeypointInput):
         with tempfile.TemporaryDirectory() as scratch:
-            return _survey(_run_networks(found, scratch, config, video), None, video)
+            return _survey(run_networks(found, scratch, config, video), None, video)
     manifest = Manifest.load(found.folder / MANIFEST) if (found.folder / WORK).exists() else None
     if manifest and manifest.survey.corrected:
-        return manifest.survey, rig  # surveyed again, a corrected result would look faultless
+        return _stored(manifest), rig  # surveyed again, a corrected result would look faultless
     recording = found.source.read(rig.names, WHOLE)
     survey = check_cameras(recording, rig, Masks(settings.room, rig.names), settings.survey)
     return survey.report, survey.rig
 
 
-def _run_networks(
-    found: Recording, out: str, config: Address | None, video: VideoOptions
-) -> Recording:
-    """The result of running `found` into `out`."""
-    run_ = run(found.folder, out, config=config, settings=_CORRECTING, **vars(video))
-    if reason := run_.recordings[0].reason:
-        raise UserError(reason)
-    result = _recordings(out, (), None)[0]
-    if isinstance(result, InvalidRecording):
-        raise UserError(result.reason)
-    return result
+def _stored(manifest: Manifest) -> SurveyReport:
+    """The first format's agreement is on another scale, which would read as a poor one."""
+    if manifest.format_version > 1:
+        return manifest.survey
+    cameras = (CameraCheck(own.camera, own.verdict, None, None) for own in manifest.survey.cameras)
+    return replace(manifest.survey, cameras=tuple(cameras))
 
 
 def _at_end(rig: Rig, report: SurveyReport) -> Iterator[Camera]:

@@ -74,6 +74,7 @@ def run(
     end_s: Time | None = None,
     models: str | os.PathLike[str] | None = None,
     only_2d: bool = False,
+    calibrated: bool = True,
     replace: bool = False,
     keep: bool = False,
     forget: bool = False,
@@ -96,6 +97,7 @@ def run(
         start_s, end_s: the part of each recording to run, in seconds or as on the command line.
         models: the folder in which published models are kept.
         only_2d: stop after the networks, which takes no calibration and any number of cameras.
+        calibrated: if false, any calibration.toml is ignored.
         replace: whether a result may give way to one with less in it.
         keep: leave the results that are there as they are, whatever has changed.
         forget: drop the `config`, `settings`, `method` and `fps` of earlier calls, which
@@ -133,7 +135,8 @@ def run(
         raise UserError("--replace and --keep contradict each other. Give one.")
     if executor not in _EXECUTORS:
         raise UserError(f"--executor must be one of {', '.join(_EXECUTORS)}.")
-    source, runner = Archive(StoragePath.parse(archive), call.layers), _EXECUTORS[executor](address)
+    source = Archive(StoragePath.parse(archive), call.layers, calibrated=calibrated)
+    runner = _EXECUTORS[executor](address)
     general, log = source.settings(source.root), RunLog(StoragePath.parse(out))
     memory = SettingsMemory(call, source, log.store, log.run_states)
     selected = select_for_out(

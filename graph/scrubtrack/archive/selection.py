@@ -90,8 +90,11 @@ def inspect(
         settings.room.require_cameras(source.rig.names, str(calibration.file or folder))
         if not only_2d:
             require_enough_cameras(source, settings, folder)
-        if archive.calibrated and not (given or only_2d):
-            raise UserError(f"There is no {CALIBRATION_FILE} in {folder} or in a folder above it.")
+        if not (given or only_2d) and len(source.cameras) < 2:
+            raise UserError(
+                f"There is no {CALIBRATION_FILE} in {folder} or in a folder above it, and people "
+                "can't calibrate one camera alone. Add one, or a second camera, or use --only-2d."
+            )
         require_suited(source, settings, folder)
         if settings.cluster != archive.settings(archive.root).cluster:
             raise UserError(

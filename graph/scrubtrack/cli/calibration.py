@@ -1,10 +1,11 @@
 """`scrubtrack calibration`."""
 
 import re
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from scrubtrack.cli.accuracy import show_accuracy
 from scrubtrack.cli.display import console, number, print_json, say, table
 from scrubtrack.cli.options import Json, ModelsFolder
 from scrubtrack.cli.watching import watching
@@ -12,6 +13,7 @@ from scrubtrack_operators.model.errors import UserError
 
 if TYPE_CHECKING:
     from scrubtrack.api.calibration import CalibrationCheck
+    from scrubtrack.api.solve import SolvedCalibration
 
 app = typer.Typer(no_args_is_help=True, help="Work with the cameras' calibration.")
 
@@ -22,6 +24,67 @@ _Config = Annotated[
 ]
 _Model = Annotated[str | None, typer.Option(metavar="M", help="For video, as in `run`.")]
 _End = Annotated[float | None, typer.Option(metavar="SECONDS", help="For video: stop here.")]
+_Executor = Annotated[Literal["ray", "local"], typer.Option(help="For video, as in `run`.")]
+
+
+@app.command()
+def solve(
+    path: Annotated[str, typer.Argument(metavar="RECORDING", help="Video, keypoints or a result.")],
+    out: Annotated[
+        str, typer.Option(metavar="PATH", help="A .toml file or a folder. Never overwritten.")
+    ] = "calibration.toml",
+    size: Annotated[
+        str | None, typer.Option(metavar="WxH", help="For keypoints: the size of their pictures.")
+    ] = None,
+    lenses: Annotated[
+        str | None, typer.Option(metavar="FILE", help="A calibration whose lenses are kept.")
+    ] = None,
+    distance: Annotated[
+        tuple[str, str, float] | None,
+        typer.Option(metavar="CAM CAM METRES", help="A measured distance, for an exact scale."),
+    ] = None,
+    only: _Only = None,
+    config: _Config = None,
+    detector: _Model = None,
+    pose: _Model = None,
+    models: ModelsFolder = None,
+    end: _End = None,
+    executor: _Executor = "ray",
+    as_json: Json = False,
+) -> None:
+    """Calibrate the cameras from the people who walk about in one recording. No board is needed.
+
+    Finds lenses, poses and clocks, in metres with z up and the floor at 0. The keypoints of video
+    are not kept: to keep them, `run --only-2d` first and solve its result.
+    """
+    from scrubtrack.api.calibration import VideoOptions
+    from scrubtrack.api.solve import solve_calibration
+
+    with watching() as observer:
+        solved = solve_calibration(
+            path,
+            out,
+            size=None if size is None else _size(size),
+            lenses=lenses,
+            distance=distance,
+            only=only or (),
+            config=config,
+            video=VideoOptions(detector, pose, models, end, observer, executor),
+        )
+    if as_json:
+        print_json(_plain(solved) | {"file": str(solved.file), "picture": str(solved.picture)})
+        return
+    show_accuracy(solved.recording, solved.cameras)
+    if solved.scale_sigma:
+        say(
+            "The scale is an estimate from the people's size, give or take "
+            f"{solved.scale_sigma:.0%}. For an exact one, measure between two cameras: --distance."
+        )
+    for message in (*solved.notes, *(each.message for each in solved.findings)):
+        say(message)
+    if solved.findings:
+        say("A calibration holds no clocks and no mirroring: each run finds those afresh.")
+    say(f"Wrote {solved.file}. Check in {solved.picture} that the cameras are where they hang.")
 
 
 @app.command()
@@ -33,6 +96,7 @@ def check(
     pose: _Model = None,
     models: ModelsFolder = None,
     end: _End = None,
+    executor: _Executor = "ray",
     as_json: Json = False,
 ) -> None:
     """Check each camera's pose and clock against the others, from the people that they see.
@@ -43,7 +107,7 @@ def check(
     from scrubtrack.api.calibration import VideoOptions, check_calibration
 
     with watching() as observer:
-        video = VideoOptions(detector, pose, models, end, observer)
+        video = VideoOptions(detector, pose, models, end, observer, executor)
         checks = check_calibration(path, only=only or (), config=config, video=video)
     if as_json:
         print_json([_plain(each) for each in checks])
@@ -65,13 +129,14 @@ def refine(
     pose: _Model = None,
     models: ModelsFolder = None,
     end: _End = None,
+    executor: _Executor = "ray",
     as_json: Json = False,
 ) -> None:
     """Write the calibration, in metres, as the cameras stood at the end of one recording."""
     from scrubtrack.api.calibration import VideoOptions, refine_calibration
 
     with watching() as observer:
-        video = VideoOptions(detector, pose, models, end, observer)
+        video = VideoOptions(detector, pose, models, end, observer, executor)
         file, found = refine_calibration(path, out, only=only or (), config=config, video=video)
     if as_json:
         print_json({"file": str(file)} | _plain(found))
@@ -152,7 +217,7 @@ def convert(
     )
 
 
-def _plain(found: "CalibrationCheck") -> dict[str, object]:
+def _plain(found: "CalibrationCheck | SolvedCalibration") -> dict[str, object]:
     return {key: value for key, value in vars(found).items() if key != "rig"}
 
 
@@ -165,11 +230,16 @@ def _show_check(found: "CalibrationCheck") -> None:
         (
             own.camera,
             own.verdict,
-            *(number(a, ".2f") for a in (own.agreement, own.agreement_corrected)),
+            *(number(a, ".0%") for a in (own.agreement, own.agreement_corrected)),
         )
         for own in found.cameras
     )
     console().print(table(found.recording, heads, rows, left=(0, 1)), "")
+    if any(own.agreement is not None for own in found.cameras):
+        say(
+            "Agreement is the share of a camera's people whom another camera sees in the same "
+            "place: mostly over 50% in a sound rig, and under 30% by chance."
+        )
     for finding in found.findings:
         say(finding.message)
 

@@ -151,6 +151,7 @@ class Planner:
             folder=recording.folder,
             source=source,
             rig=recording.calibration.rig,
+            is_calibrated=recording.calibration.is_given,
             settings=settings,
             window=window,
             models=models,

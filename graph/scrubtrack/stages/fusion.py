@@ -40,7 +40,9 @@ class FusionTask(ResultTask):
         recording, cameras = self._read()
         stopwatch.charge("read")
         yield 0
-        surveyed = survey_recording(recording, self.rig, self.settings)
+        surveyed = survey_recording(
+            recording, self.rig, self.settings, is_calibrated=self.is_calibrated
+        )
         scene, (floor, own_floor) = surveyed.scene, self._floors(surveyed)
         stopwatch.charge("survey")
         yield 0

@@ -48,6 +48,7 @@ class ResultTask(ABC):
     """From one recording's keypoints to the files in its folder.
 
     Attributes:
+        is_calibrated: if not, `rig` gives only names and sizes.
         parts: by clip, where the input is video.
         may_lose: whether it may replace a result that was made from fuller input.
     """
@@ -56,6 +57,7 @@ class ResultTask(ABC):
     folder: StoragePath
     source: Input
     rig: Rig
+    is_calibrated: bool
     settings: Settings
     window: Window
     models: Models | None

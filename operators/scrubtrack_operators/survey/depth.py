@@ -12,7 +12,8 @@ from scrubtrack_operators.model.detections import Detections, Views
 from scrubtrack_operators.model.poses import NO_DETECTION, Poses
 from scrubtrack_operators.model.scene import Scene
 from scrubtrack_operators.model.skeleton import Skeleton
-from scrubtrack_operators.survey.cameras.findings import Finding, wrong_depth
+from scrubtrack_operators.survey.cameras.findings import Finding
+from scrubtrack_operators.survey.check.wording import wrong_depth
 from scrubtrack_operators.survey.floor import guess_floor
 from scrubtrack_operators.survey.scene import Triangulate
 

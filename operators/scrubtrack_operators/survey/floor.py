@@ -9,6 +9,7 @@ from scrubtrack_operators.model.anatomy import ANKLE_HEIGHT_M, SHOULDER_HEIGHT_M
 from scrubtrack_operators.model.arrays import Bools, Floats, Rows
 from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.model.scene import Floor
+from scrubtrack_operators.model.skeleton import Skeleton
 
 _HIGHEST_CAMERA_M = 2.5  # a guess, for an empty room
 _UPRIGHT = np.cos(np.radians(25))
@@ -17,8 +18,6 @@ _MAX_CANDIDATES = 200
 _LEAN_WITH_LEGS, _LEAN_WITHOUT = np.radians(3), np.radians(7)
 _HEIGHT_SPREAD_M = 0.1
 _MIN_SNAP = np.radians(1)
-# Two sound recordings of one room, with other staff and no legs in view, differ by up to this.
-_SAME_LEVEL_M, _SAME_TILT = 0.18, np.radians(6)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +27,17 @@ class BodyAxes(Rows):
     shoulders: Floats
     hips: Floats
     ankles: Floats
+
+    @classmethod
+    def of(cls, joints: Floats, skeleton: Skeleton) -> "BodyAxes":
+        """From (N, J, 3) `joints`."""
+        (spine,) = skeleton.add_spine(joints)
+        shoulders, hips = spine[:, skeleton.with_spine.index("torso", "stomach")].swapaxes(0, 1)
+        if "left_ankle" not in skeleton or "right_ankle" not in skeleton:
+            return cls(shoulders, hips, np.full_like(hips, np.nan))
+        return cls(
+            shoulders, hips, joints[:, skeleton.index("left_ankle", "right_ankle")].mean(axis=1)
+        )
 
     @property
     def has_legs(self) -> Bools:
@@ -50,8 +60,11 @@ def guess_floor(rig: Rig) -> Floor:
     return Floor(up, float((rig.centres @ up).max() - _HIGHEST_CAMERA_M), measured=False)
 
 
-def find_floor(figures: BodyAxes, rig: Rig) -> Floor:
-    """The floor that most of `figures` stand on; the cameras' guess if none of them stands."""
+def find_floor(figures: BodyAxes, rig: Rig, *, snap: bool = True) -> Floor:
+    """The floor that most of `figures` stand on; the cameras' guess if none of them stands.
+
+    With `snap`, an axis of the calibration is taken for up unless the people clearly deny it.
+    """
     figures = figures[np.isfinite(figures.axis[:, 0])]
     weight = _place_weights(figures.shoulders)
     up = _commonest_axis(figures, weight, rig)
@@ -60,15 +73,8 @@ def find_floor(figures: BodyAxes, rig: Rig) -> Floor:
     for _ in range(3):
         standing = figures.axis @ up > _UPRIGHT
         up, error = _refine(up, figures[standing], weight[standing])
-    up = _snap(up, max(3 * error, _MIN_SNAP))
+    up = _snap(up, max(3 * error, _MIN_SNAP)) if snap else up
     return Floor(up, _level_m(up, figures[standing], weight[standing]), measured=True)
-
-
-def floors_agree(one: Floor, other: Floor, rig: Rig) -> bool:
-    """Whether two measurements are of one floor, as judged below the middle of the cameras."""
-    middle = rig.centres.mean(axis=0)
-    gap_m = abs(one.to_floor(middle)[2] - other.to_floor(middle)[2])
-    return bool(gap_m < _SAME_LEVEL_M and one.up @ other.up > np.cos(_SAME_TILT))
 
 
 def _place_weights(points: Floats) -> Floats:

@@ -7,10 +7,10 @@ from scrubtrack_operators.model.detections import Views
 from scrubtrack_operators.model.scene import Scene
 from scrubtrack_operators.model.timeline import is_watched
 from scrubtrack_operators.sources.keypoints.aligned import AlignedRecording
-from scrubtrack_operators.survey.cameras.check import check_cameras
 from scrubtrack_operators.survey.cameras.corrected import CorrectedRecording
-from scrubtrack_operators.survey.cameras.findings import InconsistentRigError, SurveyReport
+from scrubtrack_operators.survey.cameras.findings import SurveyReport
 from scrubtrack_operators.survey.cameras.settings import SurveySettings
+from scrubtrack_operators.survey.check.check import check_cameras, solve_cameras
 from scrubtrack_operators.survey.depth import check_depth
 from scrubtrack_operators.survey.room.masks import Masks
 from scrubtrack_operators.survey.scene import Triangulate, find_scene, sample_frames
@@ -43,9 +43,8 @@ def survey(
     is_calibrated: bool = True,
 ) -> Surveyed:
     """Check the cameras and their depth, apply the corrections, and find the floor."""
-    if not is_calibrated:
-        raise InconsistentRigError("The cameras have no calibration.")
-    checked, skeleton = check_cameras(recording, rig, masks, settings), recording.skeleton
+    examine = check_cameras if is_calibrated else solve_cameras
+    checked, skeleton = examine(recording, rig, masks, settings), recording.skeleton
     corrected = CorrectedRecording(recording, checked.corrections, masks)
     sample = corrected.select(sample_frames(corrected.timeline))
     faults = tuple(

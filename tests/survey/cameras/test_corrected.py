@@ -12,7 +12,7 @@ from scrubtrack_operators.survey.cameras.corrected import CorrectedRecording
 from scrubtrack_operators.survey.cameras.corrections import Correction, Lag, Turn
 from scrubtrack_operators.survey.room.masks import Masks
 from scrubtrack_operators.survey.room.settings import RoomLimits
-from tests.survey.cameras.rooms import room
+from tests.survey.rooms import FPS, mirrored, room
 
 
 def corrected(recording, **first):
@@ -21,17 +21,53 @@ def corrected(recording, **first):
     return CorrectedRecording(recording, corrections, Masks(RoomLimits(), room().rig.names))
 
 
-def test_pictures_that_a_corrected_clock_puts_outside_are_counted():
+def test_a_corrected_clock_adds_frames_so_that_no_picture_is_lost():
     result = corrected(record(room()), lag=Lag(0.7))
 
-    assert result.dropped.tolist() == [7, 0, 0, 0]
-    assert result.timeline.camera_frame[:, 0].tolist() == [-1] * 7 + list(range(233))
+    assert result.dropped.tolist() == [0, 0, 0, 0]
+    assert result.timeline.camera_frame[:, 0].tolist() == [-1] * 7 + list(range(240))
+    assert result.timeline.camera_frame[:, 1].tolist() == list(range(240)) + [-1] * 7
+    assert result.timeline.frame.tolist() == list(range(247))
+    assert result.timeline.known.all()
 
 
-def test_a_drifting_clock_uses_no_picture_twice():
+def test_a_clock_between_frames_keeps_each_pictures_own_time():
+    timeline = corrected(record(room()), lag=Lag(0.73)).timeline
+
+    assert timeline.offset_s[timeline.has_picture[:, 0], 0] == pytest.approx(0.03, abs=1e-6)
+
+
+def test_a_slow_clock_uses_each_picture_once():
     frames = corrected(record(room()), lag=Lag(0, 0.1)).timeline.camera_frame[:, 0]
 
-    assert frames[frames >= 0].tolist() == list(range(216))
+    assert frames[frames >= 0].tolist() == list(range(240))
+
+
+def test_pictures_that_come_faster_than_the_frames_are_counted():
+    assert corrected(record(room()), lag=Lag(0, -0.25)).dropped.tolist() == [48, 0, 0, 0]
+
+
+def test_a_table_with_no_rows_for_an_empty_room_gets_frames_there():
+    full = room().timeline
+    gapped = AlignedRecording(full[(full.frame < 100) | (full.frame >= 150)], room().skeleton, [])
+
+    timeline = corrected(gapped, lag=Lag(2.0)).timeline
+
+    assert timeline.frame[timeline.has_picture[:, 0]].tolist() == [
+        *range(20, 120),
+        *range(170, 260),
+    ]
+    np.testing.assert_allclose(timeline.time_s, timeline.frame / FPS)
+
+
+def test_a_mirror_image_is_turned_round_with_its_sides():
+    [seen] = corrected(record(room()))
+    [again] = corrected(mirrored(record(room()), 0), is_mirrored=True)
+
+    np.testing.assert_allclose(again.whole.detections.xy, seen.whole.detections.xy, atol=1e-3)
+    np.testing.assert_array_equal(
+        again.whole.detections.confidence, seen.whole.detections.confidence
+    )
 
 
 def test_keypoints_after_a_knock_are_where_the_calibrated_camera_would_have_them():
@@ -62,7 +98,7 @@ def test_depth_is_turned_back_with_its_keypoints():
     seen = np.ones((1, 1), bool)
     timeline = Timeline(one, np.zeros(1), np.zeros((1, 1), np.int64), seen, seen)
     recording = AlignedRecording(timeline, Skeleton(("nose",)), [found])
-    correction = Correction(camera).with_pose(turned, Window(0, 1))
+    correction = Correction(camera, turns=(Turn(Window(0, 1), turned.rotation),))
     [batch] = CorrectedRecording(recording, [correction], Masks(RoomLimits(), [camera.name]))
     expected_m = (joint - camera.centre) @ camera.rotation[2]
     assert batch.trusted.detections.depth_m == pytest.approx(expected_m, abs=1e-3)

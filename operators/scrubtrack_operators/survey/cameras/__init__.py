@@ -1,1 +1,1 @@
-"""Each camera checked against the others, and corrected, from the people that they see."""
+"""What the cameras saw at some moments, how far they agree, and how each is to be corrected."""

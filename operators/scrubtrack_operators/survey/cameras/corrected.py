@@ -8,10 +8,10 @@ import numpy as np
 from scrubtrack_operators.model.arrays import Bools, Floats, Ints
 from scrubtrack_operators.model.camera import Camera
 from scrubtrack_operators.model.detections import Detections, Views
-from scrubtrack_operators.model.timeline import NO_PICTURE, Timeline
+from scrubtrack_operators.model.timeline import NO_PICTURE
 from scrubtrack_operators.sources.keypoints.aligned import AlignedRecording
-from scrubtrack_operators.survey.cameras.corrections import NO_LAG, Correction, Lag
-from scrubtrack_operators.survey.cameras.samples import nearest_frame, usual_step_s
+from scrubtrack_operators.survey.cameras.corrections import NO_LAG, Correction, Lag, mirrored
+from scrubtrack_operators.survey.cameras.retiming import retime
 from scrubtrack_operators.survey.room.masks import Masks, blank
 
 
@@ -37,8 +37,7 @@ class CorrectedRecording:
     Attributes:
         retimed: the recording with its clocks corrected, and nothing else.
         timeline: its frames, with no picture where a camera is left out.
-        dropped: (C,) the pictures that a corrected clock puts outside the recording, or on a
-            frame that has a nearer one.
+        dropped: (C,) the pictures that a corrected clock puts on a frame that has a nearer one.
     """
 
     def __init__(
@@ -66,7 +65,7 @@ class CorrectedRecording:
 
     def _batch(self, views: Views) -> Batch:
         hidden, used = self._masks.hide(views.detections), self._used(views.time_s)
-        whole = self._turned_back(views)
+        whole = self._turned_back(self._unmirrored(views))
         trusted = self._with_sound_depth(blank(whole, hidden))
         if not used.all():
             kept = trusted.detections[used[views.frame_index, views.detections.camera]]
@@ -83,6 +82,21 @@ class CorrectedRecording:
 
     def _used(self, time_s: Floats) -> Bools:
         return np.column_stack([each.is_used(time_s) for each in self._corrections])
+
+    def _unmirrored(self, views: Views) -> Views:
+        found, order = views.detections, self.retimed.skeleton.mirror
+        for index, own in enumerate(self._corrections):
+            if own.is_mirrored:
+                rows = (found.camera == index)[:, None]
+                xy = mirrored(found.xy, own.camera)[:, order]
+                depth_m = found.depth_m[:, order[: found.depth_m.shape[1]]]
+                found = replace(
+                    found,
+                    xy=np.where(rows[..., None], xy, found.xy),
+                    confidence=np.where(rows, found.confidence[:, order], found.confidence),
+                    depth_m=np.where(rows, depth_m, found.depth_m),
+                )
+        return views if found is views.detections else replace(views, detections=found)
 
     def _turned_back(self, views: Views) -> Views:
         """A turn about the centre moves pixels alike at any depth, so this is exact."""
@@ -116,27 +130,8 @@ def _depth_factor(camera: Camera, rotation: Floats, xy: Floats) -> Floats:
 def _retime(recording: AlignedRecording, lags: Sequence[Lag]) -> AlignedRecording:
     if all(lag == NO_LAG for lag in lags):
         return recording
-    timeline = recording.timeline
-    camera_frame, known = timeline.camera_frame.copy(), timeline.known.copy()
-    has_depth, offset_s = timeline.has_depth.copy(), timeline.offset_s.copy()
-    for camera, lag in enumerate(lags):
-        source = _sources(timeline, lag)
-        camera_frame[:, camera] = np.where(source < 0, NO_PICTURE, camera_frame[source, camera])
-        known[:, camera] = (source < 0) | known[source, camera]
-        has_depth[:, camera] = has_depth[source, camera]
-        taken_s = timeline.time_s[source] + offset_s[source, camera] + lag.at(timeline.time_s)
-        offset_s[:, camera] = np.where(source < 0, 0, taken_s - timeline.time_s)
-    retimed = replace(
-        timeline, camera_frame=camera_frame, known=known, has_depth=has_depth, offset_s=offset_s
-    )
+    retimed = retime(recording.timeline, lags)
     return AlignedRecording(retimed, recording.skeleton, _by_camera_frame(recording))
-
-
-def _sources(timeline: Timeline, lag: Lag) -> Ints:
-    """(F,) the frame_index whose picture belongs at each frame, or -1. No picture is used twice."""
-    time_s = timeline.time_s
-    source = nearest_frame(time_s, time_s - lag.at(time_s), usual_step_s(time_s))
-    return np.where(np.diff(source, prepend=-1) == 0, -1, source)
 
 
 def _by_camera_frame(recording: AlignedRecording) -> Iterator[Detections]:

@@ -19,8 +19,23 @@ class Lag:
     def at(self, time_s: Floats) -> Floats:
         return self.at_zero_s + self.drift * time_s
 
-    def __add__(self, other: "Lag") -> "Lag":
-        return Lag(self.at_zero_s + other.at_zero_s, self.drift + other.drift)
+    def stamp_s(self, time_s: Floats) -> Floats:
+        """The camera's times for true ones."""
+        return time_s - self.at(time_s)
+
+    def true_s(self, stamp_s: Floats) -> Floats:
+        """The true times for the camera's."""
+        return (stamp_s + self.at_zero_s) / (1 - self.drift)
+
+    def after(self, other: "Lag") -> "Lag":
+        """This clock against true time, if the one that it was measured by has the lag `other`."""
+        rate = 1 - self.drift
+        return Lag(self.at_zero_s + rate * other.at_zero_s, self.drift + rate * other.drift)
+
+    def inverse(self) -> "Lag":
+        """The lag of true time against this clock."""
+        rate = 1 - self.drift
+        return Lag(-self.at_zero_s / rate, -self.drift / rate)
 
 
 NO_LAG = Lag()
@@ -39,36 +54,25 @@ class Correction:
     """One camera as it really was. All times are the recording's, not the camera's own.
 
     Attributes:
-        pose: what takes the place of `calibrated`, if anything.
+        fitted: what takes the place of `calibrated`, if anything.
         turns: where two overlap, the later in this order holds.
         left_out: the times at which it is not to be believed.
+        is_mirrored: whether its pictures have left and right exchanged.
         is_depth_sound: whether its depth is to be believed, if it has any.
     """
 
     calibrated: Camera
-    pose: Camera | None = None
+    fitted: Camera | None = None
     lag: Lag = NO_LAG
     turns: tuple[Turn, ...] = ()
     left_out: tuple[Window, ...] = ()
+    is_mirrored: bool = False
     is_depth_sound: bool = True
 
     @property
     def camera(self) -> Camera:
         """The camera wherever no turn says otherwise."""
-        return self.pose or self.calibrated
-
-    @property
-    def is_knocked(self) -> bool:
-        return bool(self.pose or self.turns)
-
-    @property
-    def is_shifted(self) -> bool:
-        return not np.allclose(self.shift, 0)
-
-    @property
-    def shift(self) -> Floats:
-        """(3,) from its calibrated centre to its true one."""
-        return self.camera.centre - self.calibrated.centre
+        return self.fitted or self.calibrated
 
     def turn_at(self, time_s: Floats) -> Ints:
         """Which of `turns` holds at each time, or -1 for none."""
@@ -89,11 +93,9 @@ class Correction:
             used &= ~window.holds(time_s)
         return used
 
-    def with_pose(self, camera: Camera, window: Window = WHOLE) -> "Correction":
-        """With the pose of `camera` during `window`. For a part of the time it can only turn."""
-        if window == WHOLE:
-            return replace(self, pose=camera, turns=())
-        return replace(self, turns=(*self.turns, Turn(window, camera.rotation)))
+    def unused(self) -> "Correction":
+        """Left out throughout."""
+        return replace(self, left_out=(WHOLE,))
 
 
 def in_metres(rig: Rig, unit_m: float) -> Rig:
@@ -104,6 +106,15 @@ def placed(camera: Camera, rotation: Floats, centre: Floats | None = None) -> Ca
     """`camera` with another rotation, about `centre` or else about its own."""
     centre = camera.centre if centre is None else centre
     return replace(camera, rotation=rotation, translation=-rotation @ centre)
+
+
+def zoomed(camera: Camera, factor: float) -> Camera:
+    return replace(camera, matrix=camera.matrix * [factor, factor, 1])
+
+
+def mirrored(xy: Floats, camera: Camera) -> Floats:
+    """(..., 2) pixels as a mirror image of the camera's picture has them."""
+    return (xy * [-1, 1] + [camera.size[0] - 1, 0]).astype(xy.dtype)
 
 
 def angle_deg(rotations: Floats, other: Floats) -> Floats:

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from scrubtrack_operators.model.camera import Rig
-from scrubtrack_operators.model.errors import UserError
+from scrubtrack_operators.simulation.camera_faults import record
 from scrubtrack_operators.sources.calibration.native import calibration_text
-from tests.survey.cameras.rooms import room, survey
+from tests.survey.rooms import messages, mirrored, room, survey, survey_of
 
 HALF_ROUND = np.diag([-1.0, 1, -1])
 OPENGL = np.diag([1.0, -1, -1])
@@ -57,17 +57,24 @@ def test_an_empty_room_takes_its_unit_from_the_size_of_the_rig():
     assert survey(simulated, rig=rewritten(simulated.rig, times(1000))).report.unit_m == 0.001
 
 
-def test_another_unit_is_refused_until_it_is_stated():
-    inches = rewritten(brief().rig, times(1 / 0.0254))
+@pytest.mark.parametrize("unit_m", [0.0254, 0.3048, 1 / 1.35])
+def test_another_unit_is_estimated_from_the_people_until_it_is_stated(unit_m):
+    scaled = rewritten(brief().rig, times(1 / unit_m))
 
-    with pytest.raises(UserError, match=r"unit is about 0\.02[3-7] m.*`unit_m`"):
-        survey(brief(), rig=inches)
-    assert_same(survey(brief(), rig=inches, unit_m=0.0254).rig, brief().rig)
+    report = survey(brief(), rig=scaled).report
+
+    assert report.unit_m == pytest.approx(unit_m, rel=0.07)
+    assert "estimate from the size of the people" in report.findings[0].message
+    assert_same(survey(brief(), rig=scaled, unit_m=unit_m).rig, brief().rig)
 
 
-def test_feet_are_not_taken_for_cameras_that_disagree():
-    with pytest.raises(UserError, match=r"unit is about 0\.(2[89]|3[0-3]?) m"):
-        survey(brief(), rig=rewritten(brief().rig, times(1 / 0.3048)), max_lag_s=0)
+def test_one_small_person_may_be_a_child_so_the_calibration_stands_in_doubt():
+    alone = brief(staff=1, patient=False)
+
+    report = survey(alone, rig=rewritten(alone.rig, times(0.7))).report
+
+    assert report.unit_m == 1
+    assert "If they are children" in report.doubts[0]
 
 
 def test_a_stated_unit_does_not_scale_a_result_twice():
@@ -97,8 +104,26 @@ def test_a_mistake_of_convention_is_named_and_undone(change, only, words):
     assert_same(surveyed.rig, brief().rig)
 
 
-def test_another_rooms_calibration_is_not_passed_as_good():
-    surveyed = survey(room(cameras=3), rig=brief(cameras=3, seed=8).rig, max_lag_s=0)
+def test_cameras_that_bear_each_others_names_are_named():
+    one, two, three, four = brief().rig
+    swapped = Rig((replace(three, name="cam1"), two, replace(one, name="cam3"), four))
 
-    assert {each.verdict for each in surveyed.report.cameras} == {"faulty"}
-    assert "this room's" in surveyed.report.findings[-1].message
+    surveyed = survey(brief(), rig=swapped)
+
+    assert "each of cam1, cam3 has the other's place" in messages(surveyed)
+    assert_same(surveyed.rig, brief().rig)
+
+
+def test_keypoints_of_smaller_pictures_get_a_lens_of_that_size():
+    surveyed = survey(brief(), rig=rewritten(brief().rig, lambda camera: camera.scaled(1.5)))
+
+    assert "1280x720" in messages(surveyed)
+    assert surveyed.report.unit_m == 1
+    np.testing.assert_allclose(surveyed.rig["cam2"].matrix, brief().rig["cam2"].matrix)
+
+
+def test_a_mirror_image_is_named():
+    surveyed = survey_of(mirrored(record(brief()), 2), brief().rig)
+
+    assert "cam3 records a mirror image" in messages(surveyed)
+    assert [own.is_mirrored for own in surveyed.corrections] == [False, False, True, False]

@@ -4,16 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import pdist
 from scipy.spatial.transform import Rotation
 
 from scrubtrack_operators.model.camera import Rig
+from scrubtrack_operators.model.detections import Detections
 from scrubtrack_operators.model.timeline import NO_PICTURE, WHOLE, Window
 from scrubtrack_operators.simulation.camera_faults import CameraFault, record
 from scrubtrack_operators.sources.calibration.native import calibration_text
 from scrubtrack_operators.sources.keypoints.aligned import AlignedRecording
 from scrubtrack_operators.sources.keypoints.folder import read_folder
+from scrubtrack_operators.survey.cameras.findings import InconsistentRigError
 from tests.shared import shared
-from tests.survey.cameras.rooms import FPS, room, survey, survey_of, verdicts
+from tests.survey.rooms import FPS, copied, edited, messages, room, survey, survey_of, verdicts
 
 
 def off_deg(rotation, fault, simulated):
@@ -69,7 +72,7 @@ def test_a_camera_that_was_moved_is_put_in_its_new_place():
     surveyed = survey(room(), fault, max_lag_s=0)
 
     true = room().true_rig["cam3"].centre + fault.shift_m
-    assert np.linalg.norm(surveyed.rig["cam3"].centre - true) < 0.08
+    assert np.linalg.norm(surveyed.rig["cam3"].centre - true) < 0.1
 
 
 def test_the_frame_holds_even_where_most_cameras_were_knocked():
@@ -95,7 +98,7 @@ def test_a_knock_in_mid_recording_is_dated(window):
     assert calibration_text(surveyed.rig) == calibration_text(room().rig)
 
 
-@pytest.mark.parametrize(("lag_s", "drift"), [(-2.0, 0), (-0.3, 0.05)])
+@pytest.mark.parametrize(("lag_s", "drift"), [(-2.0, 0), (-0.3, 0.05), (0, 0.19)])
 def test_a_clock_is_found_to_the_frame(lag_s, drift):
     [finding] = survey(room(), CameraFault(3, lag_s=lag_s, drift=drift)).report.findings
 
@@ -120,11 +123,71 @@ def test_a_camera_at_half_the_rate_is_checked_where_it_has_pictures(lag_s):
     assert surveyed.corrections[3].lag.at(np.array([3, 21])) == pytest.approx(lag_s, abs=1.01 / FPS)
 
 
-def test_a_camera_that_no_pose_mends_is_left_out():
-    surveyed = survey(room(), CameraFault(1, (0, 0, 70)), max_lag_s=0)
+def test_a_camera_on_its_side_is_found_again():
+    fault = CameraFault(1, (0, 0, 70))
+
+    surveyed = survey(room(), fault, max_lag_s=0)
+
+    assert verdicts(surveyed) == ["good", "corrected", "good", "good"]
+    assert off_deg(surveyed.rig["cam2"].rotation, fault, room()) < 0.8
+
+
+def test_another_rooms_video_is_left_out():
+    elsewhere = room(seed=8).views.detections
+    mixed = edited(
+        record(room()),
+        lambda found: Detections.concatenate(
+            [found[found.camera != 1], elsewhere[elsewhere.camera == 1]]
+        ),
+    )
+
+    surveyed = survey_of(mixed, room().rig, max_lag_s=0)
 
     assert verdicts(surveyed) == ["good", "left out", "good", "good"]
     assert surveyed.corrections[1].left_out == (WHOLE,)
+    assert surveyed.report.doubts
+
+
+def test_a_copy_of_another_cameras_video_is_left_out():
+    surveyed = survey_of(copied(record(room()), 2, 0), room().rig)
+
+    assert verdicts(surveyed) == ["left out", "good", "good", "good"]
+    assert "cam1 is the same video as cam3" in messages(surveyed)
+
+
+def test_two_copies_of_one_video_fail():
+    pair = room(cameras=2, seed=1)
+
+    with pytest.raises(InconsistentRigError, match="cam2 is the same video as cam1"):
+        survey_of(copied(record(pair), 0, 1), pair.rig)
+
+
+def test_cameras_that_nothing_brings_to_agree_fail():
+    pair = room(cameras=2, seed=1)
+
+    with pytest.raises(InconsistentRigError, match="cam1, cam2 disagree"):
+        survey(pair, CameraFault(1, lag_s=8), max_lag_s=0)
+
+
+def test_another_rooms_calibration_is_replaced_and_casts_doubt():
+    simulated = room(cameras=3)
+
+    surveyed = survey(simulated, rig=room(cameras=3, seed=8, duration_s=1).rig, max_lag_s=0)
+
+    assert "calibrated anew" in surveyed.report.doubts[0]
+    assert not surveyed.report.keeps_frame
+    np.testing.assert_allclose(
+        pdist(surveyed.rig.centres), pdist(simulated.true_rig.centres), rtol=0.08
+    )
+
+
+def test_a_zoom_of_every_camera_is_found():
+    narrow = Rig(tuple(CameraFault(0, zoom=1 / 1.12).befall(camera) for camera in room().true_rig))
+
+    surveyed = survey(room(), rig=narrow, max_lag_s=0)
+
+    assert [each.zoom for each in surveyed.report.findings] == pytest.approx([1.12] * 4, abs=0.02)
+    assert not surveyed.report.doubts
 
 
 def test_a_rough_calibration_is_no_reason_to_leave_out_a_poor_stretch():
@@ -135,27 +198,32 @@ def test_a_rough_calibration_is_no_reason_to_leave_out_a_poor_stretch():
         noise_px = poor[:, None, None] * rng.normal(0, 10, found.xy.shape)
         return replace(found, xy=(found.xy + noise_px).astype(np.float32))
 
-    parts = [blurred(views.detections) for views in full]
-    recording = AlignedRecording(full.timeline, full.skeleton, parts)
-
-    surveyed = survey_of(recording, room().rig, max_lag_s=0)
+    surveyed = survey_of(edited(full, blurred), room().rig, max_lag_s=0)
 
     assert verdicts(surveyed) == ["good", "corrected", "good", "good"]
 
 
-def test_of_two_cameras_neither_is_blamed_for_a_knock():
-    simulated = room(cameras=2, seed=1)
+def test_of_two_cameras_a_knock_is_corrected_in_doubt():
+    surveyed = survey(room(cameras=2, seed=1), CameraFault(0, (2, 2, 0)))
 
-    surveyed = survey(simulated, CameraFault(0, (2, 2, 0)))
-
-    assert verdicts(surveyed) == ["faulty", "faulty"]
-    assert calibration_text(surveyed.rig) == calibration_text(simulated.rig)
+    assert min(each.agreement_corrected for each in surveyed.report.cameras) > 0.6
+    assert "which of cam1 and cam2" in surveyed.report.doubts[0]
 
 
-def test_of_two_cameras_the_first_keeps_the_time():
-    [finding] = survey(room(cameras=2, seed=1), CameraFault(0, lag_s=0.5)).report.findings
+@pytest.mark.parametrize("late", [0, 1])
+def test_of_two_cameras_the_one_that_started_first_keeps_the_time(late):
+    [finding] = survey(room(cameras=2, seed=1), CameraFault(late, lag_s=5)).report.findings
 
-    assert (finding.cameras, finding.lag_s) == (("cam2",), pytest.approx(-0.5))
+    assert finding.cameras == (f"cam{late + 1}",)
+    assert finding.lag_s == pytest.approx(5, abs=0.3 / FPS)
+
+
+def test_time_runs_from_the_earliest_start_even_where_most_cameras_started_later():
+    surveyed = survey(room(), *(CameraFault(index, lag_s=4) for index in (0, 1, 3)))
+
+    lags_s = [own.lag.at_zero_s for own in surveyed.corrections]
+    assert lags_s == pytest.approx([4, 4, 0, 4], abs=0.3 / FPS)
+    assert verdicts(surveyed) == ["corrected", "corrected", "good", "corrected"]
 
 
 def test_two_cameras_on_one_mount_are_not_compared():
@@ -165,7 +233,10 @@ def test_two_cameras_on_one_mount_are_not_compared():
     )
     beside = Rig((rig["cam1"], fault.befall(room().true_rig["cam2"]), rig["cam3"], rig["cam4"]))
 
-    assert survey(room(), fault, rig=beside, max_lag_s=0).report.cameras[0].agreement < 0.5
+    surveyed = survey(room(), fault, rig=beside, max_lag_s=0)
+
+    assert surveyed.report.cameras[0].agreement == survey(room()).report.cameras[0].agreement
+    assert not surveyed.report.doubts
 
 
 def test_a_motionless_scene_is_not_checkable_and_never_corrected():

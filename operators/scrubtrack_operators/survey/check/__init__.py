@@ -1,0 +1,1 @@
+"""A given calibration compared with what the people show, and corrected where they differ."""

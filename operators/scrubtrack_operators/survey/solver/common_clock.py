@@ -1,0 +1,115 @@
+"""Whose clock the recording keeps, and which of the others differ from it enough to be set."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from scrubtrack_operators.survey.cameras.consensus import CameraConsensus
+from scrubtrack_operators.survey.cameras.corrections import NO_LAG, Correction, Lag
+from scrubtrack_operators.survey.cameras.evidence import is_sure
+from scrubtrack_operators.survey.cameras.retiming import start_s
+from scrubtrack_operators.survey.solver.adjustment import Prior, Spread
+from scrubtrack_operators.survey.solver.refinement import FINAL_MOMENTS, MATCHING_M, refine
+
+_MIN_LAG_S = 0.025  # in this time a walker moves by about a keypoint's error
+_MIN_SLIP_S = 0.08  # from the recording's start to its end
+_SLIGHT_S = 0.5  # a smaller change must prove its worth
+_MIN_GAIN = 0.03
+
+
+def on_common_clock(consensus: CameraConsensus) -> CameraConsensus:
+    """Keep the rate that most cameras have, and count time from the earliest camera's start.
+
+    Cameras that are not active are taken to have the clock of the most.
+    """
+    active = consensus.active
+    if not active:
+        return consensus
+    undo = consensus.corrections[
+        max(active, key=lambda each: _claim(consensus, each))
+    ].lag.inverse()
+    corrections = [
+        replace(own, lag=own.lag.after(undo) if index in active else NO_LAG)
+        for index, own in enumerate(consensus.corrections)
+    ]
+    # The same instants by the new clock, so the pictures that were read still hold.
+    state = replace(
+        consensus,
+        time_s=undo.true_s(consensus.time_s),
+        corrections=tuple(corrections),
+        read_by=tuple(replace(own, lag=own.lag.after(undo)) for own in consensus.read_by),
+        _bundles={},
+    )
+    for index in active:
+        state = _simplified(state, index)
+    if all(own.lag == NO_LAG for own in state.corrections):
+        return state
+    return CameraConsensus.spread(state.sampler, _from_earliest_start(_polished(state)))
+
+
+def _claim(consensus: CameraConsensus, index: int) -> tuple[int, int, int, float]:
+    """By how many cameras share its rate, then its time; then by its pictures, and its start."""
+    ends_s = consensus.time_s[[0, -1]]
+    lags_s = np.array([consensus.corrections[each].lag.at(ends_s) for each in consensus.active])
+    own_s = consensus.corrections[index].lag.at(ends_s)
+    apart_s = lags_s - own_s
+    same_rate = np.abs(apart_s[:, 1] - apart_s[:, 0]) < _MIN_SLIP_S
+    same_time = same_rate & (np.abs(apart_s.mean(axis=1)) < _MIN_LAG_S)
+    pictures = len(consensus.sampler.stamps_s[index]) * (
+        not same_rate.all() and same_rate.sum() == 1
+    )
+    is_alone = same_time.sum() == 1
+    return (
+        int(same_rate.sum()),
+        int(same_time.sum()),
+        pictures,
+        -own_s[0] if is_alone else -np.abs(np.median(apart_s[same_time])),
+    )
+
+
+def _simplified(state: CameraConsensus, index: int) -> CameraConsensus:
+    """Without the drift, and then without the offset, that the people don't clearly show."""
+    own = state.corrections[index]
+    first_s, last_s = own.lag.at(state.time_s[[0, -1]]).tolist()
+    steady = Lag((first_s + last_s) / 2)
+    for simpler, change_s, least_s in (
+        (steady, abs(last_s - first_s), _MIN_SLIP_S),
+        (NO_LAG, abs(steady.at_zero_s), _MIN_LAG_S),
+    ):
+        if change_s > _SLIGHT_S:
+            break
+        trial = state.amend({index: replace(own, lag=simpler)})
+        if change_s > least_s:
+            without = trial.support(index)
+            gain = state.support(index).gave - without.gave
+            if gain.sum() > _MIN_GAIN * without.total and is_sure(gain, 3):
+                break
+        state = trial
+    return state
+
+
+def _polished(state: CameraConsensus) -> CameraConsensus:
+    """The clocks that are set, adjusted on a larger sample with all else held."""
+    spread = [
+        Spread(
+            lag_s=_SLIGHT_S * (own.lag != NO_LAG), slip_s=_SLIGHT_S * bool(own.lag.drift)
+        ).array()
+        for own in state.corrections
+    ]
+    prior = Prior(state.cameras, np.array(spread))
+    return refine(state.respread(FINAL_MOMENTS), prior, [MATCHING_M]).consensus
+
+
+def _from_earliest_start(state: CameraConsensus) -> list[Correction]:
+    """The corrections with every clock put on, by whole frames, if one began before the rest."""
+    sampler = state.sampler
+    stamped_s = np.array([start_s(sampler.timeline, index) for index in state.active])
+    true_s = min(
+        state.corrections[i].lag.true_s(own) for i, own in zip(state.active, stamped_s, strict=True)
+    )
+    early_s = round(max(stamped_s.min() - true_s, 0) / sampler.frame_s) * sampler.frame_s
+    if not early_s:
+        return list(state.corrections)
+    lags = [own.lag.after(Lag(round(early_s, 9))) for own in state.corrections]
+    lags = [lag if lag.drift or abs(lag.at_zero_s) > _MIN_LAG_S else NO_LAG for lag in lags]
+    return [replace(own, lag=lag) for own, lag in zip(state.corrections, lags, strict=True)]

@@ -1,0 +1,169 @@
+"""A rig from the people in a recording, with nothing known but the pictures' sizes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from scrubtrack_operators.model.camera import Camera, Rig
+from scrubtrack_operators.survey.cameras.consensus import CameraConsensus
+from scrubtrack_operators.survey.cameras.corrections import Correction, placed
+from scrubtrack_operators.survey.cameras.findings import InconsistentRigError
+from scrubtrack_operators.survey.cameras.samples import MIN_PLACES, Sampler
+from scrubtrack_operators.survey.cameras.size import scale_sigma
+from scrubtrack_operators.survey.solver.accuracy import CameraAccuracy, accuracy_of
+from scrubtrack_operators.survey.solver.adjustment import Spread
+from scrubtrack_operators.survey.solver.common_clock import on_common_clock
+from scrubtrack_operators.survey.solver.copies import copies
+from scrubtrack_operators.survey.solver.frame import room_frame
+from scrubtrack_operators.survey.solver.recovery import Knowledge, from_nothing
+from scrubtrack_operators.survey.solver.refinement import FINAL_MOMENTS, MATCHING_M, refine
+
+# People hardly tell the principal point, so it is kept about as near the middle as makers put it.
+UNKNOWN_LENS = Spread(zoom=0.4, principal=0.008, barrel=0.12, barrel_edge=0.03)
+WHAT_TO_RECORD = (
+    "Record a minute in which two or more people walk all over the room, with each camera seeing "
+    "them from head to foot at the same time as another does."
+)
+
+_USUAL_FOCAL = 0.65  # times the picture's longer side: 75° across
+_USUAL_BARREL = -0.06
+_MAX_TURN_SIGMA_DEG, _MAX_POSITION_SIGMA_M = 2.0, 0.15
+_LOOKING_DOWN = np.diag([1.0, -1, -1])
+
+
+@dataclass(frozen=True)
+class Distance:
+    """Between two cameras' lenses, as somebody measured it."""
+
+    one: str
+    other: str
+    metres: float
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """A solved rig, in metres with z up and the floor at 0.
+
+    Attributes:
+        consensus: under the cameras as they were found. The `lost` ones are left out in it.
+        accuracy: of the cameras that were found.
+        lost: by name, why a camera was not. Each reason goes on from that name.
+        scale_sigma: the scale's standard error as a share, where people's size gave it; else 0.
+        size: of the people, as a share of an average adult.
+    """
+
+    consensus: CameraConsensus
+    accuracy: tuple[CameraAccuracy, ...]
+    lost: dict[str, str]
+    scale_sigma: float
+    size: float
+
+    @property
+    def rig(self) -> Rig:
+        return Rig(tuple(self.consensus.cameras))
+
+
+def solve_rig(
+    sampler: Sampler,
+    rig: Rig,
+    *,
+    max_lag_s: float,
+    has_lenses: bool = False,
+    distance: Distance | None = None,
+) -> Solution:
+    """Find poses, lenses and clocks. `rig` gives names and sizes, and lenses if it `has_lenses`.
+
+    Raises:
+        InconsistentRigError: unless most of the cameras, and at least two, are found.
+    """
+    lenses = list(rig) if has_lenses else [usual_lens(camera) for camera in rig]
+    known = Knowledge(lenses, Spread() if has_lenses else UNKNOWN_LENS, max_lag_s)
+    seen = CameraConsensus.spread(sampler, [Correction(camera) for camera in lenses])
+    lost = {copy: f"is the same video as {rig.names[first]}" for first, copy in copies(seen)}
+    for index in range(len(rig)):
+        if seen.places(index) < MIN_PLACES:
+            lost.setdefault(index, "sees too few people move")
+    found = from_nothing(seen.keeping(set(range(len(rig))) - set(lost)), known)
+    return finish(found, known, lost, distance)
+
+
+def finish(
+    found: CameraConsensus, known: Knowledge, lost: dict[int, str], distance: Distance | None = None
+) -> Solution:
+    """Adjust the cameras that agree on a larger sample, and give them the room's frame."""
+    names = [camera.name for camera in found.cameras]
+    unlinked = "sees nobody whom the others are found to see"
+    lost = {i: lost.get(i, unlinked) for i in range(len(names)) if i not in found.active}
+    _require_most(names, lost)
+    found = found.transformed(room_frame(found)).respread(FINAL_MOMENTS)
+    fit = refine(found, known.prior(found), [MATCHING_M] * 2)
+    state = on_common_clock(fit.consensus)
+    accuracy = accuracy_of(fit.adjusted)
+    for each in accuracy:
+        if (
+            each.turn_sigma_deg > _MAX_TURN_SIGMA_DEG
+            or each.position_sigma_m > _MAX_POSITION_SIGMA_M
+        ):
+            lost[names.index(each.camera)] = (
+                "shares too little with the others to be placed to better than "
+                f"{each.turn_sigma_deg:.1f}° and {100 * each.position_sigma_m:.0f} cm"
+            )
+    _require_most(names, lost)
+    state = state.keeping(set(state.active) - set(lost))
+    by_people = room_frame(state)
+    frame = room_frame(state, _scale(state, distance, lost)) if distance else by_people
+    state = state.transformed(frame)
+    state = state.amend({index: _parked(state.corrections[index]) for index in lost})
+    return Solution(
+        consensus=state,
+        accuracy=tuple(
+            each
+            for each in accuracy_of(fit.adjusted, frame.scale)
+            if names.index(each.camera) not in lost
+        ),
+        lost={names[index]: reason for index, reason in sorted(lost.items())},
+        scale_sigma=0.0 if distance else scale_sigma(state),
+        size=frame.scale / by_people.scale,
+    )
+
+
+def usual_lens(camera: Camera) -> Camera:
+    """`camera` with a first guess at its lens."""
+    (width, height), focal_px = camera.size, _USUAL_FOCAL * max(camera.size)
+    matrix = np.array([[focal_px, 0, (width - 1) / 2], [0, focal_px, (height - 1) / 2], [0, 0, 1]])
+    distortions = np.array([_USUAL_BARREL, _USUAL_BARREL**2, 0, 0, 0])
+    return replace(camera, matrix=matrix, distortions=distortions, fisheye=False)
+
+
+def refusal(lost: dict[str, str]) -> InconsistentRigError:
+    """Names each of the cameras that could not be found, with its reason."""
+    reasons = (
+        f"{', '.join(name for name in lost if lost[name] == reason)}: {reason}"
+        for reason in dict.fromkeys(lost.values())
+    )
+    return InconsistentRigError(
+        "The cameras can't be calibrated from the people in this recording "
+        f"({'; '.join(reasons)}). Check that the videos show one room at one time, each from "
+        f"another camera. {WHAT_TO_RECORD}"
+    )
+
+
+def _require_most(names: Sequence[str], lost: dict[int, str]) -> None:
+    if len(names) - len(lost) < max(2, len(lost) + 1):
+        raise refusal({names[index]: reason for index, reason in sorted(lost.items())})
+
+
+def _scale(state: CameraConsensus, distance: Distance, lost: dict[int, str]) -> float:
+    rig = Rig(tuple(state.cameras))
+    ends = distance.one, distance.other
+    if missing := {rig.names[i]: reason for i, reason in lost.items() if rig.names[i] in ends}:
+        raise refusal(missing)
+    return distance.metres / float(np.linalg.norm(rig[ends[0]].centre - rig[ends[1]].centre))
+
+
+def _parked(own: Correction) -> Correction:
+    """A rig needs a pose for every camera, so one that is never used hangs above the origin."""
+    return Correction(
+        own.calibrated, placed(own.calibrated, _LOOKING_DOWN, np.array([0, 0, 2.5]))
+    ).unused()
