@@ -22,7 +22,7 @@ import pytest
 import scrubtrack
 from scrubtrack_operators.visualization.drawing import colour
 from tests.graph.command import call, command
-from tests.graph.recordings import front_rig, snapshot, walker
+from tests.graph.recordings import front_rig, keypoint_room, snapshot, walker
 from tests.graph.studies import CASE, finish, give_role
 
 PAGE = f"{CASE}/report.html"
@@ -126,11 +126,13 @@ def test_edits_and_their_undoing_keep_what_others_typed_before_and_since(server,
     reviewer, file = Reviewer(server), out / "lab1" / "scrubtrack.toml"
     typed = b"\xef\xbb\xbf# ours\r\n[zones]\r\nsink = [[0, 2], [1, 2], [1, 3]]  # by tape\r\n"
     file.write_bytes(typed)
+    file.chmod(0o660)
     reviewer.send(BENCH)
     later = b"\r\n[points]\r\nlamp = [0, 0, 2]\r\n"
     file.write_bytes(file.read_bytes() + later)
     reviewer.send(UNDO)
     assert file.read_bytes() == typed + later
+    assert stat.S_IMODE(file.stat().st_mode) == 0o660
     assert [each["name"] for each in reviewer.data["points"]] == ["chest", "lamp"]
 
     reviewer.send({"action": "redo"})
@@ -158,6 +160,14 @@ def test_a_shape_is_the_rooms_unless_it_is_saved_for_one_recording(tmp_path, wor
         assert [own["name"] for own in Reviewer(server, "lab1/other").data["zones"]] == ["field"]
         reviewer.send({"action": "erase", "table": "zones", "name": "bench"})
         assert [own["name"] for own in reviewer.data["zones"]] == ["field"]
+
+
+def test_recordings_with_other_cameras_are_not_taken_for_one_room(tmp_path, work):
+    one_room = finish(tmp_path / "one", [CASE, "lab1/other"])
+    keypoint_room(tmp_path / "archive" / "lab1" / "other", cameras=3, length_m=11, seed=5)
+    for out, is_alone in ((one_room, False), (finish(tmp_path), True)):
+        with scrubtrack.review(out) as server:
+            assert ('value="recording" selected' in Reviewer(server).page) == is_alone
 
 
 def test_the_archives_corrections_and_phases_go_on_applying_after_a_first_edit(out):

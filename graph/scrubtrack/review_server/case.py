@@ -9,7 +9,13 @@ from scrubtrack.results.analysis_inputs import AnalysisInputReader
 from scrubtrack.results.page_content import index_link, page_content
 from scrubtrack.results.result import Result
 from scrubtrack.results.typed_files import levels_in_out
-from scrubtrack.review_server.files import Scope, people_change, phase_change, room_change
+from scrubtrack.review_server.files import (
+    Scope,
+    people_change,
+    phase_change,
+    room_change,
+    usual_scope,
+)
 from scrubtrack.review_server.history import Change, History, latest
 from scrubtrack.review_server.pictures import CameraViews
 from scrubtrack.store.layout import HIDDEN, WORK
@@ -35,6 +41,7 @@ class Case:
 
     def __init__(self, result: Result, exposure: Exposure, history: History) -> None:
         self.result, self._exposure, self._history = result, exposure, history
+        self._scope = usual_scope(result)
         self._tracks: Tracks | None = None
         self.views, self._picture_notes = None, []
         try:
@@ -68,7 +75,8 @@ class Case:
                 self._commit(change := self._change(edit, scope), edit)
                 done.append(change)
                 undone.clear()
-                words = f"{change.description}. Saved in {change.file.name}."
+                file = change.file.path.relative_to(levels_in_out(self.result)[-1].folder.path)
+                words = f"{change.description}. Saved in {file}."
         return page_parts(self.content, self._review()), words
 
     def _change(self, edit: Edit, scope: Scope) -> Change:
@@ -105,6 +113,7 @@ class Case:
         return ReviewContent(
             result=self.result.identity,
             room=f"every recording in {room or 'OUT'}",
+            scope=self._scope,
             exposure=self._exposure if self.views else None,
             visits=getattr(self.result, "visits", None),
             undo=latest(self._history.done),

@@ -3,11 +3,13 @@
 import codecs
 import io
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Literal
 
 from scrubtrack.archive.settings import SETTINGS_FILE
 from scrubtrack.results.analysis import Analyzer
+from scrubtrack.results.result import Result
 from scrubtrack.results.study_settings import settings_of_run
 from scrubtrack.results.typed_files import (
     Level,
@@ -17,8 +19,10 @@ from scrubtrack.results.typed_files import (
     read_file,
 )
 from scrubtrack.review_server.history import Change, read_if_there
+from scrubtrack.store.folder import ResultFolder
 from scrubtrack.store.layout import CORRECTIONS, PHASES
 from scrubtrack.store.paths import StoragePath
+from scrubtrack_operators.analysis.anchors import anchor_of, frame_change
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.review.edits import Draw, PeopleEdit, PhaseEdit, RoomEdit
 from scrubtrack_operators.review.finding import PersonFinder
@@ -29,6 +33,8 @@ from scrubtrack_operators.sources.sheets import decode
 from scrubtrack_operators.sources.text import read_toml
 
 Scope = Literal["room", "recording"]
+
+_NEIGHBOURS_COMPARED = 20
 
 
 def room_change(analyzer: Analyzer, edit: RoomEdit, scope: Scope) -> Change:
@@ -71,6 +77,17 @@ def phase_change(analyzer: Analyzer, edit: PhaseEdit) -> Change:
         file,
         partial(edit_phases, edit=edit, phases=phases, recording=result.name, clock=result.clock),
     )
+
+
+def usual_scope(result: Result) -> Scope:
+    """The room, unless a recording beside this one has other cameras, and so is elsewhere."""
+    own, room = anchor_of(result.rig, result.floor), result.location.parents[0]
+    for name in room.listing().folders[:_NEIGHBOURS_COMPARED]:
+        with suppress(UserError, OSError):  # it holds no result
+            other = Result(ResultFolder(room / name))
+            if frame_change(own, anchor_of(other.rig, other.floor)) is None:
+                return "recording"
+    return "room"
 
 
 def _file(level: Level, name: str) -> StoragePath:

@@ -1,10 +1,11 @@
 """Changes to the files that users type, which can be taken back."""
 
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
-from scrubtrack.store.paths import StoragePath
+from scrubtrack.store.paths import StoragePath, staging
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.review.merging import merge
 
@@ -34,7 +35,7 @@ class Change:
         if content is None:
             self.file.delete()
         else:
-            self.file.write(content)
+            _replace(self.file, content)
 
     @contextmanager
     def on_trial(self) -> Iterator[None]:
@@ -64,3 +65,13 @@ def read_if_there(file: StoragePath) -> bytes | None:
         return file.read()
     except FileNotFoundError:
         return None
+
+
+def _replace(file: StoragePath, content: bytes) -> None:
+    """In one step, and with the same permissions."""
+    with staging(file.parents[0]) as staged:
+        with staged.create() as new:
+            new.write(content)
+        if file.is_local and file.exists():
+            shutil.copymode(file.path, staged.path)
+        staged.move(file)

@@ -51,6 +51,7 @@ class ReviewContent:
     Attributes:
         result: tells the result on show from one that a run has put in its place.
         room: the recordings that share a zone, in words.
+        scope: "room" or "recording", whichever a new zone is saved for at first.
         exposure: how the pictures are obscured; None where there are none.
         visits: `visits.parquet`, if the result has one.
         undo, redo: what each would take back or do again.
@@ -58,6 +59,7 @@ class ReviewContent:
 
     result: str
     room: str
+    scope: str
     exposure: str | None
     visits: pa.Table | None
     undo: str | None

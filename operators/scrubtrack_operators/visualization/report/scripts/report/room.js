@@ -7,6 +7,7 @@ import { MEASURED, NOT_LOCATED } from "report/motion.js";
 import { clamp, multiples } from "report/numbers.js";
 
 const DOOR_HEIGHT_M = 2.1;
+const MOST_LINES = 30;
 
 export class RoomView {
   #yaw = -0.45;
@@ -76,9 +77,10 @@ export class RoomView {
   #draw() {
     const { extent, zones, doors, points, cameras } = this.#state.data;
     const [[left, near], [right, far]] = extent;
+    const spacing = Math.ceil(Math.max(right - left, far - near) / MOST_LINES);
     const grid = [
-      ...multiples(left, right, 1).map((x) => [near, far].map((y) => [x, y])),
-      ...multiples(near, far, 1).map((y) => [left, right].map((x) => [x, y])),
+      ...multiples(left, right, spacing).map((x) => [near, far].map((y) => [x, y])),
+      ...multiples(near, far, spacing).map((y) => [left, right].map((x) => [x, y])),
     ];
     const frames = doors.map(({ posts: [first, second] }) => {
       return [first, [...first, DOOR_HEIGHT_M], [...second, DOOR_HEIGHT_M], second, first];

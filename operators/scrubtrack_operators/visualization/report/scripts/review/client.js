@@ -55,7 +55,7 @@ export async function send(edit) {
     say(answer.message, "saved");
     return true;
   } catch {
-    say("The server does not answer. Check that `scrubtrack review` is running, and reload.");
+    say("The server has stopped or failed. See what `scrubtrack review` printed, and reload.");
     return false;
   } finally {
     isBusy = false;

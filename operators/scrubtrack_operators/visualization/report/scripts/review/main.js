@@ -12,6 +12,8 @@ const phaseField = (name = "") => find(`[name=${name}]`, HTMLInputElement, phase
 let replaces = null;
 
 onClick("[data-edit]", ({ dataset }) => send(JSON.parse(dataset.edit ?? "")));
+// That section says which recordings a drawing is saved for.
+onClick("[data-draw]", () => find("details:has(#scope)", HTMLElement).setAttribute("open", ""));
 onClick("[data-now]", ({ dataset }) => {
   phaseField(dataset.now).value = clock(state.time, 1);
 });
