@@ -123,6 +123,12 @@ def test_a_rerun_needs_no_network_and_the_corrections_hold_after_it(released, wo
     assert reasons(scrubtrack.export_coco(out, released / "coco", frames=1, only=[VIDEO])) == [None]
 
 
+def test_the_releases_defaults_are_not_taken_for_the_users_choice(released, work):
+    result = scrubtrack.run(released / "archive", released / "OUT", only=FINISHED)
+
+    assert [result.manifest(name).given.options for name in FINISHED] == [{}, {}]
+
+
 def test_an_interrupted_camera_goes_on_from_its_checkpoint(released, work):
     out = released / "OUT"
     shutil.rmtree(released / "archive" / VIDEO)  # it has the same videos

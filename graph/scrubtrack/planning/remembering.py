@@ -19,6 +19,8 @@ _Tables = dict[str, Any]
 
 # Models are remembered with their hashes, and a cluster is a matter of one run.
 _NOT_REMEMBERED = ("detector", "pose", "cluster")
+# Those that have changed since. A result that has one of these values was not asked for it.
+_DEFAULTS_OF_FORMAT_1 = {("survey", "max_lag_s"): 2.0, ("perception", "batch_crops"): 64}
 
 
 @dataclass(frozen=True)
@@ -103,6 +105,9 @@ class SettingsMemory:
     def _inferred(self, manifest: Manifest, folder: StoragePath) -> GivenSettings:
         """Format 1 kept the settings, but not whence they came: take those that no file has."""
         used = Settings(**manifest.settings).model_dump(mode="json", exclude_defaults=True)
+        for (table, key), default in _DEFAULTS_OF_FORMAT_1.items():
+            if used.get(table, {}).get(key) == default:
+                del used[table][key]
         files = self._archive.settings(folder).model_dump(mode="json", exclude_unset=True)
         decisive = {
             key: value for key, value in used.items() if key not in StudySettings.model_fields
