@@ -11,6 +11,7 @@ from pydantic import Field, create_model
 
 from scrubtrack.store.paths import StoragePath
 from scrubtrack_operators.analysis.settings import StudySettings
+from scrubtrack_operators.fusion.identity.settings import IdentitySettings
 from scrubtrack_operators.fusion.method import MethodSettings
 from scrubtrack_operators.fusion.methods import METHODS, MethodName
 from scrubtrack_operators.model.errors import UserError
@@ -69,6 +70,7 @@ class Settings(StudySettings, _MethodTables):
     room: RoomLimits = RoomLimits()
     survey: SurveySettings = SurveySettings()
     perception: PerceptionSettings = PerceptionSettings()
+    identity: IdentitySettings = IdentitySettings()
     cluster: ClusterSettings = ClusterSettings()
 
     @property

@@ -124,6 +124,7 @@ class Planner:
             (settings.input, settings.room, settings.survey),
             settings.method,
             settings.method_settings,
+            settings.identity,
             window,
             recording.clock.started_at,
         )

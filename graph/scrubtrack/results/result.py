@@ -20,7 +20,7 @@ from scrubtrack.results.camera_results import CameraResults
 from scrubtrack.results.pictures import PictureReader
 from scrubtrack.store.fingerprint import fingerprint
 from scrubtrack.store.folder import ResultFolder
-from scrubtrack.store.layout import CALIBRATION, FRAMES, KEYPOINTS, MANIFEST, POSES
+from scrubtrack.store.layout import CALIBRATION, FRAMES, KEYPOINTS, MANIFEST, POSES, VISITS
 from scrubtrack.store.manifest import Manifest
 from scrubtrack.store.out import Store
 from scrubtrack.store.paths import StoragePath
@@ -158,6 +158,11 @@ class Result:
         """(F, C) each camera's own number for its picture of each frame, or `NO_PICTURE`."""
         numbers = self.table(FRAMES, columns=["camera_frame"])[0].fill_null(NO_PICTURE)
         return np.asarray(numbers).reshape(-1, len(self.rig))
+
+    @cached_property
+    def visits(self) -> pa.Table | None:
+        """Each stay in the room, and how sure its person is. Release 0.1.0 did not write it."""
+        return self.table(VISITS) if VISITS in self.manifest.files else None
 
     def table(self, file_name: str, **selection: Any) -> pa.Table:
         """One of the Parquet files, with the `columns` and `filters` of `pq.read_table`."""

@@ -1,6 +1,6 @@
 """The fusion stage: one recording's keypoints, through the survey and a method, to its result."""
 
-from collections.abc import Generator, Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
@@ -8,16 +8,24 @@ from typing import TYPE_CHECKING
 from scrubtrack.results.camera_results import CameraResults
 from scrubtrack.stages.result_task import ResultTask, Stopwatch
 from scrubtrack.stages.task import WorkerContext
-from scrubtrack.store.layout import CALIBRATION, FRAMES, KEYPOINTS, MATCHES, POSES, RESULT_FILES
+from scrubtrack.store.layout import (
+    CALIBRATION,
+    FRAMES,
+    KEYPOINTS,
+    MATCHES,
+    POSES,
+    RESULT_FILES,
+    VISITS,
+)
 from scrubtrack.store.manifest import FloorFrame, OwnFloor
 from scrubtrack.store.out import room_of
 from scrubtrack.store.parquet import parquet_writer
 from scrubtrack.store.paths import StoragePath
 from scrubtrack_operators.analysis.quality import geometry_doubts
+from scrubtrack_operators.fusion.identity.settings import IdentitySettings
 from scrubtrack_operators.fusion.method import Method
 from scrubtrack_operators.fusion.methods import METHODS
 from scrubtrack_operators.model import tables
-from scrubtrack_operators.model.poses import Poses
 from scrubtrack_operators.model.scene import Scene
 from scrubtrack_operators.sources.calibration.native import calibration_text
 from scrubtrack_operators.survey.cameras.corrections import in_metres
@@ -26,6 +34,7 @@ from scrubtrack_operators.survey.room.bounds import Bounds
 if TYPE_CHECKING:
     from scrubtrack.stages.survey import Surveyed
     from scrubtrack_operators.evaluation.summary import SummaryCounter
+    from scrubtrack_operators.fusion.identity.stage import Identifier
 
 
 @dataclass(frozen=True)
@@ -35,6 +44,7 @@ class FusionTask(ResultTask):
     def steps(self, context: WorkerContext) -> Iterator[int]:
         from scrubtrack.stages.survey import survey_recording
         from scrubtrack_operators.evaluation.summary import SummaryCounter
+        from scrubtrack_operators.fusion.identity.stage import Identifier
 
         stopwatch = Stopwatch()
         recording, cameras = self._read()
@@ -50,12 +60,15 @@ class FusionTask(ResultTask):
             cameras = replace(cameras, recording=surveyed.recording.retimed)
         method = self._method(scene, cameras, context)
         counter, bounds = SummaryCounter(surveyed), Bounds(self.settings.room, floor.plane())
+        identifier = Identifier(scene, self._identity_settings())
         result = self.store.folder(self.recording)
         with result.stage(RESULT_FILES) as staged:
             frames_done = yield from self._track(method, surveyed, counter, staged, stopwatch)
-            for _ in self._finish(
-                map(bounds.step, method.finish()), scene, counter, staged, stopwatch
-            ):
+            for poses in method.finish():
+                identifier.step(bounds.step(poses))
+                stopwatch.charge("fusion")
+                yield frames_done
+            for _ in self._finish(identifier, scene, counter, staged, stopwatch):
                 yield frames_done
             with staged[CALIBRATION].create() as file:
                 file.write(calibration_text(scene.rig).encode())
@@ -101,6 +114,12 @@ class FusionTask(ResultTask):
         method: Method = resolve_name(METHODS[self.settings.method].method)(*arguments)
         return method
 
+    def _identity_settings(self) -> IdentitySettings:
+        settings = self.settings.identity
+        if settings.enabled is None and METHODS[self.settings.method].keeps_tracks:
+            return settings.model_copy(update={"enabled": False})
+        return settings
+
     def _track(
         self,
         method: Method,
@@ -138,7 +157,7 @@ class FusionTask(ResultTask):
 
     def _finish(
         self,
-        batches: Iterable[Poses],
+        identifier: "Identifier",
         scene: Scene,
         counter: "SummaryCounter",
         staged: Mapping[str, StoragePath],
@@ -149,7 +168,7 @@ class FusionTask(ResultTask):
             parquet_writer(staged[POSES], tables.poses_schema(skeleton)) as table,
             parquet_writer(staged[MATCHES], tables.MATCHES_SCHEMA) as matches,
         ):
-            for poses in filter(len, batches):
+            for poses in identifier.finish():
                 stopwatch.charge("fusion")
                 poses = poses.with_spine(scene.skeleton)
                 table.write(tables.poses_table(poses, self.recording, skeleton))
@@ -157,3 +176,6 @@ class FusionTask(ResultTask):
                 counter.add(poses)
                 stopwatch.charge("write")
                 yield
+        visits = identifier.visits.table(self.recording)
+        with parquet_writer(staged[VISITS], visits.schema) as table:
+            table.write(visits)

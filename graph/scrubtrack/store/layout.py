@@ -20,9 +20,10 @@ KEYPOINTS = "keypoints.parquet"
 MANIFEST = "manifest.json"
 MATCHES = "matches.parquet"
 POSES = "poses3d.parquet"
+VISITS = "visits.parquet"
 WORK = ".work"
 
-RESULT_FILES = (CALIBRATION, FRAMES, KEYPOINTS, MATCHES, POSES, MANIFEST)
+RESULT_FILES = (CALIBRATION, FRAMES, KEYPOINTS, MATCHES, POSES, VISITS, MANIFEST)
 
 # Made from a result, and withdrawn when it is replaced. OUT itself has a report too.
 ANALYSIS = "analysis.json"
@@ -33,7 +34,7 @@ VIDEO_SUFFIX = ".mp4"
 AnalysisTable = Literal[
     "positions", "people", "events", "timeline", "phases", "distances", "angles", "identities"
 ]
-TableName = Literal[AnalysisTable, "poses3d", "keypoints", "matches", "frames"]
+TableName = Literal[AnalysisTable, "poses3d", "visits", "keypoints", "matches", "frames"]
 ANALYSIS_TABLES: tuple[AnalysisTable, ...] = get_args(AnalysisTable)
 
 # Typed by users, in a recording's folder in OUT or in the archive.

@@ -56,12 +56,13 @@ class SummaryCounter:
         frames, sampled = self._frames, Poses.concatenate(self._sampled)
         time_s, watched = frames.time_s, is_watched(frames.has_picture, frames.has_depth)
         is_video = bool(len(frames) and frames.shows_movement.mean() > 0.5)
+        most_people = int(self._present.max(initial=0))
         matched, confirmed = _matched_shares(self._sample, sampled)
         pictures = Summary.of_pictures(self._timeline, self._scene.rig.names)
         return replace(
             pictures,
-            people=len(self._people),
-            most_people=int(self._present.max(initial=0)),
+            people=len(self._people) if is_video else most_people,
+            most_people=most_people,
             cameras=self._cameras(pictures, sampled, is_video),
             outside=outside,
             unwatched_share=_missing_share(time_s, watched, is_video),

@@ -17,12 +17,14 @@ class MethodEntry:
             with slow imports keeps its settings in a file of their own.
         table: the name of those settings in scrubtrack.toml.
         fuses_depth: whether it makes use of depth.
+        keeps_tracks: whether its tracks are reported as they are, unless `[identity]` is enabled.
     """
 
     method: str
     settings: str
     table: str
     fuses_depth: bool = False
+    keeps_tracks: bool = False
 
 
 METHODS = {
@@ -36,6 +38,7 @@ METHODS = {
         f"{_HERE}.jiang2022.method:Jiang2022Method",
         f"{_HERE}.jiang2022.settings:Jiang2022Settings",
         table="jiang2022",
+        keeps_tracks=True,
     ),
 }
 

@@ -35,7 +35,7 @@ class Summary:
     """What is in a result, and the measures that its quality is judged by.
 
     Attributes:
-        people: the number of identities.
+        people: the number of identities; in stills, where nobody is followed, `most_people`.
         most_people: the most at one frame.
         outside: the poses that lie beyond the room's bounds, and so are not reported.
         unwatched_share: of the time, that in which nobody could have been found.

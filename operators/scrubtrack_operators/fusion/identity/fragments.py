@@ -1,0 +1,261 @@
+"""Tracks cut wherever they may have changed hands, with what each fragment shows of its person."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from scrubtrack_operators.fusion.identity.body import (
+    BIAS_M,
+    MEASURES,
+    could_hang,
+    is_lying,
+    joint,
+    measure_bodies,
+)
+from scrubtrack_operators.fusion.identity.medians import Medians, medians
+from scrubtrack_operators.fusion.identity.minute import (
+    SAMPLE_S,
+    Minute,
+    pair_numbers,
+    pairs_within,
+)
+from scrubtrack_operators.model.arrays import Bools, Floats, Ints, Rows
+from scrubtrack_operators.model.poses import NO_DETECTION
+
+DRIFT_S = 3.0  # how long a track may go on after another has taken its person over
+
+_LOST_S = 0.9  # a track that no camera saw for longer may have found somebody else
+_ENCOUNTER_M = 0.6  # two tracks that pass closer may have exchanged their people
+_ENCOUNTER_S = 10.0  # two who stay together are cut this often at most
+_TURN_S, _TURN_M = 1.2, 0.4  # to turn round is to go this far and back, in this long each way
+_ERROR_MEMORY_S = 1.5
+_NOISE_M = 0.025  # of a length in one frame, until a fragment's own scatter tells better
+_SCATTER_BIAS = 0.3  # joints that scatter are guessed, and are off by this share of it for good
+_SURE_M = 0.04  # a joint that one camera saw counts if it is this sure, as depth makes it
+_FROZEN_M, _FROZEN_NOISES = 0.03, 1.6  # hands are still if they vary less than either
+_ARM = [list(MEASURES).index(name) for name in ("upper_arm", "forearm")]
+_OUTLIER = 3.0  # standard errors from its track, beyond which a measure counts for less
+
+
+@dataclass(frozen=True, eq=False)
+class Fragments(Rows):
+    """Stretches of one track each. Places are (N, 3) metres in the floor frame.
+
+    Attributes:
+        track: the method's.
+        body: the same, until `keep_doubtful_cuts` gives a new number wherever the body changes.
+        first_frame, last_frame, start_s, end_s: of its poses, measured or filled in.
+        seen_until_s: when a camera last saw it.
+        is_cut: whether it begins at a possible change of hands, and not merely with a minute.
+        start, end, place: where it began, was last seen, and mostly was.
+        lying: the share of the time for which it lay.
+        hanging: the share for which it `could_hang`.
+        reach_m: the furthest that it was from `place`.
+        is_frozen: whether its hands moved no more than their errors do.
+        body_m, precision: (N, len(MEASURES)) its measures, and the inverse of their variance.
+    """
+
+    track: Ints
+    body: Ints
+    first_frame: Ints
+    last_frame: Ints
+    start_s: Floats
+    end_s: Floats
+    seen_until_s: Floats
+    is_cut: Bools
+    start: Floats
+    end: Floats
+    place: Floats
+    lying: Floats
+    hanging: Floats
+    reach_m: Floats
+    is_frozen: Bools
+    body_m: Floats
+    precision: Floats
+
+    @property
+    def duration_s(self) -> Floats:
+        """Even a single frame stands for some time."""
+        return self.end_s - self.start_s + SAMPLE_S
+
+    def track_end_s(self) -> Floats:
+        """(N,) when each one's track ends."""
+        end_s = np.full(self.track.max() + 1, -np.inf)
+        np.maximum.at(end_s, self.track, self.end_s)
+        return end_s[self.track]
+
+
+class FragmentCutter:
+    """Cuts consecutive minutes into fragments."""
+
+    def __init__(self) -> None:
+        # From the minute before: its last sampled frame, and when each track was last seen.
+        self._track, self._place = np.empty(0, np.int32), np.empty(0, complex)
+        self._seen: dict[int, tuple[int, float]] = {}
+
+    def step(self, minute: Minute) -> tuple[Fragments, Ints]:
+        """The minute's fragments, by track and then by time, and (N,) each pose's fragment."""
+        poses = minute.poses
+        by_track = np.argsort(poses.person, kind="stable")
+        seen = by_track[(poses.detection != NO_DETECTION).any(axis=1)[by_track]]
+        is_cut = np.zeros(len(poses), bool)
+        is_cut[self._found_again(minute, seen)] = is_cut[self._encounters(minute)] = True
+        is_cut[_about_turns(minute)] = True
+        begins = is_cut[by_track] | (np.diff(poses.person[by_track], prepend=-1) != 0)
+        fragment = np.empty(len(poses), np.int32)
+        fragment[by_track] = np.cumsum(begins) - 1
+
+        first, last = by_track[begins], by_track[np.roll(begins, -1)]
+        last_seen = first.copy()
+        np.maximum.at(last_seen, fragment[seen], seen)
+        fragments = Fragments(
+            track=poses.person[first],
+            body=poses.person[first],
+            first_frame=poses.frame[first],
+            last_frame=poses.frame[last],
+            start_s=poses.time_s[first],
+            end_s=poses.time_s[last],
+            seen_until_s=poses.time_s[last_seen],
+            is_cut=is_cut[first],
+            start=minute.centre[first],
+            end=minute.centre[last_seen],
+            **_describe(minute, fragment[minute.sample], first),
+        )
+        return fragments, fragment
+
+    def _found_again(self, minute: Minute, seen: Ints) -> Ints:
+        """Of the rows `seen`, sorted by track, those that follow a time unseen, or nothing."""
+        poses = minute.poses
+        track, frame, time_s = poses.person[seen], poses.frame[seen], poses.time_s[seen]
+        before_frame, before_s = np.roll(frame, 1), np.roll(time_s, 1)
+        is_first = np.diff(track, prepend=-1) != 0
+        for row in np.flatnonzero(is_first):
+            before_frame[row], before_s[row] = self._seen.get(track[row], (-2, -np.inf))
+        last = np.roll(is_first, -1)
+        self._seen = dict(
+            zip(track[last], zip(frame[last], time_s[last], strict=True), strict=True)
+        )
+        return seen[(frame - before_frame > 1) & (time_s - before_s > _LOST_S)]
+
+    def _encounters(self, minute: Minute) -> Ints:
+        """The rows just after two tracks passed closest.
+
+        With offsets d and e between two tracks at consecutive samples, exchanging them lengthens
+        their squared steps by 2 d·e, which is negative where they crossed.
+        """
+        rows, poses = minute.sample, minute.poses
+        frame = np.r_[np.full(len(self._track), -1), poses.frame[rows]]
+        track = np.r_[self._track, poses.person[rows]]
+        place = np.r_[self._place, minute.place[rows]]
+        rows = np.r_[np.full(len(self._track), -1), rows]
+        self._track, self._place = track[frame == frame[-1]], place[frame == frame[-1]]
+
+        first, second = pairs_within(frame)
+        pair = pair_numbers(track[first], track[second])
+        order = np.argsort(pair, kind="stable")
+        first, second, pair = first[order], second[order], pair[order]
+        offset = place[first] - place[second]
+        cost = (offset[1:] * offset[:-1].conj()).real
+        close = np.flatnonzero((np.diff(pair) == 0) & (cost < _ENCOUNTER_M**2))
+        close = close[np.argsort(cost[close], kind="stable")] + 1
+        period = poses.time_s[rows[first[close]]] // _ENCOUNTER_S
+        closest = close[np.unique(pair[close] * 8 + period.astype(int) % 8, return_index=True)[1]]
+        return np.r_[rows[first[closest]], rows[second[closest]]]
+
+
+def _about_turns(minute: Minute) -> Ints:
+    """The rows at which a walker turns right round, as when one comes in where another goes out."""
+    rows = minute.sample[np.argsort(minute.poses.person[minute.sample], kind="stable")]
+    place, track = minute.place[rows], minute.poses.person[rows]
+    span = max(round(_TURN_S / minute.sample_s), 1)
+    step = np.where(track[span:] == track[:-span], place[span:] - place[:-span], 0)
+    onward = np.pad((step[span:] * step[:-span].conj()).real, 1)
+    is_sharpest = (onward[1:-1] < onward[:-2]) & (onward[1:-1] <= onward[2:])
+    turns: Ints = rows[span:-span][is_sharpest & (onward[1:-1] < -(_TURN_M**2))]
+    return turns
+
+
+def join_uncut(fragments: Fragments) -> tuple[Fragments, Ints]:
+    """Join what only the minutes divided; the result by start, and where each fragment went."""
+    order = np.argsort(fragments.track, kind="stable")
+    parts = fragments[order]
+    parts = replace(parts, precision=_robust_precision(parts))
+    is_tail = parts.start_s > parts.track_end_s() - DRIFT_S
+    begins = (parts.is_cut & ~is_tail) | (np.diff(parts.track, prepend=-1) != 0)
+    first, last, whole = np.flatnonzero(begins), np.roll(begins, -1), np.cumsum(begins) - 1
+
+    def mean(values: Floats, weight: Floats) -> Floats:
+        sums: Floats = np.add.reduceat(values * weight, first)
+        sums /= np.add.reduceat(weight, first).clip(min=1e-9)
+        return sums
+
+    joined = replace(
+        parts[first],
+        last_frame=parts.last_frame[last],
+        end_s=parts.end_s[last],
+        seen_until_s=parts.seen_until_s[last],
+        end=parts.end[last],
+        place=mean(parts.place, parts.duration_s[:, None]),
+        lying=mean(parts.lying, parts.duration_s),
+        body_m=mean(parts.body_m, parts.precision),
+        precision=np.add.reduceat(parts.precision, first),
+    )
+    by_start = np.argsort(joined.first_frame, kind="stable")
+    return joined[by_start], np.argsort(by_start)[whole][np.argsort(order)]
+
+
+def _robust_precision(parts: Fragments) -> Floats:
+    """So that a minute on a step stool, say, does not make somebody else of a person."""
+    track = np.unique(parts.body, return_inverse=True)[1]
+    usual_m = medians(
+        np.where(parts.precision > 0, parts.body_m, np.nan), track, track.max() + 1
+    ).median
+    squared = (parts.body_m - usual_m[track]) ** 2 * parts.precision
+    precision: Floats = parts.precision / np.maximum(squared / _OUTLIER**2, 1)
+    return precision
+
+
+def _describe(minute: Minute, fragment: Ints, first: Ints) -> dict[str, Any]:
+    """What the minute's sample, whose rows are of these fragments, shows of each.
+
+    `first` has each fragment's first row in the minute.
+    """
+    poses, rows, skeleton, count = minute.poses, minute.sample, minute.skeleton, len(first)
+    xyz, centre = minute.sample_xyz, minute.centre[rows]
+    # A pose from one camera is scaled to a size that is taken for granted.
+    views = poses.views[rows]
+    is_measured = (views > 1) | ((views > 0) & (poses.sigma_m[rows] < _SURE_M))
+    measured = np.where(is_measured[..., None], xyz, np.nan)
+    body = medians(measure_bodies(measured, skeleton, minute.floor.measured), fragment, count)
+    place = medians(centre, fragment, count)
+    place_m = np.where(place.count > 0, place.median, minute.centre[first])
+    hands = medians(joint(measured, skeleton, "hands") - centre, fragment, count)
+    frozen_m = np.maximum(_FROZEN_NOISES * body.spread[:, _ARM].mean(axis=1), _FROZEN_M)
+    reach_m = np.zeros(count)
+    np.maximum.at(reach_m, fragment, np.hypot(*(centre - place_m[fragment]).T[:2]))
+
+    def share(holds: Bools) -> Floats:
+        return np.asarray(np.bincount(fragment, holds, count) / place.count[:, 0].clip(min=1))
+
+    return {
+        "place": place_m,
+        "lying": share(is_lying(xyz, skeleton)),
+        "hanging": share(could_hang(xyz, skeleton)),
+        "reach_m": reach_m,
+        "is_frozen": (hands.spread**2).mean(axis=1) < frozen_m**2,
+        "body_m": body.median,
+        "precision": _precision(body, poses.person[first], minute.sample_s),
+    }
+
+
+def _precision(body: Medians, track: Ints, sample_s: float) -> Floats:
+    """Noise averages out, but a detector's bias is common to a track's fragments of one minute."""
+    novelty = min(sample_s / _ERROR_MEMORY_S, 1)
+    independent = np.where(body.count > 0, 1 + (body.count - 1) * novelty, 0)
+    noise = (independent * body.spread**2 + 3 * _NOISE_M**2) / (independent + 2)
+    own = independent / noise
+    begins = np.diff(track, prepend=-1) != 0
+    total = np.add.reduceat(own, np.flatnonzero(begins))[np.cumsum(begins) - 1]
+    precision: Floats = own / (1 + total * (BIAS_M**2 + _SCATTER_BIAS**2 * noise))
+    return precision

@@ -1,0 +1,182 @@
+"""How likely it is that one fragment is the next of another's person, by time and place alone.
+
+Somebody whose track ends is hidden nearby, or has left by a door, and then may come back. Doors are
+wherever tracks often begin or end with no other track to continue. All values are densities per
+second and square metre, so that a return can be weighed against a newcomer.
+"""
+
+import math
+from typing import Annotated
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from scrubtrack_operators.fusion.identity.body import level
+from scrubtrack_operators.fusion.identity.fragments import DRIFT_S, Fragments
+from scrubtrack_operators.model.arrays import Bools, Floats, Ints
+from scrubtrack_operators.model.kernel import Records, kernel, records
+
+NO_FRAGMENT = -1
+
+_HIDDEN_S, _HIDDEN_LYING_S, _AWAY_S = 3.0, 60.0, 120.0  # the medians of those absences
+_SAME_SPOT_M, _SAME_DOOR_M = 0.3, 0.5  # how far from where they vanished people reappear
+_WALK_M_PER_S, _FURTHEST_WALK_M = 0.6, 1.5  # the spread of that distance for a hidden walker
+_NEVER_BACK = 0.25  # of those who leave
+_TRACKER_ODDS = 40.0  # for a link that the method made, away from doors: it saw every frame
+_OVERLAP, _TELEPORT = 0.3, 1e-9  # the odds of two tracks at once; any link's least density
+_CHANGED_BODY = 0.05  # the odds for such a link instead, where the measures change at it
+_NEW_POSTURE = 0.03  # the odds of lying down or getting up unseen
+_ROOM_M2 = 40.0
+_DOOR_RADIUS_M, _CONTINUED_M, _CONTINUED_S = 0.7, 1.5, 10.0
+# New faces grow rarer: so many for each e-fold of time, on top of one in so many seconds.
+_EARLY_NEWCOMERS, _SETTLING_S, _NEWCOMER_S = 0.8, 100.0, 1800.0
+_PRIOR_NEWCOMERS = 4.0  # how much that counts for, against what the recording shows
+
+
+class FragmentEnds:
+    """A fragment, as its links see it.
+
+    Attributes:
+        start_s, end_s: when it began, and was last seen.
+        busy_s: until when its person can have no other fragment.
+        start, end: where, as x + iy in metres.
+        begins_track: whether a track begins with it, or a new body within a track.
+        successor: the next fragment of the method's track, or `NO_FRAGMENT`.
+        place_memory_s: the longest absence after which the place of its end still counts.
+        leaves: the chance that it ends by leaving the room.
+        entry: of the people who come in, the share per m² who appear where it starts.
+        first, last: the density of being a person's first fragment; the chance of being their last.
+    """
+
+    start_s: Annotated[float, "f8"]
+    end_s: Annotated[float, "f8"]
+    busy_s: Annotated[float, "f8"]
+    start: Annotated[complex, "c16"]
+    end: Annotated[complex, "c16"]
+    is_lying: Annotated[bool, "?"]
+    begins_track: Annotated[bool, "?"]
+    successor: Annotated[int, "i8"]
+    place_memory_s: Annotated[float, "f8"]
+    leaves: Annotated[float, "f8"]
+    entry: Annotated[float, "f8"]
+    first: Annotated[float, "f8"]
+    last: Annotated[float, "f8"]
+
+
+def fragment_ends(fragments: Fragments, use_place: bool) -> Records:
+    """(N,) `FragmentEnds` of `fragments`, which come in order. See `with_turnover` too."""
+    ends = records(FragmentEnds, len(fragments))
+    ends["start_s"], ends["end_s"] = fragments.start_s, fragments.seen_until_s
+    ends["start"], ends["end"] = level(fragments.start), level(fragments.end)
+    ends["busy_s"] = busy_until_s(fragments)
+    ends["is_lying"] = fragments.lying > 0.5
+    ends["successor"] = successor = successors(fragments.track)
+    ends["begins_track"] = ~np.isin(np.arange(len(fragments)), successors(fragments.body))
+    ends["place_memory_s"] = np.inf if use_place else _CONTINUED_S
+    leaves, entry = doors(fragments, successor) if use_place else (0.8, 1 / _ROOM_M2)
+    ends["leaves"], ends["entry"] = np.where(ends["is_lying"], 0.1, leaves), entry
+
+    remaining_s = fragments.end_s.max() - fragments.seen_until_s
+    still_away = _NEVER_BACK + (1 - _NEVER_BACK) * _AWAY_S / (_AWAY_S + remaining_s)
+    still_hidden = _HIDDEN_S / (_HIDDEN_S + remaining_s)
+    ends["last"] = ends["leaves"] * still_away + (1 - ends["leaves"]) * still_hidden
+    return ends
+
+
+def with_turnover(ends: Records, person: Ints) -> Records:
+    """`ends`, with newcomers about as frequent as where these are the fragments' people."""
+    elapsed_s = ends["start_s"] - ends["start_s"][0]
+    length_s = ends["end_s"].max() - ends["start_s"][0]
+    expected = _EARLY_NEWCOMERS * np.log1p(length_s / _SETTLING_S) + length_s / _NEWCOMER_S
+    newcomers = np.count_nonzero(elapsed_s[np.unique(person, return_index=True)[1]] > _HIDDEN_S)
+    rate = _EARLY_NEWCOMERS / (elapsed_s + _SETTLING_S) + 1 / _NEWCOMER_S
+    rate *= (newcomers + _PRIOR_NEWCOMERS) / (expected + _PRIOR_NEWCOMERS)
+    ends = ends.copy()
+    ends["first"] = rate * ends["entry"] + _HIDDEN_S / (_HIDDEN_S + elapsed_s) ** 2 / _ROOM_M2
+    return ends
+
+
+def busy_until_s(fragments: Fragments) -> Floats:
+    """(N,) their ends, but for the last moments of a track, which may overlap its successor."""
+    until_s: Floats = (fragments.track_end_s() - DRIFT_S).clip(fragments.start_s, fragments.end_s)
+    return until_s
+
+
+def successors(group: Ints) -> Ints:
+    """(N,) the next position that has the same value of `group`, or `NO_FRAGMENT`."""
+    order = np.argsort(group, kind="stable")
+    goes_on = np.diff(group[order]) == 0
+    successor = np.full(len(group), NO_FRAGMENT)
+    successor[order[:-1][goes_on]] = order[1:][goes_on]
+    return successor
+
+
+def doors(fragments: Fragments, successor: Ints) -> tuple[Floats, Floats]:
+    """`FragmentEnds.leaves` and `entry`, each from what the other tracks did at that place."""
+    start, end = fragments.start[:, :2], fragments.end[:, :2]
+    begins, stops = ~np.isin(np.arange(len(start)), successor), successor == NO_FRAGMENT
+    appears = begins & (fragments.start_s > fragments.start_s[0] + _CONTINUED_S)
+    vanishes = stops & (fragments.end_s < fragments.end_s.max() - _CONTINUED_S)
+    loose = np.vstack([start[appears], end[vanishes]])
+
+    def events(places: Floats, time_s: Floats) -> Floats:
+        return np.column_stack([places, time_s * 2 * _CONTINUED_M / _CONTINUED_S])
+
+    # A box in space and time, whose middle lies half of `_CONTINUED_S` after each end.
+    starts, ends = events(start, fragments.start_s), events(end, fragments.end_s + _CONTINUED_S / 2)
+    enters = appears & ~_has_neighbour(starts, ends[stops])
+    exits = vanishes & ~_has_neighbour(ends, starts[begins])
+    crossings = np.vstack([start[enters], end[exits]])
+    share = (_count_near(start, crossings) - enters) / (np.pi * _DOOR_RADIUS_M**2)
+    leaves = (_count_near(end, crossings) - exits + 1) / (_count_near(end, loose) - vanishes + 3)
+    return leaves.clip(0.1, 0.9), (share + 4 / _ROOM_M2) / (len(crossings) + 4)
+
+
+def _has_neighbour(points: Floats, others: Floats) -> Bools:
+    found: Bools = KDTree(others).query(points, p=np.inf)[0] < _CONTINUED_M
+    return found
+
+
+def _count_near(points: Floats, others: Floats) -> Ints:
+    return np.asarray(KDTree(others).query_ball_point(points, _DOOR_RADIUS_M, return_length=True))
+
+
+@kernel
+def link_density(ends: Records, earlier: int, later: int) -> float:
+    """That `later` follows `earlier` in one person. Either may be `NO_FRAGMENT`."""
+    if earlier == NO_FRAGMENT:
+        return 1.0 if later == NO_FRAGMENT else float(ends[later].first)
+    if later == NO_FRAGMENT:
+        return float(ends[earlier].last)
+    before, after = ends[earlier], ends[later]
+    gap_s, step = abs(after.start_s - before.end_s), after.start - before.end
+    nearby = by_door = after.entry
+    if gap_s < before.place_memory_s:
+        squared = step.real**2 + step.imag**2
+        walk_m = _WALK_M_PER_S * gap_s
+        walked = _SAME_SPOT_M**2 + walk_m**2 / (1 + (walk_m / _FURTHEST_WALK_M) ** 2)
+        nearby = (_normal(squared, _SAME_SPOT_M**2) + _normal(squared, walked)) / 2
+        by_door = (after.entry + _normal(squared, _SAME_DOOR_M**2)) / 2
+    hidden_s = _HIDDEN_LYING_S if before.is_lying else _HIDDEN_S
+    density = (1 - before.leaves) * nearby * _lasting(gap_s, hidden_s)
+    if after.start_s <= before.end_s:
+        return float(_OVERLAP * (density + _TELEPORT))
+    density += before.leaves * (1 - _NEVER_BACK) * by_door * _lasting(gap_s, _AWAY_S)
+    if before.successor == later:
+        trust = 1 + _TRACKER_ODDS * (1 - before.leaves) ** 2
+        trust = _CHANGED_BODY if after.begins_track else trust
+        return float(trust * (density + _lasting(gap_s, hidden_s) / _ROOM_M2))
+    return float(density if before.is_lying == after.is_lying else _NEW_POSTURE * density)
+
+
+@kernel
+def _lasting(gap_s: float, median_s: float) -> float:
+    """The density of an absence's length. Its tail is long: nobody is ever given up."""
+    return median_s / (median_s + gap_s) ** 2
+
+
+@kernel
+def _normal(squared_m2: float, variance: float) -> float:
+    if squared_m2 > 30 * variance:
+        return 0.0
+    return math.exp(-squared_m2 / (2 * variance)) / (2 * math.pi * variance)
