@@ -125,8 +125,19 @@ def test_poses_and_blurred_heads_follow_a_camera_that_was_knocked_midway(out):
         np.testing.assert_allclose(own, [camera.project(walker(0)[:5].mean(axis=0))] * 2, atol=10)
 
 
-def test_a_camera_whose_calibration_is_wrong_is_blurred_whole(out):
-    surveyed(out, cameras=(CameraCheck("cam1", "faulty", 0, 0),))
+def test_poses_and_blurred_heads_are_mirrored_for_a_camera_that_records_a_mirror_image(out):
+    surveyed(out, corrected=True, findings=(Finding("mirror", ("cam1",), ""),))
+    with patch("scrubtrack_operators.visualization.rendering.camera_tile.blur_heads") as blur:
+        scrubtrack.render(out, pixels="faces-blurred", start_s=0.59, end_s=0.61)
+    x, y = front_rig()["cam1"].project(walker(0.6)[:5].mean(axis=0))
+    assert abs(x - SIZE[0] / 2) > 20
+    for own in blur.call_args_list[:2]:
+        np.testing.assert_allclose(own.args[1][0, :2], (SIZE[0] - x, y), atol=10)
+
+
+@pytest.mark.parametrize("verdict", ["faulty", "left out"])
+def test_a_camera_whose_calibration_is_wrong_is_blurred_whole(out, verdict):
+    surveyed(out, cameras=(CameraCheck("cam1", verdict, 0, 0),))
     with patch(
         "scrubtrack_operators.visualization.rendering.camera_tile.blurred", side_effect=np.copy
     ) as whole:

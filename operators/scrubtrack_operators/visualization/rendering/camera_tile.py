@@ -14,7 +14,7 @@ from scrubtrack_operators.model.scene import Floor
 from scrubtrack_operators.model.skeleton import Skeleton
 from scrubtrack_operators.model.timeline import WHOLE
 from scrubtrack_operators.sources.video.framing import Framing
-from scrubtrack_operators.survey.cameras.corrections import Correction, Turn, placed
+from scrubtrack_operators.survey.cameras.corrections import Correction, Turn, mirrored, placed
 from scrubtrack_operators.survey.cameras.findings import SurveyReport
 from scrubtrack_operators.visualization.drawing import bones
 from scrubtrack_operators.visualization.rendering import strokes
@@ -31,8 +31,8 @@ class CameraTile:
     """Draws the camera at `index` of the rig.
 
     Attributes:
-        correction: the stored camera, and how it was turned at times. Stored keypoints are as if it
-            never had been, while boxes are the picture's.
+        correction: the stored camera, and how it was turned or mirrored. Stored keypoints are as
+            if it never had been, while boxes are the picture's.
         skeleton: that of its detections.
     """
 
@@ -77,6 +77,8 @@ class CameraTile:
 
     def _upright(self, points: Floats) -> Floats:
         """(..., 2) from the calibration's pixels to the picture's, each as a box of no size."""
+        if self.correction.is_mirrored:
+            points = mirrored(points, self.correction.camera)
         boxes = self.framing.boxes_in_picture(np.tile(points.reshape(-1, 2), 2))
         return boxes[:, :2].reshape(points.shape)
 
@@ -112,11 +114,11 @@ def camera_tiles(
     labels: Mapping[int, str],
 ) -> list[CameraTile]:
     """A tile for each camera. One without a framing is drawn at its calibrated size."""
-    faulty = {check.camera for check in survey.cameras if check.verdict == "faulty"}
+    faulty = {check.camera for check in survey.cameras if check.verdict in ("faulty", "left out")}
     return [
         CameraTile(
             index,
-            _with_turns(camera, survey),
+            _stored_correction(camera, survey),
             framings.get(camera.name, Framing(camera.size, 0, 1)),
             floor,
             skeleton,
@@ -128,15 +130,18 @@ def camera_tiles(
     ]
 
 
-def _with_turns(camera: Camera, survey: SurveyReport) -> Correction:
-    """The stored camera, and the turns that were taken out of its stored keypoints."""
+def _stored_correction(camera: Camera, survey: SurveyReport) -> Correction:
+    """The stored camera, and the turns and mirroring that were taken out of its stored keypoints."""
     knocks = (each for each in survey.findings if each.kind == "knock" and survey.corrected)
     turns = (
         Turn(each.window, np.array(each.rotation))
         for each in knocks
         if camera.name in each.cameras and each.window != WHOLE
     )
-    return Correction(camera, turns=tuple(turns))
+    is_mirrored = survey.corrected and any(
+        each.kind == "mirror" and camera.name in each.cameras for each in survey.findings
+    )
+    return Correction(camera, turns=tuple(turns), is_mirrored=is_mirrored)
 
 
 def _project(camera: Camera, world: Floats) -> Floats:
