@@ -17,7 +17,7 @@ from selenium.webdriver import Keys
 import scrubtrack
 from scrubtrack_operators.visualization.drawing import colour
 from tests.graph.recordings import keypoint_room
-from tests.graph.studies import CASE, give_role
+from tests.graph.studies import CASE, finish, give_role
 
 HOSTILE = '<img src=x onerror=alert(1)><b>&amp;<a href="x">%{y}'
 DOOR = "[doors.corridor]\nposts = [[-4.0, -2.4], [-4.0, -1.2]]\n"
@@ -258,3 +258,14 @@ def test_names_stay_text_and_missing_video_is_no_empty_room(page, tmp_path, work
     assert page.find("#blind").is_displayed()
     assert page.texts("#room .body") == []
     assert page.run("JSON.parse(data.textContent).counts.staff") == [2, 2, None, 2]
+
+
+def test_between_stills_the_latest_is_shown_with_its_time(page, tmp_path, work):
+    out = finish(tmp_path, duration_s=300, fps=1 / 60)
+    page.open(f"file://{scrubtrack.report(out / CASE).recordings[0].files[0]}#t=100")
+    assert (page.texts("#clock"), page.find("#blind").is_displayed()) == (["0:01:00.0"], False)
+    assert (
+        len(page.texts("#plan .marker")) == len(table(out, "positions").query("time_s == 60")) > 0
+    )
+    page.find("#scrub").send_keys(Keys.RIGHT)
+    page.wait_for("document.getElementById('clock').value == '0:02:00.0'")

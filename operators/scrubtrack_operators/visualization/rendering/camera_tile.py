@@ -131,7 +131,7 @@ def camera_tiles(
 
 
 def _stored_correction(camera: Camera, survey: SurveyReport) -> Correction:
-    """The stored camera, and the turns and mirroring that were taken out of its stored keypoints."""
+    """The stored camera, and the turns and mirroring that were taken out of its keypoints."""
     knocks = (each for each in survey.findings if each.kind == "knock" and survey.corrected)
     turns = (
         Turn(each.window, np.array(each.rotation))

@@ -41,6 +41,7 @@ def figures(content: PageContent) -> Json:
         "start_s": whole[0][0],
         "end_s": whole[-1][1],
         "watched": _spans(workflow.watched),
+        "is_stills": workflow.walked_m is None,
         "chunk_s": CHUNK_S,
         "joints": BODY.joints,
         "bones": bones(BODY),

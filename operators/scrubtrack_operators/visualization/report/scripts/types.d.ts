@@ -47,6 +47,8 @@ interface Recording {
   start_s: number;
   end_s: number;
   watched: Span[];
+  /** Whether the frames are too far apart to follow anybody. */
+  is_stills: boolean;
   chunk_s: number;
   joints: string[];
   bones: [number, number][];

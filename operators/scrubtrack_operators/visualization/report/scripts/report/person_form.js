@@ -64,7 +64,7 @@ export function startPersonForm(state, submit) {
     if (action === "drop") submit({ action, person });
     if (action === "merge" && twin) submit({ action, people: [person, twin.alone] });
     if (action === "split" && now) {
-      submit({ action, person: { time_s: hundredths(state.time), at: toCentimetre(now.place) } });
+      submit({ action, person: { time_s: hundredths(state.shown), at: toCentimetre(now.place) } });
     }
   });
 }

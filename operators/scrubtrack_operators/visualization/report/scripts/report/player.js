@@ -47,7 +47,9 @@ export function startPlayer(state) {
     const later = ARROWS[event.key]?.[0];
     if (!later) return;
     event.preventDefault();
-    state.seek(state.time + later * (event.shiftKey ? 0.1 : 1));
+    const { is_stills, watched } = state.data;
+    const still = watched[watched.findIndex(([from]) => from === state.shown) + later];
+    state.seek(is_stills && still ? still[0] : state.time + later * (event.shiftKey ? 0.1 : 1));
   });
   addEventListener("hashchange", () => follow(location.hash));
   // A link to where the address already points would change nothing by itself.
@@ -59,10 +61,10 @@ export function startPlayer(state) {
   });
   state.on(["time"], () => {
     slider.valueAsNumber = state.time;
-    slider.setAttribute("aria-valuetext", clock(state.time));
-    find("#clock", HTMLOutputElement).value = clock(state.time, 1);
+    slider.setAttribute("aria-valuetext", clock(state.shown));
+    find("#clock", HTMLOutputElement).value = clock(state.shown, 1);
     const isWatched = state.data.watched.some(
-      ([from, to]) => from <= state.time && state.time < to,
+      ([from, to]) => from <= state.shown && state.shown < to,
     );
     find("#blind", HTMLElement).hidden = isWatched;
   });

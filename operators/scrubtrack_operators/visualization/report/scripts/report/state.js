@@ -6,7 +6,7 @@ import { clamp } from "report/numbers.js";
 /** @typedef {"data" | "choice" | "time"} Change */
 
 export class State {
-  /** Everybody at `time`. @type {Pose[]} */
+  /** Everybody at the time that is `shown`. @type {Pose[]} */
   poses = [];
   /** @type {Person | undefined} */
   chosen;
@@ -16,6 +16,13 @@ export class State {
   constructor(data) {
     this.data = data;
     this.time = data.start_s;
+  }
+
+  /** The time of what is on show. Between stills, that is the latest one's. */
+  get shown() {
+    const { is_stills, watched } = this.data;
+    const latest = is_stills ? watched.findLast(([from]) => from <= this.time) : undefined;
+    return latest ? latest[0] : this.time;
   }
 
   /** @param {Change[]} changes @param {() => unknown} listener */
@@ -28,7 +35,7 @@ export class State {
     const { data } = this;
     const wanted = clamp(time, data.start_s, data.end_s - 0.001);
     this.time = wanted;
-    const poses = await posesAt(data, wanted);
+    const poses = await posesAt(data, this.shown);
     if (wanted !== this.time || data !== this.data) return;
     this.poses = poses;
     this.#announce("time");

@@ -113,8 +113,8 @@ export class Timeline {
 
   /** @returns {Row[]} */
   #peopleRows() {
-    const { people } = this.#state.data;
-    return people.map((person) => ({
+    const { people, is_stills } = this.#state.data;
+    return (is_stills ? [] : people).map((person) => ({
       name: person.label,
       person,
       height: people.length > 60 ? Math.max(600 / people.length, 1) : LINE_PX,
@@ -155,7 +155,7 @@ export class Timeline {
 
   /** @returns {Row[]} */
   #countRows() {
-    const { counts, zones } = this.#state.data;
+    const { counts, zones, is_stills } = this.#state.data;
     /** @param {string} name @param {(number | null)[]} values @param {number} height @param {string} classes @returns {Row} */
     const row = (name, values, height, classes) => ({
       name,
@@ -171,7 +171,7 @@ export class Timeline {
           );
           const isShown = count && right > this.#left && from < this.#window[1];
           return isShown
-            ? `M${left} ${floor}v${-count * unit}H${Math.max(right, left + 0.5)}V${floor}Z`
+            ? `M${left} ${floor}v${-count * unit}H${Math.max(right, left + (is_stills ? 2 : 0.5))}V${floor}Z`
             : "";
         });
         const isKnown = values.some((count) => count !== null);
@@ -232,7 +232,9 @@ export class Timeline {
       index % 2 ? [] : [/** @type {Span} */ ([edge, edges[index + 1]])],
     );
     return [
-      this.#bars(unwatched, AXIS_PX - 4, height, { class: "unwatched" }),
+      this.#bars(this.#state.data.is_stills ? [] : unwatched, AXIS_PX - 4, height, {
+        class: "unwatched",
+      }),
       ...multiples(from, to, spacing ?? to - from).flatMap((time) => [
         svg("path", { class: "grid", d: `M${this.#x(time)} ${AXIS_PX - 4}V${height}` }),
         label([this.#x(time), 9], clock(time), "middle"),

@@ -16,7 +16,7 @@ export function startCameras(state, complain) {
   async function load(tile) {
     const query = new URLSearchParams({
       camera: tile.dataset.camera ?? "",
-      time_s: `${state.time}`,
+      time_s: `${state.shown}`,
       size: `${Math.min(Math.round(SHARPNESS * Math.max(tile.clientWidth, tile.clientHeight)), MAX_SIZE_PX)}`,
     });
     const response = await fetch(`picture?${query}`);
