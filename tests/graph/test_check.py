@@ -4,10 +4,14 @@ import json
 import shutil
 from collections import Counter
 from dataclasses import replace
+from datetime import datetime
 
+import pyarrow.parquet as pq
 import pytest
 
 import scrubtrack
+from scrubtrack.archive.selection import select
+from scrubtrack.archive.tree import Archive
 from scrubtrack.store.paths import StoragePath
 from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.sources.calibration.native import calibration_text
@@ -106,22 +110,24 @@ def test_folders_of_segments_are_one_recording_even_without_a_calibration(tmp_pa
     assert found.problem is None
 
 
-def test_the_files_of_a_sequence_are_not_opened_one_by_one(tmp_path, monkeypatch):
+def test_planning_does_not_open_the_files_of_a_sequence_one_by_one(tmp_path, monkeypatch):
     lab = room(tmp_path / "archive")
     image = write_images(tmp_path, {"one.png": 0}, size=SMALL) / "one.png"
+    text = json.dumps({"people": [{"pose_keypoints_2d": [0] * 51}] * 4})
     for camera in ("cam1", "cam2"):
         (lab / "images" / camera).mkdir(parents=True)
         (lab / "json" / camera).mkdir(parents=True)
         for number in range(50):
             shutil.copy(image, lab / f"images/{camera}/{number}.png")
-            (lab / f"json/{camera}/{number}_keypoints.json").write_text('{"people": []}')
+            (lab / f"json/{camera}/{number}_keypoints.json").write_text(text)
     opened, real_open = [], StoragePath.open
     monkeypatch.setattr(StoragePath, "open", lambda file: opened.append(file) or real_open(file))
 
-    checks = scrubtrack.check(lab)
+    found = select(Archive(StoragePath.parse(lab)))
 
-    assert [each.duration_s for each in checks] == [pytest.approx(2)] * 2
-    assert max(Counter(file.parents[0] for file in opened).values()) <= 4
+    counts = Counter(file.parents[0] for file in opened)
+    assert [each.clock.span_s for each in found] == [pytest.approx((0, 2))] * 2
+    assert [counts[each.folder / "cam1"] for each in found] == [4, 4 + 16]
 
 
 @pytest.mark.parametrize(
@@ -136,3 +142,99 @@ def test_doubts_about_a_calibration_are_noted_before_any_run(tmp_path, factors, 
     [note] = scrubtrack.check(case)[0].notes
 
     assert doubt in note
+
+
+def test_every_folder_and_large_file_that_is_not_used_is_named(tmp_path, capsys):
+    lab = room(tmp_path / "archive")
+    film(lab / "case", "cam1.mp4", "cam2/GX010001.MP4")
+    write_images(lab / "photos/2024", {"1.png": 0})
+    (lab / "case/notes").mkdir()
+    for name in ("case/cam3.xyz", "case/cam2/GL010001.LRV", "backup.tar", "case/.hidden"):
+        (lab / name).write_bytes(bytes(2**20))
+
+    assert call("check", lab) == 0
+
+    lines = [line for line in capsys.readouterr().out.splitlines() if "is not used" in line]
+    named = [line.partition(" is not used")[0].removeprefix(f"{lab}/") for line in lines]
+    assert named == [
+        "photos",
+        "backup.tar",
+        "case: notes",
+        "case: cam3.xyz",
+        "case: cam2/GL010001.LRV",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("files", "cameras"),
+    [
+        ("left.mp4 right.mov", "left right"),
+        ("a_20240412_083000.mp4 b_20240412_083000.mp4", "a b"),
+        (
+            "VID_20240412_083000.mp4 VID_20240412_083001.mp4",
+            "VID_20240412_083000 VID_20240412_083001",
+        ),
+        ("ch1_20240412_083000.mp4 ch1_20240412_083001.mp4 ch2.mp4", "ch1 ch2"),
+        ("cam_left/1.mp4 cam_left/2.mp4 Camera2/1.mp4", "Camera2 cam_left"),
+        ("only.mp4", "only"),
+    ],
+)
+def test_without_a_calibration_the_files_name_the_cameras(tmp_path, files, cameras):
+    film(tmp_path / "archive/case", *files.split(), frames=25)
+
+    [found] = scrubtrack.check(tmp_path / "archive")
+
+    assert [own.camera for own in found.cameras] == cameras.split()
+    assert {(own.size, own.fps) for own in found.cameras} == {(SMALL, 25)}
+
+
+def test_keypoints_without_a_calibration_get_a_size_that_holds_them_unless_one_is_set(tmp_path):
+    case = keypoint_room(tmp_path / "case", duration_s=4, staff=6)
+    true_sizes = [camera.size for camera in read_folder(case)[0]]
+    (case / "calibration.toml").unlink()
+
+    assert [own.size for own in scrubtrack.check(case)[0].cameras] == true_sizes
+    (case / "scrubtrack.toml").write_text("[input]\nsize = [2000, 1500]")
+    assert {own.size for own in scrubtrack.check(case)[0].cameras} == {(2000, 1500)}
+
+
+MADE = {"creation_time": "2024-04-12T06:30:15Z"}
+BERLIN = 'timezone = "Europe/Berlin"'
+
+
+@pytest.mark.parametrize(
+    ("folder", "name", "tags", "settings", "expected"),
+    [
+        ("case", "{}_20240412_083015", [{}, {}], "", "2024-04-12 08:30:15"),
+        ("case", "{}_27.10.2023 08.30.15", [{}, {}], BERLIN, "2023-10-27 08:30:15+02:00"),
+        ("case", "{}_1712903415", [{}, {}], BERLIN, "2024-04-12 08:30:15+02:00"),
+        ("2024-04-12_08-30-15 PCI", "{}", [{}, {}], "", "2024-04-12 08:30:15"),
+        ("1712903415", "{}", [{}, {}], "", "None"),
+        ("case", "{}", [MADE, MADE], BERLIN, "2024-04-12 08:30:15+02:00"),
+        ("case", "{}", [MADE, {"creation_time": "2024-04-12T09:00:00Z"}], "", "None"),
+        ("case", "{}", [{"creation_time": "2016-01-01T00:02:00Z"}] * 2, "", "None"),
+        ("case", "{}", [MADE, MADE], "started_at = 2024-05-01 07:00:00", "2024-05-01 07:00:00"),
+    ],
+)
+def test_the_start_comes_from_names_agreeing_metadata_or_a_setting(
+    tmp_path, folder, name, tags, settings, expected
+):
+    case = room(tmp_path / folder)
+    (case / "scrubtrack.toml").write_text(f"[input]\n{settings}")
+    for camera, own in zip(("cam1", "cam2"), tags, strict=True):
+        film(case, f"{name.format(camera)}.mp4", tags=own)
+
+    assert str(scrubtrack.check(case)[0].started_at) == expected
+
+
+def test_a_start_reaches_the_index_but_one_start_for_many_recordings_is_refused(tmp_path, work):
+    keypoint_room(tmp_path / "archive/a", duration_s=0.4)
+    settings = f'[input]\nstarted_at = "2024-04-12 08:30"\n{BERLIN}'
+    (tmp_path / "archive/scrubtrack.toml").write_text(settings, "utf-16")
+
+    scrubtrack.run(tmp_path / "archive", tmp_path / "out")
+
+    [row] = pq.read_table(tmp_path / "out/recordings.parquet").to_pylist()
+    assert row["started_at"] == datetime(2024, 4, 12, 8, 30)
+    shutil.copytree(tmp_path / "archive/a", tmp_path / "archive/b")
+    assert "is set for all the recordings" in scrubtrack.check(tmp_path / "archive")[1].problem

@@ -4,8 +4,11 @@ A picture shows the number of the frame, at 25 fps, at which it was really taken
 """
 
 from dataclasses import dataclass, replace
+from datetime import datetime
+from fractions import Fraction
 from types import SimpleNamespace
 
+import av
 import numpy as np
 import pytest
 from PIL import ExifTags, Image
@@ -19,7 +22,8 @@ from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.model.detections import Detections
 from scrubtrack_operators.model.skeleton import Skeleton
 from scrubtrack_operators.sources.calibration.native import calibration_text
-from tests.graph.recordings import front_rig
+from scrubtrack_operators.sources.video.file import Video
+from tests.graph.recordings import front_rig, write_video
 from tests.sources.stamped import SIZE, cut_short, number_in, picture, write, write_images
 
 NONE = -1
@@ -395,3 +399,109 @@ def test_a_recorder_whose_clock_is_an_hour_off_is_refused_until_it_has_an_offset
 
 def test_settings_for_a_camera_that_is_not_there_are_refused(read):
     assert "has the camera 'cam4'" in read("[input.cameras.cam4]\noffset_s = 1").reason
+
+
+def test_dated_files_under_a_recorders_names_are_one_cameras_segments(case, read):
+    segments(case, {f"NVR_ch1_main_2024041208300{2 * n}.mp4": QUARTERS[n] for n in (0, 1, 3)})
+    write(case / "NVR_ch12_main_20240412083000.mp4", range(2))
+    (case / "cam2.mp4").rename(case / f"Cam2_{at(0)}")
+
+    assert 'files = "NVR_ch12_main" in [input.cameras.cam3]' in read().reason
+    seen = read('[input.cameras.cam3]\nfiles = "ch1"')
+    assert seen.numbers() == but(200, range(100, 150))
+    assert seen.numbers(1) == but(200)
+
+
+def test_a_serial_number_that_looks_like_a_time_can_be_mapped(case, read):
+    write(case / "1712910615.mp4", range(5))
+
+    assert read('[input.cameras.cam3]\nfiles = "1712910615"').numbers()[:5] == but(5)
+    assert scrubtrack.check(case)[0].started_at is None
+
+
+@pytest.mark.parametrize("name", ["cam3.h264", "cam3.dat", "cam3", "cam3/part.raw"])
+def test_a_bare_stream_is_read_under_any_extension(case, read, name):
+    (case / name).parent.mkdir(exist_ok=True)
+    write(case / "new.h264", range(30)).rename(case / name)
+
+    assert read().numbers()[:31] == [*range(30), NONE]
+
+
+def test_an_original_beside_its_converted_copy_is_named_and_not_used(case, read):
+    write(case / "cam3.h264", range(5, 10))
+    write(case / "cam3.mp4", range(5))
+
+    seen = read()
+
+    assert seen.numbers()[:5] == but(5)
+    assert "cam3.h264 is not used" in seen.notes
+
+
+def squeezed(path, width, pixel_aspect):
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("libx264", rate=25, width=width, height=SIZE[1])
+        stream.sample_aspect_ratio = Fraction(pixel_aspect)
+        for number in range(5):
+            frame = av.VideoFrame.from_ndarray(picture(number), format="bgr24")
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+
+
+@pytest.mark.parametrize(("width", "pixel_aspect"), [(72, "4/3"), (48, "1")])
+def test_narrow_pixels_are_widened_before_people_are_sought(case, read, width, pixel_aspect):
+    squeezed(case / "cam3.mp4", width, pixel_aspect)
+
+    seen = read()
+
+    assert seen.numbers()[:5] == but(5)
+    assert seen.views.detections.xy[2, 0].tolist() == [10, 20]
+    assert ("half-width" in seen.notes) == (width == 48)
+
+
+@pytest.mark.parametrize(("turns", "pixel"), [(1, [43, 10]), (2, [85, 43]), (3, [20, 85])])
+def test_an_untagged_camera_is_stood_upright_by_its_calibration(case, read, turns, pixel):
+    write_video(case / "cam3.mp4", (np.rot90(picture(n), -turns).copy() for n in range(5)))
+    calibrate(case, size=SIZE[::-1] if turns % 2 else SIZE, rotation=turned_rotation(turns))
+
+    seen = read()
+    told = read(f"[input.cameras.cam3]\nturn = {360 - 90 * turns}")
+
+    assert seen.numbers()[:5] == but(5)
+    assert seen.views.detections.xy[2, 0].tolist() == pixel
+    assert (told.clips_run, told.views.detections.xy[2, 0].tolist()) == (0, pixel)
+
+
+MOSAIC = "".join(
+    f'[input.cameras.{camera}]\nfiles = "quad"\ncrop = [{corner}, 96, 64]\n'
+    for camera, corner in {"cam1": "0, 0", "cam2": "96, 0", "cam3": "0, 64"}.items()
+)
+
+
+def test_a_mosaic_is_decoded_once_and_resumes_tile_by_tile(case, read, tmp_path, monkeypatch):
+    def quad(n):
+        tiles = [picture(n + 100 * tile) for tile in range(4)]
+        return np.vstack([np.hstack(tiles[:2]), np.hstack(tiles[2:])])
+
+    for camera in ("cam1", "cam2"):
+        (case / f"{camera}.mp4").unlink()
+    write_video(case / "quad.mp4", map(quad, range(40)))
+    readings, real = [], Video.pictures
+    monkeypatch.setattr(Video, "pictures", lambda *how: readings.append(how[1]) or real(*how))
+    settings = f"{MOSAIC}[cluster]\ncheckpoint_frames = 16"
+    expected = [list(range(first, first + 40)) for first in (0, 100, 200)]
+
+    seen = read(settings)
+    assert ([seen.numbers(camera) for camera in range(3)], readings) == (expected, [0])
+
+    for last in sorted((tmp_path / "out").rglob("*-last.npz"))[:2]:
+        last.unlink()
+    seen = read(settings)
+    assert ([seen.numbers(camera) for camera in range(3)], len(readings)) == (expected, 2)
+
+
+def test_a_time_of_day_picks_the_part_of_a_dated_recording(case, read):
+    segments(case / "cam3", {at(2 * n + 10): QUARTERS[n] for n in range(4)})
+
+    pilot = read(start_s="08:30:11", end_s=datetime(2024, 4, 12, 8, 30, 13))
+
+    assert pilot.numbers() == list(range(25, 75))

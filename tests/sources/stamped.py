@@ -26,10 +26,13 @@ def number_in(bgr):
     return int((bgr[height // 4, middles, 1] > 127) @ (1 << np.arange(_BITS)))
 
 
-def write(path, numbers, *, fps=25, stamps=None, codec=H264, turns=0, size=SIZE, options=None):
+def write(
+    path, numbers, *, fps=25, stamps=None, codec=H264, turns=0, size=SIZE, options=None, tags=()
+):
     """A video of these numbers. `stamps` count in 1 / `fps`, and `turns` set it upright."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w", options=options) as container:
+        container.metadata.update(tags)
         stream = container.add_stream(codec[0], rate=fps, options=dict(codec[1]))
         stream.width, stream.height = size[::-1] if turns % 2 else size
         stream.pix_fmt = "yuvj420p" if codec[0] == "mjpeg" else "yuv420p"

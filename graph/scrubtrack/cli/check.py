@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from scrubtrack.api.check import RecordingCheck
     from scrubtrack.archive.inputs.cameras import CameraSummary
 
-_HEADS = ("Recording", "State", "Cameras", "Input", "Size", "Rate (fps)", "Length", "Gaps")
+_HEADS = ("Recording", "State", "Cameras", "Input", "Size", "Rate (fps)", "Length", "Gaps", "Start")
 
 
 def check(
@@ -34,27 +34,30 @@ def check(
     fit = sum(each.problem is None for each in checks)
     if as_json:
         print_json(checks)
+        for unused in checks.unused:
+            console(stderr=True).print(str(unused), soft_wrap=True)
     else:
         console().print(table(None, _HEADS, map(_row, checks), left=range(5)), "")
+        for unused in checks.unused:
+            say(str(unused))
         _show_findings(checks)
         say(f"{fit} of {len(checks)} recording(s) can be run.")
     raise typer.Exit(0 if fit == len(checks) else 1)
 
 
 def _row(each: "RecordingCheck") -> tuple[str, ...]:
-    if each.problem:
-        return (each.recording, "unfit")
     cameras = each.cameras
     gaps_s = [end_s - start_s for own in cameras for start_s, end_s in own.gaps_s]
     return (
         each.recording,
-        "fit",
+        "unfit" if each.problem else "fit",
         _distinct([own.camera for own in cameras]),
         _distinct([_kind(own) for own in cameras]),
         _distinct([f"{own.size[0]}×{own.size[1]}" for own in cameras if own.size]),
         _distinct([f"{own.fps:.4g}" for own in cameras if own.fps]),
         duration(each.duration_s),
         f"{len(gaps_s)} ({sum(gaps_s):,.1f} s)" if gaps_s else NOTHING,
+        f"{each.started_at:%Y-%m-%d %H:%M:%S}" if each.started_at else NOTHING,
     )
 
 

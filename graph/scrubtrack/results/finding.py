@@ -37,6 +37,17 @@ def finished_folders(out: StoragePath, only: Sequence[str] = ()) -> dict[str, Re
     }
 
 
+def one_folder(out: StoragePath, recording: str | None) -> ResultFolder:
+    """That of the recording with this name, or of the only one."""
+    folders = finished_folders(out, [recording] if recording else [])
+    if recording in folders:
+        return folders[recording]
+    if len(folders) > 1:
+        names = ", ".join(list(folders)[:10]) + (", ..." if len(folders) > 10 else "")
+        raise UserError(f"Name one of the recordings in {out}: {names}")
+    return next(iter(folders.values()))
+
+
 def finished_in(store: Store) -> dict[str, ResultFolder]:
     folders = {name: store.folder(name) for name in store.run_states()}
     return {name: own for name, own in folders.items() if (own.location / MANIFEST).exists()}

@@ -39,6 +39,11 @@ class CameraNames:
         found = owner(label, [name for name in self.names if name not in self.files])
         return [found] if found else []
 
+    def camera_of(self, name: str) -> str:
+        """The camera that a name in a table stands for; the name itself if none does."""
+        owners = self.owners(name)
+        return owners[0] if len(owners) == 1 else name
+
     def may_own(self, label: str) -> bool:
         """So that a recording is still found when no calibration names its cameras."""
         return bool(self.owners(label)) or is_like_a_camera(label)

@@ -1,5 +1,6 @@
 """What a recording's files don't say about themselves."""
 
+import re
 from contextlib import suppress
 from datetime import datetime
 from typing import Annotated, Literal
@@ -9,6 +10,7 @@ from pydantic import Field, field_validator
 
 from scrubtrack_operators.model.limits import MAX_PICTURE_SIDE_PX
 from scrubtrack_operators.model.settings import Section
+from scrubtrack_operators.sources.keypoints.layouts import LAYOUTS
 from scrubtrack_operators.sources.times import parse_time
 
 ASSUMED_FPS = 25.0
@@ -53,6 +55,8 @@ class InputSettings(Section):
         depth: whether depth is read, where there is some.
         started_at: what the clock showed at time 0, in place of what the files say.
         timezone: that of the times in file names and in users' logs, such as Europe/Berlin.
+        layout: the order of the points in keypoint files that don't name them.
+        time_unit: that of `time_s` in a table of keypoints, if it is known.
         size: that of every camera that sets none.
         cameras: by their names in the calibration.
     """
@@ -61,6 +65,8 @@ class InputSettings(Section):
     depth: bool = True
     started_at: datetime | None = None
     timezone: str | None = None
+    layout: str | None = None
+    time_unit: Literal["s", "ms", "us", "ns"] | None = None
     size: tuple[Side, Side] | None = None
     cameras: dict[str, CameraInput] = Field(default_factory=dict)
 
@@ -74,6 +80,14 @@ class InputSettings(Section):
             if len(typed.dates) == 1 and typed.time_of_day is not None:
                 return datetime.combine(typed.dates[0], typed.time_of_day)
         raise ValueError("`started_at` takes a date and a time, year first: 2024-04-12 08:30:15")
+
+    @field_validator("layout")
+    @classmethod
+    def _is_a_layout(cls, name: str | None) -> str | None:
+        known = {re.sub(r"[\W_]", "", each): each for each in LAYOUTS}
+        if name is None or (folded := re.sub(r"[\W_]", "", name.lower())) in known:
+            return name and known[folded]
+        raise ValueError(f"`layout` is {name!r:.60}, and takes one of {', '.join(LAYOUTS)}")
 
     @field_validator("timezone")
     @classmethod

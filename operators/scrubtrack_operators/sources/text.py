@@ -3,6 +3,7 @@
 from typing import Any, BinaryIO, TypeVar
 
 import tomli
+from bs4.dammit import UnicodeDammit
 from pydantic import BaseModel, ValidationError
 
 from scrubtrack_operators.model.errors import UserError
@@ -18,10 +19,14 @@ def read_text(file: BinaryIO, name: str, max_bytes: int = MAX_TEXT_FILE_BYTES) -
     """The text of `file`, which messages call `name`."""
     data = file.read(max_bytes + 1)
     require_within(len(data), max_bytes, name)
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise UserError(f"{name} is not UTF-8 text. Save it again as UTF-8.") from None
+    return decoded(data)
+
+
+def decoded(data: bytes) -> str:
+    """Text as editors and spreadsheets save it: by its byte order mark, else UTF-8, else ANSI."""
+    return (
+        UnicodeDammit(data or b"\n", user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    )
 
 
 def require_within(size_bytes: int, max_bytes: int, name: str) -> None:

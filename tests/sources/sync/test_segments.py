@@ -1,5 +1,7 @@
 """Where segments are placed, from their names and lengths alone."""
 
+from datetime import datetime
+
 import pytest
 
 from scrubtrack.store.paths import StoragePath
@@ -43,6 +45,28 @@ def test_a_time_of_day_places_segments_over_a_gap_and_past_midnight(form):
 )
 def test_counts_and_minutes_lose_only_the_segments_that_are_missing(names, length_s, expected_s):
     assert starts_s(names, length_s) == expected_s
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        ("GX010123 GX020123 GX030123 GX010124 GX020124", [0, 1, 2, 3, 4]),
+        ("GOPR0123 GP010123 GP020123 GOPR0125", [0, 1, 2, 3]),
+        ("GH010123 GH030123 GH020124", [0, 2, 4]),
+        ("DJI_0007_001 DJI_0007_002 DJI_0008_001", [0, 1, 2]),
+    ],
+)
+def test_chapters_follow_on_take_by_take_and_a_lost_one_is_a_gap(names, expected):
+    assert starts_s(names.split(), 531) == [531 * each for each in expected]
+
+
+def test_the_pause_between_two_takes_is_that_of_the_cameras_own_clock():
+    videos = {
+        f"GX01012{take}.MP4": Video(None, SIZE, 0, 25, 60, 60, 0, True, stated_start=start)
+        for take, start in enumerate([datetime(2016, 1, 5, 3, 0), datetime(2016, 1, 5, 3, 10)])
+    }
+
+    assert lay_out("cam1", videos, None).gaps_s == [(60, 600)]
 
 
 def test_sound_that_runs_on_does_not_lengthen_a_segment(tmp_path):

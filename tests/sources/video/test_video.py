@@ -1,12 +1,15 @@
 """Every picture comes with its true time, from wherever a reading starts."""
 
+import struct
+from datetime import datetime
+
 import av
 import numpy as np
 import pytest
 
 from scrubtrack.store.paths import StoragePath
 from scrubtrack_operators.model.errors import UserError
-from scrubtrack_operators.sources.video.file import Video
+from scrubtrack_operators.sources.video.file import Video, is_video
 from tests.sources.stamped import H264, cut_short, number_in, write
 
 OPEN_GOP = ("libx264", {"x264-params": H264[1]["x264-params"] + ":open-gop=1"})
@@ -27,6 +30,8 @@ FORMATS = {
     "mjpeg.avi": ("mjpeg", {}),
     "mpeg2.mpg": ("mpeg2video", B_FRAMES),
     "wmv2.wmv": ("wmv2", {"b": "2M"}),
+    "h264.flv": H264,
+    "h264.nut": H264,
     "vp8.webm": ("libvpx", {"g": "12", "deadline": "realtime"}),
 }
 
@@ -53,6 +58,43 @@ def test_dropped_frames_keep_their_times_and_a_resumed_reading_its_pixels(tmp_pa
         assert [time_s for time_s, _ in rest] == [time_s for time_s, _ in whole[done:]]
         pairs = zip(rest, whole[done:], strict=True)
         assert all(np.array_equal(a.bgr, b.bgr) for (_, a), (_, b) in pairs)
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"),
+    [("a.h264", H264), ("b.h264", OPEN_GOP), ("a.hevc", HEVC), ("a.mxf", FORMATS["mpeg2.mpg"])],
+)
+def test_a_stream_is_read_at_its_own_rate_from_anywhere_and_under_any_name(tmp_path, name, codec):
+    path = write(tmp_path / name, range(40), fps=50, codec=codec).rename(tmp_path / "a.bin")
+    video = probe(path)
+
+    assert is_video(video.file)
+    assert (video.fps, video.duration_s) == (50, pytest.approx(0.8))
+    for first in (0, 5, 11, 12, 13, 23, 24, 39):
+        assert seen(video, (first - 0.5) / 50) == [(n / 2, n) for n in range(first, 40)]
+
+
+def dahua(source, path):
+    """The H.264 at `source` in Dahua's frames, which bear the date: 2024-04-12 08:30:15 on."""
+    with av.open(str(source)) as bare, path.open("wb") as file:
+        for index, packet in enumerate(each for each in bare.demux() if each.size):
+            date = 24 << 26 | 4 << 22 | 12 << 17 | 8 << 12 | 30 << 6 | 15 + index // 25
+            kind, size = 0xFD if packet.is_keyframe else 0xFC, packet.size + 40
+            file.write(struct.pack("<4sB3xIIIHBx", b"DHAV", kind, index, size, date, 40 * index, 8))
+            file.write(bytes([0x80, 0, 96 // 8, 64 // 8, 0x81, 0, 8, 25]) + bytes(packet))
+            file.write(struct.pack("<4sI", b"dhav", size))
+    return path
+
+
+def test_a_dahua_file_has_its_pictures_and_its_start(tmp_path):
+    bare = write(tmp_path / "a.h264", range(60), codec=("libx264", {"bf": "0", "g": "12"}))
+
+    video = probe(dahua(bare, tmp_path / "a.dav"))
+
+    assert seen(video) == [(n, n) for n in range(60)]
+    assert seen(video, 1.5) == [(n, n) for n in range(38, 60)]
+    assert video.duration_s == pytest.approx(2.4, abs=0.05)
+    assert video.stamped_start == datetime(2024, 4, 12, 8, 30, 15)
 
 
 def test_a_lone_picture_that_the_decoder_holds_back_is_read(tmp_path):

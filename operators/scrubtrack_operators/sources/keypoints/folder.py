@@ -6,7 +6,12 @@ from pathlib import Path
 from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.sources.calibration.native import read_calibration
 from scrubtrack_operators.sources.keypoints.aligned import AlignedRecording
-from scrubtrack_operators.sources.keypoints.table import KeypointTable, ViewTable, align_keypoints
+from scrubtrack_operators.sources.keypoints.table import (
+    Conventions,
+    KeypointTable,
+    ViewTable,
+    align_keypoints,
+)
 
 
 def read_folder(folder: Path, calibration: Path | None = None) -> tuple[Rig, AlignedRecording]:
@@ -15,7 +20,11 @@ def read_folder(folder: Path, calibration: Path | None = None) -> tuple[Rig, Ali
         calibration = calibration or folder / "calibration.toml"
         rig = read_calibration(stack.enter_context(calibration.open("rb")), str(calibration))
         path = folder / "keypoints.parquet"
-        keypoints = KeypointTable(stack.enter_context(path.open("rb")), str(path))
+        keypoints = KeypointTable(
+            stack.enter_context(path.open("rb")),
+            str(path),
+            conventions=Conventions(respells_joints=True),
+        )
         frames = None
         if (path := folder / "frames.parquet").exists():
             frames = ViewTable(stack.enter_context(path.open("rb")), str(path))

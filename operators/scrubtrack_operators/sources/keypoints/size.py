@@ -1,6 +1,6 @@
 """The size of the pictures that keypoints were found in, where nothing states it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -9,31 +9,25 @@ from scrubtrack_operators.model.detections import Detections
 from scrubtrack_operators.sources.video.clip import Size
 
 _LANDSCAPE = (
-    *((640, 360), (640, 480), (960, 540), (1280, 720), (1280, 960), (1920, 1080), (2048, 1536)),
-    *((2560, 1440), (2704, 1520), (3840, 2160), (4096, 3072), (7680, 4320)),
+    *((640, 360), (640, 480), (960, 540), (1280, 720), (1280, 960), (1920, 1080)),
+    *((2048, 1536), (2560, 1440), (2704, 1520), (3840, 2160), (4096, 3072), (7680, 4320)),
 )
 _USUAL = sorted([*_LANDSCAPE, *(size[::-1] for size in _LANDSCAPE)], key=lambda s: s[0] * s[1])
 # Networks place some joints a little beyond the picture's edge.
 _INSIDE, _OVERSHOOT = 0.998, 1.01
-_MOST_JOINTS = 2_000_000
+_CONFIDENT = 0.3
 
 
-def bounding_sizes(batches: Iterable[Detections], cameras: Sequence[str]) -> dict[str, Size]:
+def bounding_sizes(samples: Mapping[str, Detections]) -> dict[str, Size]:
     """For each camera, the smallest usual size that holds its keypoints.
 
     People seldom fill every picture, so one size that holds those of all cameras is preferred.
     """
-    points, count = [[np.zeros((1, 2), np.float32)] for _ in cameras], 0
-    for batch in batches:
-        for index, own in enumerate(points):
-            own.append(batch.xy[(batch.camera == index)[:, None] & (batch.confidence > 0.3)])
-        if (count := count + batch.confidence.size) > _MOST_JOINTS:
-            break
-    reach = np.array([np.quantile(np.concatenate(own), _INSIDE, axis=0) for own in points])
+    points = [np.vstack([[0, 0], own.xy[own.confidence > _CONFIDENT]]) for own in samples.values()]
+    reach = np.array([np.quantile(own, _INSIDE, axis=0) for own in points])
     shared, own_sizes = _holding(reach.max(axis=0)), [_holding(each) for each in reach]
-    return dict(
-        zip(cameras, [shared] * len(cameras) if shared in own_sizes else own_sizes, strict=True)
-    )
+    sizes = [shared] * len(samples) if shared in own_sizes else own_sizes
+    return dict(zip(samples, sizes, strict=True))
 
 
 def _holding(corner: Floats) -> Size:

@@ -1,9 +1,10 @@
 """`keypoints.parquet` as input, from an earlier run or another tool, in any row order."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
-from typing import Any, BinaryIO
+from dataclasses import dataclass, replace
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +20,7 @@ from scrubtrack_operators.model.skeleton import COCO_17, Skeleton
 from scrubtrack_operators.model.tables import BOX_COLUMNS, depth_columns
 from scrubtrack_operators.model.timeline import WHOLE, Clock, Window
 from scrubtrack_operators.sources.keypoints.aligned import AlignedRecording
+from scrubtrack_operators.sources.keypoints.joint_names import usual_joint_name, usual_skeleton
 from scrubtrack_operators.sources.sync.clocks import join_clocks
 
 _BATCH_ROWS = 2**15
@@ -28,34 +30,75 @@ _SAME_TIME_S = 1e-3
 # Scores may overshoot 1 a little, and coordinates that are fractions of the picture may too.
 _ABOUT_ONE = 2.0
 _FURTHEST_M = 30.0
+_SAMPLED_ROWS = 20_000
+_JOINT_COLUMN = re.compile(r"(.+)[_. ](x|y|score|conf|confidence|likelihood|visibility)", re.I)
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """How another tool's table departs from those that a run writes.
+
+    Attributes:
+        unit_s: the seconds in one of `time_s`.
+        camera_of: the camera that a name in the table stands for.
+        respells_joints: whether LHip and the like become left_hip.
+    """
+
+    unit_s: float = 1.0
+    camera_of: Callable[[str], str] = str
+    respells_joints: bool = False
+
+
+OWN = Conventions()
+
+
+class CameraSpan(NamedTuple):
+    """The first and the last of one camera's rows."""
+
+    first_s: float
+    last_s: float
+    first_frame: int
+    last_frame: int
+
+    @property
+    def frame_s(self) -> float:
+        """The time from one frame number to the next; NaN if there is but one."""
+        frames = self.last_frame - self.first_frame
+        return (self.last_s - self.first_s) / frames if frames else np.nan
 
 
 class ViewTable:
     """A Parquet file whose rows each name a camera, a frame and a time. Messages call it `name`."""
 
-    def __init__(self, file: BinaryIO, name: str) -> None:
-        self.name = name
+    def __init__(self, file: BinaryIO, name: str, conventions: Conventions = OWN) -> None:
+        self.name, self._conventions = name, conventions
         with self._reading():
             self._parquet = pq.ParquetFile(file, buffer_size=2**18, pre_buffer=False)
         self.columns: list[str] = self._parquet.schema_arrow.names
         self._require(*_WHEN)
 
-    def contents(self) -> tuple[dict[str, tuple[float, float]], int]:
-        """The first and last time of each camera with rows, and the number of frames with rows."""
-        spans_s: dict[str, tuple[float, float]] = {}
+    def contents(self) -> tuple[dict[str, CameraSpan], int]:
+        """The span of each camera with rows, and the number of frames with rows."""
+        spans: dict[str, CameraSpan] = {}
         frames = [np.empty(0, np.int64)]
         for batch in self._batches(list(_WHEN)):
-            names = self._filled(batch, "camera", pa.string())
-            rows = pa.table([names, self._filled(batch, "time_s", pa.float64())], ["camera", "t"])
-            spans = rows.group_by("camera", use_threads=False).aggregate([("t", "min_max")])
-            for camera, span in zip(*spans.to_pydict().values(), strict=True):
-                first_s, last_s = spans_s.get(camera, (np.inf, -np.inf))
-                spans_s[camera] = min(first_s, span["min"]), max(last_s, span["max"])
-            frames.append(np.unique(self._frame(batch)))
+            (names, index), time_s, frame = (
+                self._names(batch),
+                self._time_s(batch),
+                self._frame(batch),
+            )
+            for position, camera in enumerate(names):
+                own_s, own = time_s[index == position], frame[index == position]
+                if earlier := spans.get(camera):
+                    own_s, own = np.r_[own_s, earlier[:2]], np.r_[own, earlier[2:]]
+                spans[camera] = CameraSpan(
+                    float(own_s.min()), float(own_s.max()), int(own.min()), int(own.max())
+                )
+            frames.append(np.unique(frame))
         count = len(np.unique(np.concatenate(frames)))
         if count > MAX_FRAMES:
             raise UserError(f"{self.name} has over {MAX_FRAMES:,} frames. Split it into several.")
-        return spans_s, count
+        return spans, count
 
     def pictures(self, cameras: Sequence[str]) -> Iterator[tuple[Ints, Clock]]:
         """Batches of rows, as their index into `cameras` and their frames."""
@@ -63,7 +106,7 @@ class ViewTable:
         for batch in self._batches([*_WHEN, *flags]):
             if "has_picture" in flags:
                 batch = batch.filter(batch["has_picture"].is_valid())
-            time_s = self._numbers(batch, "time_s", pa.float64())
+            time_s = self._time_s(batch)
             has_picture, has_depth = (
                 self._flag(batch, "has_picture"),
                 self._flag(batch, "has_depth"),
@@ -116,8 +159,19 @@ class ViewTable:
         return np.asarray(self._filled(batch, column, kind))
 
     def _camera(self, batch: pa.RecordBatch, cameras: Sequence[str]) -> Ints:
-        names = self._filled(batch, "camera", pa.string())
-        return np.asarray(pc.index_in(names, pa.array(cameras, pa.string())))
+        names, index = self._names(batch)
+        return np.array([cameras.index(name) for name in names], np.int32)[index]
+
+    def _names(self, batch: pa.RecordBatch) -> tuple[list[str], Ints]:
+        """The cameras in a batch, and each row's position among them."""
+        coded = self._filled(batch, "camera", pa.string()).dictionary_encode()
+        names = map(self._conventions.camera_of, coded.dictionary.to_pylist())
+        return list(names), np.asarray(coded.indices)
+
+    def _time_s(self, batch: pa.RecordBatch) -> Floats:
+        has_unit = pa.types.is_duration(batch["time_s"].type)
+        unit_s = 1 if has_unit else self._conventions.unit_s
+        return self._numbers(batch, "time_s", pa.float64()) * unit_s
 
     def _frame(self, batch: pa.RecordBatch) -> Ints:
         frame = self._numbers(batch, "frame", pa.int64())
@@ -133,21 +187,20 @@ class KeypointTable(ViewTable):
         has_depth: whether any has a `_depth_m` column too, and `depth` is wanted.
     """
 
-    def __init__(self, file: BinaryIO, name: str, depth: bool = True) -> None:
-        super().__init__(file, name)
-        stems = dict.fromkeys(name[:-2] for name in self.columns if name.endswith(("_x", "_y")))
-        # A pair without a score, such as centre_x and centre_y, is no joint.
-        joints = (stem for stem in stems if f"{stem}_score" in self.columns or stem in COCO_17)
-        self.skeleton = Skeleton(tuple(joints))
+    def __init__(
+        self, file: BinaryIO, name: str, depth: bool = True, conventions: Conventions = OWN
+    ) -> None:
+        super().__init__(file, name, conventions)
+        joints = _joint_columns(self.columns)
+        respells = conventions.respells_joints
+        self.skeleton = usual_skeleton([*joints], name) if respells else Skeleton(tuple(joints))
         if not 1 <= len(self.skeleton) <= MAX_JOINTS:
             raise UserError(
                 f"{name} has {len(self.skeleton)} joints, and from 1 to {MAX_JOINTS} are taken. "
                 "A joint is three columns, such as left_wrist_x, left_wrist_y and left_wrist_score."
             )
-        self._joint_columns = [
-            f"{joint}_{part}" for joint in self.skeleton.joints for part in ("x", "y", "score")
-        ]
-        wanted = depth_columns(self.skeleton) if depth else []
+        self._joint_columns = [column for own in joints.values() for column in own]
+        self._all_depth_columns = wanted = depth_columns(Skeleton(tuple(joints))) if depth else []
         self._depth_columns = [column for column in wanted if column in self.columns]
         self._require(*self._joint_columns, *self._depth_columns)
         self.has_depth = bool(self._depth_columns)
@@ -157,25 +210,39 @@ class KeypointTable(ViewTable):
         cameras: set[str] = set()
         for batch in self._batches(["camera", *self._depth_columns]) if self.has_depth else ():
             measured = np.isfinite(self._depth_m(batch)).any(axis=1)
-            names = self._filled(batch, "camera", pa.string())
-            cameras.update(names.filter(measured).unique().to_pylist())
+            names, index = self._names(batch)
+            cameras.update(names[position] for position in np.unique(index[measured]))
         return cameras
 
-    def detections(self, cameras: Sequence[str]) -> Iterator[Detections]:
-        """Batches of rows, in the file's order."""
+    def sample(self, cameras: Sequence[str]) -> list[Detections]:
+        """The first some thousand rows of each of `cameras`."""
+        samples = [Detections.empty(len(self.skeleton)) for _ in cameras]
+        for batch in self.detections(cameras):
+            for index, own in enumerate(samples):
+                rows = np.flatnonzero(batch.camera == index)[: _SAMPLED_ROWS - len(own)]
+                samples[index] = Detections.concatenate([own, batch[rows]]) if len(rows) else own
+            if min(map(len, samples)) == _SAMPLED_ROWS:
+                break
+        return samples
+
+    def detections(
+        self, cameras: Sequence[str], untracked: Collection[str] = ()
+    ) -> Iterator[Detections]:
+        """Batches of rows, in the file's order, and with no tracks for the cameras `untracked`."""
+        keeps_tracks = np.array([name not in untracked for name in cameras])
         optional = [name for name in ("score", "track", *BOX_COLUMNS) if name in self.columns]
         columns = ["camera", "frame", *optional, *self._joint_columns, *self._depth_columns]
         for batch in self._batches(columns):
             joints = self._floats(batch, self._joint_columns).reshape(-1, len(self.skeleton), 3)
             xy, confidence = usable_joints(joints, self.name)
-            track = np.full(len(batch), NO_TRACK)
+            camera, track = self._camera(batch, cameras), np.full(len(batch), NO_TRACK)
             if "track" in optional:
                 track = np.asarray(self._cast(batch, "track", pa.int64()).fill_null(NO_TRACK))
             yield Detections(
-                camera=self._camera(batch, cameras),
+                camera=camera,
                 frame=self._frame(batch),
                 score=self._floats(batch, ["score"])[:, 0],
-                track=np.maximum(track, NO_TRACK),
+                track=np.where(keeps_tracks[camera], np.maximum(track, NO_TRACK), NO_TRACK),
                 box=self._floats(batch, BOX_COLUMNS),
                 xy=xy,
                 confidence=confidence,
@@ -183,7 +250,7 @@ class KeypointTable(ViewTable):
             )
 
     def _depth_m(self, batch: pa.RecordBatch) -> Floats:
-        depth_m = self._floats(batch, depth_columns(self.skeleton) if self.has_depth else [])
+        depth_m = self._floats(batch, self._all_depth_columns if self.has_depth else [])
         measured = np.isfinite(depth_m) & (depth_m > 0)
         if measured.any() and (usual := np.median(depth_m[measured])) > _FURTHEST_M:
             raise UserError(
@@ -199,6 +266,25 @@ class KeypointTable(ViewTable):
             if column in self.columns:
                 row[:] = self._cast(batch, column, pa.float32())
         return np.ascontiguousarray(values.T)
+
+
+def _joint_columns(columns: Sequence[str]) -> dict[str, tuple[str, str, str]]:
+    """Each joint's columns of x, y and score. One that is missing is called as it should be."""
+    parts: dict[str, dict[str, str]] = {}
+    for found in filter(None, map(_JOINT_COLUMN.fullmatch, columns)):
+        part = found[2].lower() if found[2].lower() in ("x", "y") else "score"
+        own = parts.setdefault(found[1], {})
+        own[part] = found[0] if found[2] == part else own.get(part, found[0])
+    return {
+        joint: (
+            own.get("x", f"{joint}_x"),
+            own.get("y", f"{joint}_y"),
+            own.get("score", f"{joint}_score"),
+        )
+        for joint, own in parts.items()
+        # A pair without a score, such as centre_x and centre_y, is no joint.
+        if own.keys() - {"score"} and ("score" in own or usual_joint_name(joint) in COCO_17)
+    }
 
 
 def usable_joints(joints: Floats, name: object) -> tuple[Floats, Floats]:
@@ -225,6 +311,7 @@ def align_keypoints(
     cameras: Sequence[str],
     window: Window = WHOLE,
     offsets_s: Mapping[str, float] | None = None,
+    untracked: Collection[str] = (),
 ) -> AlignedRecording:
     """Read `keypoints` into batches. `frames` says which views without rows had a picture."""
     tables = [keypoints, frames] if frames else [keypoints]
@@ -249,7 +336,7 @@ def align_keypoints(
         clocks[index] = replace(clocks[index], time_s=clocks[index].time_s + offset_s)
     timeline = join_clocks(clocks)
     timeline = timeline[window.holds(timeline.time_s)]
-    return AlignedRecording(timeline, keypoints.skeleton, keypoints.detections(cameras))
+    return AlignedRecording(timeline, keypoints.skeleton, keypoints.detections(cameras, untracked))
 
 
 def _clock(rows: Clock, camera: str, name: str) -> Clock:

@@ -43,6 +43,15 @@ def folder_start(folder: str) -> Start | None:
     return (moment, "by its folder's name") if (moment := written_time(folder)) else None
 
 
+def named_starts(moments: Mapping[str, datetime | None]) -> tuple[Start | None, dict[str, float]]:
+    """From the time in each camera's name: the earliest, and how much later each began."""
+    stated = {name: moment for name, moment in moments.items() if moment}
+    if len(stated) < len(moments) or len({each.tzinfo for each in stated.values()}) != 1:
+        return None, dict.fromkeys(moments, 0.0)
+    first = min(stated.values())
+    return (first, None), {name: (own - first).total_seconds() for name, own in stated.items()}
+
+
 def video_start(
     own: Mapping[str, CameraTimeline],
     placed: Mapping[str, CameraTimeline],

@@ -17,15 +17,17 @@ class Container:
             anything, or 1970 on the wall clock. A bare stream has none.
         in_decoding_order: whether pictures are stamped as they are decoded. FFmpeg's guess at the
             order of showing then fails.
+        can_seek: false where there is no index, or where stamps depend on what was read before.
     """
 
     suffixes: str = ""
     stamps: Literal["start", "free", "wall clock", "none"] = "start"
     in_decoding_order: bool = False
+    can_seek: bool = True
 
 
 def _bare(suffixes: str = "") -> Container:
-    return Container(suffixes, "none", in_decoding_order=True)
+    return Container(suffixes, "none", in_decoding_order=True, can_seek=False)
 
 
 # A file's content picks the demuxer, and only these may be picked. Others, such as those of
@@ -33,7 +35,7 @@ def _bare(suffixes: str = "") -> Container:
 CONTAINERS = {
     "asf": Container(".asf .wmv", in_decoding_order=True),
     "avi": Container(".avi", in_decoding_order=True),
-    "dhav": Container(".dav", "wall clock"),
+    "dhav": Container(".dav", "wall clock", can_seek=False),
     "dv": Container(".dv"),
     "flv": Container(".flv"),
     "gxf": Container(".gxf"),

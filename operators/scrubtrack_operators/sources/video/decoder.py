@@ -125,7 +125,7 @@ class Decoder:
 
     def frames_near(self, stamp: int) -> Iterator[Stamped]:
         """The frames from the key frame on which a seek lands; none if it fails."""
-        if self._is_bare:
+        if not self.kind.can_seek:
             yield from self._stamped(self._packets_from_key_frame(stamp), intact=False)
             return
         try:
@@ -187,11 +187,11 @@ class Decoder:
                 yield packet
 
     def _packets_from_key_frame(self, stamp: int) -> Iterator[Packet]:
-        """A bare stream has no index, so it is read on, undecoded, to the key frame before."""
+        """In place of a seek, read on, undecoded, to the last key frame before `stamp`."""
         packets, group = self._packets(), list[Packet]()
         self._stream.codec_context.flush_buffers()
         for packet in packets:
-            is_past = (packet.dts or 0) > stamp
+            is_past = (packet.pts or 0) > stamp
             if packet.is_keyframe and not is_past:
                 group = [packet]
             elif group:

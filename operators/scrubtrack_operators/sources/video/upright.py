@@ -21,6 +21,8 @@ _Z_UP = 0.15
 # A turn that is wrong ruins a sound camera, so the best reading must beat all others by this.
 _MARGIN = 0.08
 _MOST_OFF_LEVEL = 0.45
+# A camera that looks down within 26° of the vertical has no upright.
+_OVERHEAD = 0.9
 
 
 def mounting_turns(cameras: Sequence[Camera]) -> list[int]:
@@ -38,14 +40,18 @@ def mounting_turns(cameras: Sequence[Camera]) -> list[int]:
         + np.maximum(0, ahead - _STEEPEST),
         axis=1,
     ) - _Z_UP * (down[:, 2] == -1)
+    downwards = np.mean([-each.rotation[2, 2] for each in cameras])
+    if downwards > 0 and _hang_above_origin(cameras):
+        if downwards > _OVERHEAD:
+            return [0] * len(cameras)
+        # All upside down looks much like all upright, but for where the floor then lies.
+        cost[down[:, 2] > _OVERHEAD] = np.inf
     best = cost.argmin()
     if len(cameras) == 2 and down[best, 2] != -1:  # two are level by some direction or other
         return [0, 0]
-    # All upside down looks much like all upright, but for where the floor then lies.
-    is_below_floor = down[best, 2] > 0.95 and _hang_above_origin(cameras) and ahead[best].mean() < 0
     is_sure = (turns[cost < cost[best] + _MARGIN] == turns[best]).all(axis=0)
-    is_level = (off_level[best] < _MOST_OFF_LEVEL * along[best]) & (ahead[best] < 0.95)
-    return [int(each) for each in (turns[best] + 2 * is_below_floor) % 4 * (is_sure & is_level)]
+    is_level = (off_level[best] < _MOST_OFF_LEVEL * along[best]) & (ahead[best] < _OVERHEAD)
+    return [int(each) for each in turns[best] * (is_sure & is_level)]
 
 
 def _hang_above_origin(cameras: Sequence[Camera]) -> bool:

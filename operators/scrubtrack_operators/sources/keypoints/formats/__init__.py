@@ -1,0 +1,1 @@
+"""The files in which other tools store one camera's keypoints. `table` lists them."""
