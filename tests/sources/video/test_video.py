@@ -93,7 +93,7 @@ def test_a_dahua_file_has_its_pictures_and_its_start(tmp_path):
 
     assert seen(video) == [(n, n) for n in range(60)]
     assert seen(video, 1.5) == [(n, n) for n in range(38, 60)]
-    assert video.duration_s == pytest.approx(2.4, abs=0.05)
+    assert video.duration_s == 2  # its header counts whole seconds
     assert video.stamped_start == datetime(2024, 4, 12, 8, 30, 15)
 
 

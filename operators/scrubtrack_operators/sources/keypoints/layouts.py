@@ -13,20 +13,28 @@ ABSENT = -1
 
 @dataclass(frozen=True)
 class Layout:
-    """How many points a person has, and where COCO's 17 joints are among them, or `ABSENT`."""
+    """One order of points.
+
+    Attributes:
+        coco: where COCO's 17 joints are among them, or `ABSENT`.
+        middle: a point that lies halfway between two others, and those two.
+    """
 
     points: int
     coco: tuple[int, ...] = tuple(range(17))
+    middle: tuple[int, int, int] | None = None
 
 
 _FACELESS = (ABSENT,) * 5
 # Of those with as many points, the first is the usual one.
 LAYOUTS = {
     "coco": Layout(17),
-    "human36m": Layout(17, (9, *_FACELESS[1:], 11, 14, 12, 15, 13, 16, 4, 1, 5, 2, 6, 3)),
+    "human36m": Layout(
+        17, (9, *_FACELESS[1:], 11, 14, 12, 15, 13, 16, 4, 1, 5, 2, 6, 3), (0, 1, 4)
+    ),
     "openpose_coco": Layout(18, (0, 15, 14, 17, 16, 5, 2, 6, 3, 7, 4, 11, 8, 12, 9, 13, 10)),
     "openpose_mpi": Layout(15, (*_FACELESS, 5, 2, 6, 3, 7, 4, 11, 8, 12, 9, 13, 10)),
-    "body_25": Layout(25, (0, 16, 15, 18, 17, 5, 2, 6, 3, 7, 4, 12, 9, 13, 10, 14, 11)),
+    "body_25": Layout(25, (0, 16, 15, 18, 17, 5, 2, 6, 3, 7, 4, 12, 9, 13, 10, 14, 11), (1, 2, 5)),
     "body_25b": Layout(25),
     "body_135": Layout(135),
     "halpe_26": Layout(26),
@@ -89,7 +97,7 @@ def choose_layout(points: Floats, wanted: str | None, where: object) -> str:
             f"{where} has {points.shape[1]} points a person, and the layout {wanted} in [input] "
             f"has {LAYOUTS[wanted].points}. Set {' or '.join(names)}, or take the setting out."
         )
-    misfits = {name: misfit(pick(points, LAYOUTS[name].coco)) for name in names}
+    misfits = {name: misfit(points, LAYOUTS[name]) for name in names}
     expected = wanted or names[0]
     best = min([expected, *names], key=misfits.__getitem__)
     is_clear = misfits[best] < misfits[expected] - _CLEARLY_BETTER
@@ -109,12 +117,25 @@ def choose_layout(points: Floats, wanted: str | None, where: object) -> str:
     return wanted or best
 
 
-def misfit(joints: Floats) -> float:
-    """How far (N, 17, 3) people's proportions are from human ones; infinite if none shows them.
+def misfit(points: Floats, layout: Layout) -> float:
+    """How unlike people (N, P, 3) points are in this layout; infinite if too few were found."""
+    found = np.where(points[..., 2:] > 0, points, np.nan)
+    return _disproportion(pick(found, layout.coco)[..., :2]) + _off_middle(found[..., :2], layout)
 
-    It is the median person's mean error in the logarithm of a bone's length, whatever their size.
-    """
-    xy = np.where(joints[..., 2:] > 0, joints[..., :2], np.nan)
+
+def _off_middle(xy: Floats, layout: Layout) -> float:
+    """How far the median person's middle point is from its place, in halves of their size."""
+    if layout.middle is None:
+        return 0
+    xy = xy[np.isfinite(xy[:, layout.middle]).all(axis=(1, 2))]
+    middle, one, other = xy[:, layout.middle].swapaxes(0, 1)
+    size = np.linalg.norm(np.fmax.reduce(xy, axis=1) - np.fmin.reduce(xy, axis=1), axis=1)
+    off = np.linalg.norm(2 * middle - one - other, axis=1) / np.maximum(size, 1)
+    return float(np.median(off)) if len(off) else 0
+
+
+def _disproportion(xy: Floats) -> float:
+    """The median person's mean error in the logarithm of a bone's length, whatever their size."""
     lengths = np.linalg.norm(xy[:, _ENDS[0]] - xy[:, _ENDS[1]], axis=2)
     logs = np.log(np.maximum(lengths, 1e-3) / list(_APART_M.values()))
     logs = logs[np.isfinite(logs).sum(axis=1) >= _FEWEST_BONES]

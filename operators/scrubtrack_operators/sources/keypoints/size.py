@@ -14,7 +14,7 @@ _LANDSCAPE = (
 )
 _USUAL = sorted([*_LANDSCAPE, *(size[::-1] for size in _LANDSCAPE)], key=lambda s: s[0] * s[1])
 # Networks place some joints a little beyond the picture's edge.
-_INSIDE, _OVERSHOOT = 0.998, 1.01
+_INSIDE, _OVERSHOOT = 0.995, 1.06
 _CONFIDENT = 0.3
 
 
