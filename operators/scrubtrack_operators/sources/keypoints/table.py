@@ -171,7 +171,7 @@ class ViewTable:
     def _time_s(self, batch: pa.RecordBatch) -> Floats:
         has_unit = pa.types.is_duration(batch["time_s"].type)
         unit_s = 1 if has_unit else self._conventions.unit_s
-        return self._numbers(batch, "time_s", pa.float64()) * unit_s
+        return np.asarray(self._numbers(batch, "time_s", pa.float64()) * unit_s)
 
     def _frame(self, batch: pa.RecordBatch) -> Ints:
         frame = self._numbers(batch, "frame", pa.int64())
