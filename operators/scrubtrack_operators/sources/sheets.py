@@ -11,14 +11,10 @@ from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from typing import BinaryIO
 
-from bs4.dammit import UnicodeDammit
-
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.limits import MAX_TEXT_FILE_BYTES
-from scrubtrack_operators.sources.text import require_within
+from scrubtrack_operators.sources.text import decoded, require_within
 
-# Tried in this order, unless a byte order mark names another.
-_ENCODINGS = ["utf-8", "windows-1252"]
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _MAX_UNPACKED_BYTES = 16 * MAX_TEXT_FILE_BYTES
 _MAX_COLUMNS = 256
@@ -138,7 +134,7 @@ def _path(name: str) -> str:
 
 def decode(data: bytes) -> str:
     """The text of a file in any encoding that a spreadsheet saves."""
-    return UnicodeDammit(data or b"\n", user_encodings=_ENCODINGS).unicode_markup or ""
+    return decoded(data)
 
 
 def _delimited(data: bytes, name: str) -> Iterator[_Grid]:
