@@ -71,7 +71,10 @@ def table_input(
         for table, own_spans, count in contents_of:
             expected.require(own_spans, table.name)
             spans, frame_count = dict(sorted((spans | own_spans).items())), max(frame_count, count)
-        samples = dict(zip(spans, keypoints.sample([*spans]), strict=True))
+        # Every rerun probes every table, so joints are read only where they have to tell.
+        is_slow = any(own.frame_s > 1 for own in spans.values())
+        needs_joints = is_slow or "track" in keypoints.columns or not expected.rig
+        samples = dict(zip(spans, keypoints.sample([*spans]), strict=True)) if needs_joints else {}
         with_depth = keypoints.depth_cameras()
     for table, own_spans, _ in contents_of:
         if own_spans:
