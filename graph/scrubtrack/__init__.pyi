@@ -13,6 +13,7 @@ from .api.interchange import export_trc as export_trc
 from .api.models import export_model as export_model
 from .api.models import fetch_models as fetch_models
 from .api.models import list_models as list_models
+from .api.movement import to_movement as to_movement
 from .api.outcomes import Outcome as Outcome
 from .api.render import render as render
 from .api.report import report as report
