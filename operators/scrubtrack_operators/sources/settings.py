@@ -1,6 +1,5 @@
 """What a recording's files don't say about themselves."""
 
-import re
 from contextlib import suppress
 from datetime import datetime
 from typing import Annotated, Literal
@@ -10,7 +9,6 @@ from pydantic import Field, field_validator
 
 from scrubtrack_operators.model.limits import MAX_PICTURE_SIDE_PX
 from scrubtrack_operators.model.settings import Section
-from scrubtrack_operators.sources.keypoints.layouts import LAYOUTS
 from scrubtrack_operators.sources.times import parse_time
 
 ASSUMED_FPS = 25.0
@@ -80,14 +78,6 @@ class InputSettings(Section):
             if len(typed.dates) == 1 and typed.time_of_day is not None:
                 return datetime.combine(typed.dates[0], typed.time_of_day)
         raise ValueError("`started_at` takes a date and a time, year first: 2024-04-12 08:30:15")
-
-    @field_validator("layout")
-    @classmethod
-    def _is_a_layout(cls, name: str | None) -> str | None:
-        known = {re.sub(r"[\W_]", "", each): each for each in LAYOUTS}
-        if name is None or (folded := re.sub(r"[\W_]", "", name.lower())) in known:
-            return name and known[folded]
-        raise ValueError(f"`layout` is {name!r:.60}, and takes one of {', '.join(LAYOUTS)}")
 
     @field_validator("timezone")
     @classmethod

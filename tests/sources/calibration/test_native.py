@@ -100,9 +100,13 @@ def test_one_camera_is_a_rig_since_it_may_have_depth():
     assert len(read(TOML.partition("[cam_1]")[0])) == 1
 
 
-def test_utf16_is_refused_with_the_fix():
-    with pytest.raises(UserError, match="Save it again as UTF-8"):
-        read_calibration(BytesIO(TOML.encode("utf-16")), "calibration.toml")
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-8-sig", "windows-1252"])
+def test_a_file_reads_as_notepad_saves_it(encoding):
+    text = TOML.replace('name = "', 'name = "é')
+
+    rig = read_calibration(BytesIO(text.encode(encoding)), "calibration.toml")
+
+    assert rig.names == tuple(f"é{name}" for name in read(TOML).names)
 
 
 @pytest.mark.parametrize("sample", ["caliscope", "old caliscope"])

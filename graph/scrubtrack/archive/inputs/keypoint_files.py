@@ -30,7 +30,7 @@ from scrubtrack_operators.sources.keypoints.camera_files import (
     WholeFile,
 )
 from scrubtrack_operators.sources.keypoints.formats.people import People
-from scrubtrack_operators.sources.keypoints.layouts import choose_layout, with_points
+from scrubtrack_operators.sources.keypoints.layouts import choose_layout, layout_named, with_points
 from scrubtrack_operators.sources.keypoints.plausibility import has_false_tracks
 from scrubtrack_operators.sources.names import written_time
 from scrubtrack_operators.sources.settings import ASSUMED_FPS, InputSettings
@@ -140,10 +140,11 @@ def _rate(camera: str, video: Video | None, settings: InputSettings, notes: list
 def _layout(
     people: People, files: CameraFiles, settings: InputSettings, notes: list[str]
 ) -> str | None:
+    wanted = layout_named(settings.layout) if settings.layout else None
     if people.names or not len(people):
-        return settings.layout
+        return wanted
     sample = people.points[:: 1 + len(people) // _SAMPLED_PEOPLE]
-    layout = choose_layout(sample, settings.layout, files.location)
-    if not settings.layout and layout != with_points(sample.shape[1], files.location)[0]:
+    layout = choose_layout(sample, wanted, files.location)
+    if not wanted and layout != with_points(sample.shape[1], files.location)[0]:
         notes.append(f"By the shapes of the people, their points are in the order of {layout}.")
     return layout

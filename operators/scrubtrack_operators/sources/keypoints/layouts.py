@@ -1,5 +1,6 @@
 """The orders in which pose models list their points, for files that don't name them."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -72,6 +73,16 @@ _FEWEST_PEOPLE = 5
 def pick(points: Floats, columns: Ints | tuple[int, ...]) -> Floats:
     """(N, len(columns), 3) from (N, P, 3), with NaN for the columns that are `ABSENT`."""
     return np.pad(points, ((0, 0), (0, 1), (0, 0)), constant_values=np.nan)[:, list(columns)]
+
+
+def layout_named(setting: str) -> str:
+    """`human36m` for Human3.6M, and `body_25` for BODY25."""
+    for name in LAYOUTS:
+        if name.replace("_", "") == re.sub(r"[\W_]", "", setting.lower()):
+            return name
+    raise UserError(
+        f"`layout` in [input] is {setting!r:.60}, and takes one of {', '.join(LAYOUTS)}."
+    )
 
 
 def with_points(count: int, where: object) -> list[str]:
