@@ -74,15 +74,6 @@ def test_the_same_call_again_writes_only_what_is_missing(tmp_path):
         scrubtrack.simulate(tmp_path, seed=2, **SMALL)
 
 
-def test_a_folder_from_before_there_were_procedures_is_carried_on(tmp_path):
-    scrubtrack.simulate(tmp_path, **SMALL)
-    marker = tmp_path / "simulation.toml"
-    marker.write_text(marker.read_text().partition("procedure")[0])
-    scrubtrack.simulate(tmp_path, **SMALL)
-    with pytest.raises(UserError, match="was made with procedure = False"):
-        scrubtrack.simulate(tmp_path, procedure=True, **SMALL)
-
-
 def test_somebody_elses_folder_is_left_alone(archive):
     before = snapshot(archive)
     with pytest.raises(UserError, match="already holds lab1"):

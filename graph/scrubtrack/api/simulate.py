@@ -69,8 +69,7 @@ def simulate(
     people = {"procedure": procedure, "faults": faults}
     hospital = validate(Hospital, asked | sizes | pictures | people, "The call")
     room_settings, root = hospital.room_settings(), StoragePath.parse(out)
-    purpose = {"scrubtrack": VERSION, **hospital.model_dump()}
-    reserve(root / "simulation.toml", purpose, unstated={"procedure": False, "faults": "mild"})
+    reserve(root / "simulation.toml", {"scrubtrack": VERSION, **hospital.model_dump()})
     recorder = _Recorder(hospital, observer or Observer())
     if form == "coco":
         _write_labels(room_settings, LabelFolder(root), recorder)

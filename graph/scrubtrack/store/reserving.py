@@ -21,20 +21,15 @@ def take_empty(folder: StoragePath) -> None:
     folder.make_private_folder()
 
 
-def reserve(
-    marker: StoragePath, purpose: Mapping[str, Any], unstated: Mapping[str, Any] | None = None
-) -> None:
-    """Take the empty folder of `marker` for `purpose`, or find it taken for the same.
-
-    `unstated` has the values that a marker stands for if it is older than their keys.
-    """
+def reserve(marker: StoragePath, purpose: Mapping[str, Any]) -> None:
+    """Take the empty folder of `marker` for `purpose`, or find it taken for the same."""
     folder = marker.parents[0]
     if not (folder.is_folder() and marker.exists()):
         take_empty(folder)
         marker.write(tomli_w.dumps(purpose).encode())
         return
     with marker.open() as file:
-        earlier = {**(unstated or {}), **read_toml(file, str(marker))}
+        earlier = read_toml(file, str(marker))
     for key, value in purpose.items():
         if earlier.get(key) != value:
             raise UserError(

@@ -23,27 +23,27 @@ _MIN_EVIDENCE = 2.0  # log odds; a needless split costs little, as the two can b
 
 
 def keep_doubtful_cuts(parts: Fragments) -> Fragments:
-    """`parts` with their `body` numbers, and cut only where a change of hands is worth weighing.
+    """`parts` with their `subtrack`, and cut only where a change of hands is worth weighing.
 
     That is where the body changes, where any track was cut at about that time and may be the
     other half of an exchange, and after a track was lost for a while.
     """
     fragments, fragment = join_uncut(parts)
     successor = successors(fragments.track)
-    body = _split_tracks(fragments, doors(fragments, successor)[0])
+    subtrack = _split_tracks(fragments, doors(fragments, successor)[0])
     earlier = np.flatnonzero(successor != NO_FRAGMENT)
     later = successor[earlier]
-    changes = later[body[later] != body[earlier]]
+    changes = later[subtrack[later] != subtrack[earlier]]
     change_s = np.sort(fragments.start_s[changes])
     is_doubtful = np.searchsorted(change_s, fragments.start_s + _NEAR_S) > np.searchsorted(
         change_s, fragments.start_s - _NEAR_S
     )
     is_doubtful[later] |= fragments.start_s[later] - fragments.seen_until_s[earlier] > _LONG_LOST_S
-    return replace(parts, body=body[fragment], is_cut=parts.is_cut & is_doubtful[fragment])
+    return replace(parts, subtrack=subtrack[fragment], is_cut=parts.is_cut & is_doubtful[fragment])
 
 
 def _split_tracks(fragments: Fragments, leaves: Floats) -> Ints:
-    """(N,) body numbers from 0, which change wherever the evidence says so.
+    """(N,) numbers from 0, which change wherever the evidence says so.
 
     Of cuts that fit about as well, that is taken which `leaves` puts at a door.
     """
@@ -61,8 +61,8 @@ def _split_tracks(fragments: Fragments, leaves: Floats) -> Ints:
             if evidence.max() > _MIN_EVIDENCE:
                 cut = start + 1 + int(np.argmax(evidence + np.log(leaves[order[start : stop - 1]])))
                 stretches += [(start, cut), (cut, stop)]
-    body: Ints = (np.cumsum(begins) - 1)[np.argsort(order)]
-    return body
+    subtrack: Ints = (np.cumsum(begins) - 1)[np.argsort(order)]
+    return subtrack
 
 
 def _error_scale(by_track: Fragments) -> Floats:

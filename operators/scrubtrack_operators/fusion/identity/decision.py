@@ -28,7 +28,7 @@ def draw_answers(fragments: Fragments, places: Floats | None) -> Ints:
 
     `places` are the fragments' `place_counts`, or None if places don't count.
     """
-    track = fragments.body
+    track = fragments.subtrack
     ends = fragment_ends(fragments, use_place=places is not None)
     places = np.empty((len(track), 0)) if places is None else places
     rounds = int(np.clip(_EFFORT / len(track), _FEWEST_ROUNDS, _MOST_ROUNDS))

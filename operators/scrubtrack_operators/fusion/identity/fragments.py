@@ -17,18 +17,11 @@ from scrubtrack_operators.fusion.identity.medians import Medians, medians
 from scrubtrack_operators.fusion.identity.minute import (
     SAMPLE_S,
     Minute,
-    pair_numbers,
-    pairs_within,
 )
 from scrubtrack_operators.model.arrays import Bools, Floats, Ints, Rows
-from scrubtrack_operators.model.poses import NO_DETECTION
 
 DRIFT_S = 3.0  # how long a track may go on after another has taken its person over
 
-_LOST_S = 0.9  # a track that no camera saw for longer may have found somebody else
-_ENCOUNTER_M = 0.6  # two tracks that pass closer may have exchanged their people
-_ENCOUNTER_S = 10.0  # two who stay together are cut this often at most
-_TURN_S, _TURN_M = 1.2, 0.4  # to turn round is to go this far and back, in this long each way
 _ERROR_MEMORY_S = 1.5
 _NOISE_M = 0.025  # of a length in one frame, until a fragment's own scatter tells better
 _SCATTER_BIAS = 0.3  # joints that scatter are guessed, and are off by this share of it for good
@@ -44,7 +37,7 @@ class Fragments(Rows):
 
     Attributes:
         track: the method's.
-        body: the same, until `keep_doubtful_cuts` gives a new number wherever the body changes.
+        subtrack: the same, until `keep_doubtful_cuts` gives a new number wherever the body changes.
         first_frame, last_frame, start_s, end_s: of its poses, measured or filled in.
         seen_until_s: when a camera last saw it.
         is_cut: whether it begins at a possible change of hands, and not merely with a minute.
@@ -57,7 +50,7 @@ class Fragments(Rows):
     """
 
     track: Ints
-    body: Ints
+    subtrack: Ints
     first_frame: Ints
     last_frame: Ints
     start_s: Floats
@@ -86,94 +79,32 @@ class Fragments(Rows):
         return end_s[self.track]
 
 
-class FragmentCutter:
-    """Cuts consecutive minutes into fragments."""
+def cut_into_parts(minute: Minute, is_cut: Bools) -> tuple[Fragments, Ints]:
+    """The minute's fragments, by track and then by time, and (N,) each pose's.
 
-    def __init__(self) -> None:
-        # From the minute before: its last sampled frame, and when each track was last seen.
-        self._track, self._place = np.empty(0, np.int32), np.empty(0, complex)
-        self._seen: dict[int, tuple[int, float]] = {}
-
-    def step(self, minute: Minute) -> tuple[Fragments, Ints]:
-        """The minute's fragments, by track and then by time, and (N,) each pose's fragment."""
-        poses = minute.poses
-        by_track = np.argsort(poses.person, kind="stable")
-        seen = by_track[(poses.detection != NO_DETECTION).any(axis=1)[by_track]]
-        is_cut = np.zeros(len(poses), bool)
-        is_cut[self._found_again(minute, seen)] = is_cut[self._encounters(minute)] = True
-        is_cut[_about_turns(minute)] = True
-        begins = is_cut[by_track] | (np.diff(poses.person[by_track], prepend=-1) != 0)
-        fragment = np.empty(len(poses), np.int32)
-        fragment[by_track] = np.cumsum(begins) - 1
-
-        first, last = by_track[begins], by_track[np.roll(begins, -1)]
-        last_seen = first.copy()
-        np.maximum.at(last_seen, fragment[seen], seen)
-        fragments = Fragments(
-            track=poses.person[first],
-            body=poses.person[first],
-            first_frame=poses.frame[first],
-            last_frame=poses.frame[last],
-            start_s=poses.time_s[first],
-            end_s=poses.time_s[last],
-            seen_until_s=poses.time_s[last_seen],
-            is_cut=is_cut[first],
-            start=minute.centre[first],
-            end=minute.centre[last_seen],
-            **_describe(minute, fragment[minute.sample], first),
-        )
-        return fragments, fragment
-
-    def _found_again(self, minute: Minute, seen: Ints) -> Ints:
-        """Of the rows `seen`, sorted by track, those that follow a time unseen, or nothing."""
-        poses = minute.poses
-        track, frame, time_s = poses.person[seen], poses.frame[seen], poses.time_s[seen]
-        before_frame, before_s = np.roll(frame, 1), np.roll(time_s, 1)
-        is_first = np.diff(track, prepend=-1) != 0
-        for row in np.flatnonzero(is_first):
-            before_frame[row], before_s[row] = self._seen.get(track[row], (-2, -np.inf))
-        last = np.roll(is_first, -1)
-        self._seen = dict(
-            zip(track[last], zip(frame[last], time_s[last], strict=True), strict=True)
-        )
-        return seen[(frame - before_frame > 1) & (time_s - before_s > _LOST_S)]
-
-    def _encounters(self, minute: Minute) -> Ints:
-        """The rows just after two tracks passed closest.
-
-        With offsets d and e between two tracks at consecutive samples, exchanging them lengthens
-        their squared steps by 2 d·e, which is negative where they crossed.
-        """
-        rows, poses = minute.sample, minute.poses
-        frame = np.r_[np.full(len(self._track), -1), poses.frame[rows]]
-        track = np.r_[self._track, poses.person[rows]]
-        place = np.r_[self._place, minute.place[rows]]
-        rows = np.r_[np.full(len(self._track), -1), rows]
-        self._track, self._place = track[frame == frame[-1]], place[frame == frame[-1]]
-
-        first, second = pairs_within(frame)
-        pair = pair_numbers(track[first], track[second])
-        order = np.argsort(pair, kind="stable")
-        first, second, pair = first[order], second[order], pair[order]
-        offset = place[first] - place[second]
-        cost = (offset[1:] * offset[:-1].conj()).real
-        close = np.flatnonzero((np.diff(pair) == 0) & (cost < _ENCOUNTER_M**2))
-        close = close[np.argsort(cost[close], kind="stable")] + 1
-        period = poses.time_s[rows[first[close]]] // _ENCOUNTER_S
-        closest = close[np.unique(pair[close] * 8 + period.astype(int) % 8, return_index=True)[1]]
-        return np.r_[rows[first[closest]], rows[second[closest]]]
-
-
-def _about_turns(minute: Minute) -> Ints:
-    """The rows at which a walker turns right round, as when one comes in where another goes out."""
-    rows = minute.sample[np.argsort(minute.poses.person[minute.sample], kind="stable")]
-    place, track = minute.place[rows], minute.poses.person[rows]
-    span = max(round(_TURN_S / minute.sample_s), 1)
-    step = np.where(track[span:] == track[:-span], place[span:] - place[:-span], 0)
-    onward = np.pad((step[span:] * step[:-span].conj()).real, 1)
-    is_sharpest = (onward[1:-1] < onward[:-2]) & (onward[1:-1] <= onward[2:])
-    turns: Ints = rows[span:-span][is_sharpest & (onward[1:-1] < -(_TURN_M**2))]
-    return turns
+    These are called parts, until `join_uncut` joins them across minutes.
+    """
+    poses, by_track, seen = minute.poses, minute.by_track, minute.seen_by_track
+    begins = is_cut[by_track] | (np.diff(poses.person[by_track], prepend=-1) != 0)
+    part = np.empty(len(poses), np.int32)
+    part[by_track] = np.cumsum(begins) - 1
+    first, last = by_track[begins], by_track[np.roll(begins, -1)]
+    last_seen = first.copy()
+    np.maximum.at(last_seen, part[seen], seen)
+    parts = Fragments(
+        track=poses.person[first],
+        subtrack=poses.person[first],
+        first_frame=poses.frame[first],
+        last_frame=poses.frame[last],
+        start_s=poses.time_s[first],
+        end_s=poses.time_s[last],
+        seen_until_s=poses.time_s[last_seen],
+        is_cut=is_cut[first],
+        start=minute.centre[first],
+        end=minute.centre[last_seen],
+        **_describe(minute, part[minute.sample], first),
+    )
+    return parts, part
 
 
 def join_uncut(fragments: Fragments) -> tuple[Fragments, Ints]:
@@ -181,7 +112,8 @@ def join_uncut(fragments: Fragments) -> tuple[Fragments, Ints]:
     order = np.argsort(fragments.track, kind="stable")
     parts = fragments[order]
     parts = replace(parts, precision=_robust_precision(parts))
-    is_tail = parts.start_s > parts.track_end_s() - DRIFT_S
+    follows_on = parts.start_s - np.roll(parts.end_s, 1) < DRIFT_S
+    is_tail = follows_on & (parts.start_s > parts.track_end_s() - DRIFT_S)
     begins = (parts.is_cut & ~is_tail) | (np.diff(parts.track, prepend=-1) != 0)
     first, last, whole = np.flatnonzero(begins), np.roll(begins, -1), np.cumsum(begins) - 1
 
@@ -207,11 +139,9 @@ def join_uncut(fragments: Fragments) -> tuple[Fragments, Ints]:
 
 def _robust_precision(parts: Fragments) -> Floats:
     """So that a minute on a step stool, say, does not make somebody else of a person."""
-    track = np.unique(parts.body, return_inverse=True)[1]
-    usual_m = medians(
-        np.where(parts.precision > 0, parts.body_m, np.nan), track, track.max() + 1
-    ).median
-    squared = (parts.body_m - usual_m[track]) ** 2 * parts.precision
+    measured_m = np.where(parts.precision > 0, parts.body_m, np.nan)
+    usual_m = medians(measured_m, parts.subtrack, parts.subtrack.max() + 1).median
+    squared = (parts.body_m - usual_m[parts.subtrack]) ** 2 * parts.precision
     precision: Floats = parts.precision / np.maximum(squared / _OUTLIER**2, 1)
     return precision
 

@@ -60,7 +60,7 @@ class BodyModel:
         precision = _track_limited(fragments)
         person = np.unique(person, return_inverse=True)[1]
         _, first, stint = np.unique(
-            pair_numbers(person, fragments.body), return_index=True, return_inverse=True
+            pair_numbers(person, fragments.subtrack), return_index=True, return_inverse=True
         )
         own_m, own_precision = _pool(fragments.body_m, precision, stint)
         body_m, body_precision = _pool(own_m, own_precision, person[first])
@@ -103,7 +103,7 @@ def place_counts(parts: Fragments, fragment: Ints, track: Ints) -> Floats:
 
 def _track_limited(fragments: Fragments) -> Floats:
     """The fragments' precision, less a bias that is common to a whole track, as clothes give."""
-    total = _pool(fragments.body_m, fragments.precision, fragments.body)[1][fragments.body]
+    total = _pool(fragments.body_m, fragments.precision, fragments.subtrack)[1][fragments.subtrack]
     limited: Floats = fragments.precision / (1 + total * BIAS_M**2)
     return limited
 

@@ -71,7 +71,7 @@ def fragment_ends(fragments: Fragments, use_place: bool) -> Records:
     ends["busy_s"] = busy_until_s(fragments)
     ends["is_lying"] = fragments.lying > 0.5
     ends["successor"] = successor = successors(fragments.track)
-    ends["begins_track"] = ~np.isin(np.arange(len(fragments)), successors(fragments.body))
+    ends["begins_track"] = ~np.isin(np.arange(len(fragments)), successors(fragments.subtrack))
     ends["place_memory_s"] = np.inf if use_place else _CONTINUED_S
     leaves, entry = doors(fragments, successor) if use_place else (0.8, 1 / _ROOM_M2)
     ends["leaves"], ends["entry"] = np.where(ends["is_lying"], 0.1, leaves), entry

@@ -7,7 +7,7 @@ import numpy as np
 
 from scrubtrack_operators.fusion.identity.body import Complexes, joint, level
 from scrubtrack_operators.model.arrays import Bools, Floats, Ints
-from scrubtrack_operators.model.poses import Poses
+from scrubtrack_operators.model.poses import NO_DETECTION, Poses
 from scrubtrack_operators.model.scene import Floor
 from scrubtrack_operators.model.skeleton import Skeleton
 
@@ -61,6 +61,17 @@ class Minute:
         """All pairs of positions in the sample that are of one frame."""
         return pairs_within(self.poses.frame[self.sample])
 
+    @cached_property
+    def by_track(self) -> Ints:
+        """(N,) the rows, by track and then by time."""
+        return np.argsort(self.poses.person, kind="stable")
+
+    @cached_property
+    def seen_by_track(self) -> Ints:
+        """Those of them that some camera saw, and that were not filled in."""
+        is_seen = self.poses.detection.max(axis=1) != NO_DETECTION
+        return self.by_track[is_seen[self.by_track]]
+
     def without(self, rows: Bools) -> "Minute":
         return Minute(self.poses[~rows], self.skeleton, self.floor) if rows.any() else self
 
@@ -71,7 +82,7 @@ def runs(values: Ints | Floats) -> list[tuple[int, int]]:
     return list(zip(starts, [*starts[1:], len(values)], strict=False))
 
 
-def pairs_within(group: Ints) -> tuple[Ints, Ints]:
+def pairs_within(group: Ints | Floats) -> tuple[Ints, Ints]:
     """Every pair of positions, the lower first, that have one value of the sorted `group`."""
     position = np.arange(len(group))
     partners = np.searchsorted(group, group, "right") - position - 1

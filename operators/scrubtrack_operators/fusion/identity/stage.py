@@ -7,9 +7,10 @@ from itertools import chain
 import numpy as np
 
 from scrubtrack_operators.fusion.identity.change_points import keep_doubtful_cuts
+from scrubtrack_operators.fusion.identity.cuts import CutFinder
 from scrubtrack_operators.fusion.identity.decision import decide, draw_answers
 from scrubtrack_operators.fusion.identity.duplicates import find_duplicates
-from scrubtrack_operators.fusion.identity.fragments import FragmentCutter, Fragments, join_uncut
+from scrubtrack_operators.fusion.identity.fragments import Fragments, cut_into_parts, join_uncut
 from scrubtrack_operators.fusion.identity.garments import find_garments
 from scrubtrack_operators.fusion.identity.likeness import place_counts
 from scrubtrack_operators.fusion.identity.minute import MINUTE_S, Minute, runs
@@ -38,7 +39,7 @@ class Identifier:
         self._scene = scene
         self._settings = settings
         self._is_enabled = settings.enabled is not False
-        self._cutter = FragmentCutter()
+        self._cuts = CutFinder()
         self._reflections = ReflectionFinder(scene)
         self._waiting: list[Poses] = []
         self._parts: list[Fragments] = []
@@ -77,7 +78,7 @@ class Identifier:
         if self._is_enabled:
             minute = minute.without(find_duplicates(minute))
             self._reflections.step(minute)
-        parts, part = self._cutter.step(minute)
+        parts, part = cut_into_parts(minute, self._cuts.step(minute))
         self._parts.append(parts)
         return replace(minute.poses, person=part)
 
