@@ -115,7 +115,7 @@ class Case:
             room=f"every recording in {room or 'OUT'}",
             scope=self._scope,
             exposure=self._exposure if self.views else None,
-            visits=getattr(self.result, "visits", None),
+            visits=self.result.visits,
             undo=latest(self._history.done),
             redo=latest(self._history.undone),
         )

@@ -105,3 +105,21 @@ def test_the_pictures_follow_the_playhead(page, archive, networks, work, tmp_pat
         page.wait_for(f"[...{shown}].filter((each) => each.naturalWidth).length == 3")
         page.click("#show-room")
         page.wait_for("document.querySelector('#room .body')?.getBoundingClientRect().height > 20")
+
+
+def test_a_link_is_looked_at_and_answered(reviewing, out):
+    page, visits = reviewing, table(out, "visits")
+    links, people = page.texts("#links li"), len(page.column("people", "person"))
+    joined = f"#links li:nth-child({1 + ['joined' in text for text in links].index(True)})"
+    page.click(f"{joined} a:last-child")
+    person = int(page.wait_for("document.querySelector('#person h3').textContent").split()[1])
+    time_s = float(page.find("#scrub").get_attribute("value"))
+    returns_s = visits[visits.person == person].start_s.iloc[1:]
+    assert ((time_s - returns_s).between(0, 2.5)).any()
+    page.save(f"{joined} [aria-label^=Different]")
+    assert len(page.texts("#links li")) == len(links) - 1
+    assert len(page.column("people", "person")) == people + 1
+    page.save("#undo")
+    assert page.save(f"{joined} [aria-label^=Same]").startswith("Confirmed")
+    assert len(page.texts("#links li")) == len(links) - 1
+    assert len(page.column("people", "person")) == people
