@@ -87,7 +87,7 @@ def test_rooms_and_cases_may_have_the_names_of_cameras(tmp_path):
     lab = room(tmp_path / "archive", names=("1", "2", "3"))
     film(lab / "1/1", "1.mp4", "2.mp4")
     film(lab / "1/2", "1/1.mp4", "2/a.mp4", "2/@eaDir/a.mp4/preview.mp4")
-    write_images(lab / "photographs", {"1.png": 0})
+    write_images(lab / "camera_calibration", {"1.png": 0})
 
     checks = scrubtrack.check(lab)
 

@@ -66,6 +66,11 @@ def deeplabcut_csv(folder, camera, points):
     _two_individuals(points).to_csv(folder / f"{camera}DLC_resnet50_orApr12shuffle1_9000_el.csv")
 
 
+def deeplabcut_csv_from_a_spreadsheet(folder, camera, points):
+    text = _two_individuals(points).to_csv(sep=";", decimal=",")
+    (folder / f"{camera}.csv").write_text(f"{text};;\n", "utf-8-sig")
+
+
 class Trap:
     def __reduce__(self):
         return pytest.fail, ("The header was unpickled.",)
@@ -116,6 +121,7 @@ def tool_room(folder, write):
         mmpose_inferencer,
         mmpose_pictures,
         deeplabcut_csv,
+        deeplabcut_csv_from_a_spreadsheet,
         deeplabcut_hdf5,
         sleap,
         sleap_analysis,

@@ -165,6 +165,11 @@ def run(
             log.store, log.run_states, log.memory.models, chooser, window, existing, only_2d
         )
         jobs = [planner.plan(each) for each in selected]
+        if source.unused and not only:
+            observer.note(
+                f"{len(source.unused)} folder(s) or large file(s), such as "
+                f"{source.unused[0].location}, are in no recording. `scrubtrack check` says why."
+            )
         for job in jobs:
             for note in job.notes:
                 observer.note(f"{job.name}: {note}")

@@ -62,7 +62,7 @@ class Archive:
         """The folders that hold cameras or keypoints, in order. Earlier results are passed over."""
         self._listed, results = _list_tree(self.root)
         found, unused = find_recordings(self._listed, self._camera_names)
-        self.unused, self._recordings = results + unused, [each.folder for each in found]
+        self.unused, self._recordings = unused + results, [each.folder for each in found]
         # What can't be looked into may be a recording, and must not be passed over in silence.
         above = {each.folder for each in found}
         closed = [own for own in self._listed.values() if own.problem]

@@ -12,7 +12,9 @@ from scrubtrack_operators.sources.names import depth_label, without_times
 from scrubtrack_operators.sources.settings import InputSettings
 
 _LIKE_A_CAMERA = re.compile(
-    r"(camera|cam|channel|ch|view|gopro|kinect)([-_ ]?\d+|[-_ ][a-z]+)(_json)?", re.IGNORECASE
+    r"(camera|cam|channel|ch|view|gopro|kinect)"
+    r"([-_ ]?\d+|[-_ ]([a-z]|left|right|front|back|side|top|door|head|foot))(_json)?",
+    re.IGNORECASE,
 )
 
 

@@ -17,6 +17,7 @@ import pyarrow.csv
 from scrubtrack_operators.model.arrays import Floats, Ints
 from scrubtrack_operators.sources.file import File
 from scrubtrack_operators.sources.keypoints.formats.people import People, needing_extra
+from scrubtrack_operators.sources.text import decoded
 
 _LEVELS = ("scorer", "individuals", "bodyparts", "coords")
 _COORDS = ("x", "y", "likelihood")
@@ -35,15 +36,19 @@ def recognises_hdf5(head: bytes) -> bool:
 
 
 def read_csv(file: File) -> People:
+    """As DeepLabCut writes it, or as a spreadsheet saves it again."""
     with file.open() as data:
-        content = data.read()
-    lines = csv.reader(io.TextIOWrapper(io.BytesIO(content), "utf-8-sig"))
-    header = list(takewhile(lambda cells: cells[0] in _LEVELS, lines))
+        lines = [line for line in decoded(data.read()).splitlines() if line.strip(" ,;\t")]
+    delimiter = max(",;\t", key=lines[0].count)
+    rows = ([cell.strip() for cell in row] for row in csv.reader(lines, delimiter=delimiter))
+    header = list(takewhile(lambda cells: cells[0] in _LEVELS, rows))
     names = [str(index) for index in range(len(header[0]))]
+    body = "\n".join(lines[len(header) :])
     table = pyarrow.csv.read_csv(
-        io.BytesIO(content),
-        pyarrow.csv.ReadOptions(skip_rows=len(header), column_names=names),
-        convert_options=pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.float64())),
+        io.BytesIO((body if delimiter == "," else body.replace(",", ".")).encode()),
+        pyarrow.csv.ReadOptions(column_names=names),
+        pyarrow.csv.ParseOptions(delimiter=delimiter),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.float64())),
     )
     frame, *values = (np.asarray(column) for column in table.columns)
     return _people(list(zip(*header, strict=True))[1:], frame, np.column_stack(values))
@@ -88,7 +93,7 @@ def _people(columns: Sequence[Column], frame: Ints, values: Floats) -> People:
     """`columns` are (scorer, individual, joint, coordinate), with no individual for one alone."""
     keys = [(own[1] if len(own) == len(_LEVELS) else "", own[-2], own[-1]) for own in columns]
     individuals = list(dict.fromkeys(key[0] for key in keys if key[0] != _LANDMARKS))
-    names = list(dict.fromkeys(key[1] for key in keys if key[0] != _LANDMARKS))
+    names = list(dict.fromkeys(key[1] for key in keys if key[1] and key[0] != _LANDMARKS))
     where = {key: index for index, key in enumerate(keys)}
     order = [where[who, name, part] for who in individuals for name in names for part in _COORDS]
     points = values[:, order].astype(np.float32).reshape(-1, len(names), 3)
