@@ -101,6 +101,16 @@ def test_one_who_leaves_as_another_enters_makes_two_crossings_and_one_passage():
     assert (phase.passages, phase.crossings_inferred) == (2, 3)
 
 
+def test_a_track_that_is_handed_to_a_newcomer_just_after_the_door_makes_two_crossings():
+    scene = Scene(20).add(0, (0, 0, 0), (6, 0, 0), (10, -3.8, 0), (10.8, -3, 0))
+    scene.add(1, (10.8, -3, 0), (14, 0, 0), (20, 0, 0))
+    assert crossings(scene) == [("out", 11, False), ("in", 11, False)]
+
+
+def test_being_lost_while_standing_a_step_from_a_door_is_no_crossing():
+    assert crossings(Scene(20).add(0, (0, 0, 0), (3, -2.8, 0), (10, -2.8, 0))) == []
+
+
 def test_a_door_that_is_drawn_a_little_too_narrow_still_counts():
     scene = Scene(20).add(0, (0, 0, 0.7), (6, 0, 0.7), (10, -4.3, 0.7))
     assert crossings(scene) == [("out", 10, False)]

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.cluster.hierarchy import fclusterdata
 
 from scrubtrack_operators.analysis.hysteresis import latch
-from scrubtrack_operators.analysis.routes import Route
+from scrubtrack_operators.analysis.routes import End, Route
 from scrubtrack_operators.analysis.settings import AnalysisSettings, Door
 from scrubtrack_operators.model.arrays import Floats
 from scrubtrack_operators.model.errors import UserError
@@ -53,7 +53,7 @@ class Doorway:
         nearest = self.posts[0] + along_m[..., None] * self._along
         return np.asarray(np.linalg.norm(place - nearest, axis=-1))
 
-    def crossings(self, path: Floats, appears: bool, vanishes: bool) -> list[Crossing]:
+    def crossings(self, path: Floats, appears: End | None, vanishes: End | None) -> list[Crossing]:
         """The crossings along a `path` (N, 2), in order.
 
         Cameras seldom see beyond a door, so a path that begins or ends at it counts too, provided
@@ -75,13 +75,18 @@ class Doorway:
         furthest_m = away_m[inside].max(initial=0)
         # A door that is drawn a little too narrow or too far in is passed beside its posts.
         at_door = (away_m < furthest_m - _APPROACH_M) & (inside | (away_m < _APPROACH_M))
-        at_door &= away_m < self._settings.door_reach_m
         ways = [crossing.direction for crossing in found]
-        if appears and at_door[0] and ways[:1] != ["in"]:
+        if at_door[0] and self._reaches(appears) and ways[:1] != ["in"]:
             found.insert(0, Crossing(0, "in", False))
-        if vanishes and at_door[-1] and ways[-1:] != ["out"]:
+        if at_door[-1] and self._reaches(vanishes) and ways[-1:] != ["out"]:
             found.append(Crossing(len(path) - 1, "out", False))
         return found
+
+    def _reaches(self, end: End | None) -> bool:
+        """Somebody who stands still further off was more likely hidden than gone."""
+        if end is None:
+            return False
+        return bool(self.away_m(end.place) < self._settings.door_reach_m / (1 if end.moves else 2))
 
 
 def find_crossings(
@@ -95,8 +100,8 @@ def find_crossings(
         own = path[route.rows]
         first, last = np.argmin([door.away_m(own[[0, -1]]) for door in doors.values()], axis=0)
         for index, (name, door) in enumerate(doors.items()):
-            appears = route.appears is not None and index == first
-            vanishes = route.vanishes is not None and index == last
+            appears = route.appears if index == first else None
+            vanishes = route.vanishes if index == last else None
             for crossing in door.crossings(own, appears, vanishes):
                 yield name, crossing._replace(row=int(route.rows[crossing.row]))
 

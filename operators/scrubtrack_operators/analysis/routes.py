@@ -22,17 +22,24 @@ _OVERLAP_S = 2.0
 _BRIEF_S = 3.0
 # Somebody who stands still can be hidden for this long, and be found on the same spot.
 _HIDDEN_S = 60.0
+# A track that passes from one who leaves to one who enters may be cut a little after it turns.
+_COURSE_S = 3
 _SAME_SPOT_M = 0.6
 _BRISK_M_PER_S = 1.5
 
 
 class End(NamedTuple):
-    """Where a run or a route begins or ends, with the (2,) velocity over the second beside it."""
+    """Where a run or a route begins or ends.
+
+    Attributes:
+        velocity, course: (2,) metres a second, over the second beside it and over several.
+    """
 
     person: int
     time_s: float
     place: Floats
     velocity: Floats
+    course: Floats
 
     @property
     def moves(self) -> bool:
@@ -85,9 +92,18 @@ def _end(tracks: Tracks, path: Floats, run: slice, side: int) -> End:
     time_s, place = tracks.time_s[run], path[run]
     # A track coasts on, or stops, for a moment after the cameras have lost the person.
     seen_s = time_s[tracks.seen[run]] if tracks.seen[run].any() else time_s
-    around_s = seen_s[side] + np.array([0, 1]) + side
-    velocity = np.array([np.diff(np.interp(around_s, time_s, axis))[0] for axis in place.T])
-    return End(int(tracks.person[run.start]), float(time_s[side]), place[side], velocity)
+
+    def velocity(over_s: float) -> Floats:
+        around_s = seen_s[side] + over_s * (np.array([0, 1]) + side)
+        return np.array([np.diff(np.interp(around_s, time_s, xs))[0] for xs in place.T]) / over_s
+
+    return End(
+        int(tracks.person[run.start]),
+        float(time_s[side]),
+        place[side],
+        velocity(1),
+        velocity(_COURSE_S),
+    )
 
 
 def _possible_breaks(starts: list[End], ends: list[End]) -> Iterator[tuple[float, int, int]]:
@@ -112,6 +128,8 @@ def _is_break(end: End, start: End) -> bool:
         return False
     if end.person == start.person:
         return True
+    if end.course @ start.course < -(WALKING_M_PER_S**2):
+        return False
     if end.moves and start.moves:
         return bool(end.velocity @ start.velocity > 0)
     return bool(gap_s <= 1 and apart_m <= _SAME_SPOT_M)
