@@ -21,10 +21,10 @@ from pathlib import Path
 import numpy as np
 
 from scrubtrack_operators.model.camera import Rig
-from scrubtrack_operators.model.timeline import Window
+from scrubtrack_operators.model.timeline import WHOLE, Window
 from scrubtrack_operators.simulation.camera_faults import CameraFault, record
 from scrubtrack_operators.simulation.recording import SimulatedRecording, simulate
-from scrubtrack_operators.simulation.room import RoomSettings
+from scrubtrack_operators.simulation.room import Faults, RoomSettings
 from scrubtrack_operators.sources.keypoints.aligned import AlignedRecording
 from scrubtrack_operators.sources.keypoints.folder import read_folder
 from scrubtrack_operators.survey.cameras.corrections import angle_deg
@@ -34,14 +34,18 @@ from scrubtrack_operators.survey.room.masks import Masks
 from scrubtrack_operators.survey.room.settings import RoomLimits
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
-SHARED = ("shelf", "mvor/day1", "mvor/day2", "tum_or", "cathlab", "cathlab_1hz")
+SHARED = ("shelf", "mvor/day1", "mvor/day2", "tum_or", "panoptic_pizza", "cathlab", "cathlab_1hz")
 SHARED += ("cathlab_crowded", "cathlab_patient", "cathlab_knocked")
 # Each kind of fault, and the findings that it should lead to.
 KINDS = {
     "knock": {"knock"},
+    "move": {"knock"},
+    "zoom": {"knock"},
     "late knock": {"knock"},
     "lag": {"clock"},
+    "late start": {"clock"},
     "drift": {"clock"},
+    "wrong rate": {"clock"},
     "knock and lag": {"knock", "clock"},
     "late zoom": {"outcast"},
 }
@@ -68,6 +72,7 @@ def random_room(rng: np.random.Generator, *, faulty: bool) -> SimulatedRecording
         fps=rng.choice([10, 15, 25] if faulty else [1, 5, 15, 25]),
         patient=rng.random() < 0.7,
         skeleton="coco17" if rng.random() < 0.75 else "upper_body9",
+        faults=Faults() if faulty or rng.random() < 0.5 else Faults.like_mvor(),
     )
     return simulate(settings)
 
@@ -78,6 +83,14 @@ def random_fault(rng: np.random.Generator, kind: str, room: RoomSettings) -> Cam
     turn_deg = axis / np.linalg.norm(axis) * np.exp(rng.uniform(np.log(2), np.log(15)))
     if "knock" in kind:
         fault = replace(fault, turn_deg=tuple(turn_deg))
+    if kind == "move":
+        fault = replace(fault, shift_m=tuple(axis / np.linalg.norm(axis) * rng.uniform(0.25, 0.6)))
+    if kind == "zoom":
+        return replace(fault, zoom=rng.uniform(1.08, 1.3) ** sign)
+    if kind == "late start":
+        return replace(fault, lag_s=rng.uniform(3, 15))
+    if kind == "wrong rate":
+        return replace(fault, drift=rng.choice([25 / 30, 25 / 24, 30 / 25]) - 1)
     if "late" in kind:
         fault = replace(fault, window=Window(rng.uniform(0.25, 0.75) * room.duration_s))
     if "lag" in kind:
@@ -91,8 +104,12 @@ def errors(survey: Survey, room: SimulatedRecording, fault: CameraFault) -> dict
     """How far the corrections are from the truth. The other cameras are off by 0.35° or so."""
     own, ends_s = survey.corrections[fault.camera], room.timeline.time_s[[0, -1]]
     found = {}
+    true = fault.befall(room.true_rig.cameras[fault.camera])
+    if any(fault.shift_m):
+        found["position_m"] = float(np.linalg.norm(own.camera.centre - true.centre))
+    if fault.zoom != 1 and fault.window == WHOLE:
+        found["focal_percent"] = 100 * abs(own.camera.matrix[0, 0] / true.matrix[0, 0] - 1)
     if any(fault.turn_deg):
-        true = fault.befall(room.true_rig.cameras[fault.camera])
         found["pose_deg"] = float(angle_deg(own.rotation_at(ends_s)[-1], true.rotation))
     if fault.window.start_s:
         window = (*own.left_out, *(turn.window for turn in own.turns))[0]

@@ -95,7 +95,7 @@ class FirstLabels:
         return any(
             camera in each.cameras and each.window.holds(np.array(time_s))
             for each in self._result.manifest.survey.findings
-            if each.kind == "outcast" or (each.kind == "knock" and each.window != WHOLE)
+            if each.kind in ("outcast", "mirror") or (each.kind == "knock" and each.window != WHOLE)
         )
 
 

@@ -73,4 +73,10 @@ def _frames(timeline: Timeline, pictures_s: Floats) -> tuple[Ints, Floats]:
     spanned = (time_s > pictures_s.min() - 0.51 * step_s) & (
         time_s < pictures_s.max() + 0.51 * step_s
     )
-    return frame[in_order & spanned], time_s[in_order & spanned]
+    kept = (
+        in_order
+        & spanned
+        & (time_s >= min(timeline.time_s[0], 0))
+        & (frame >= min(timeline.frame[0], 0))
+    )
+    return frame[kept], time_s[kept]

@@ -24,6 +24,9 @@ from scrubtrack_operators.survey.solver.agreement import agreeing, agreement
 from scrubtrack_operators.survey.solver.copies import copies
 from scrubtrack_operators.survey.solver.solve import Solution, solve_rig
 
+_MANY_PLACES = 30
+_CHANCE = 0.2  # the agreement that cameras often reach with the wrong people
+
 
 @dataclass(frozen=True, eq=False)
 class Survey:
@@ -61,13 +64,7 @@ def check_cameras(
         if final is not meant:  # only now may the people have their true shapes
             before, unit = unit, by_people(final, unit if unit.sigma else inferred)
             final = in_unit(final, unit.metres / before.metres)
-        copied = {name for each in found if each.kind == findings.OUTLIER for name in each.cameras}
-        for own in final.corrections:
-            if own.camera.name not in copied:
-                found += wording.correction(own, final.time_s, applied=applied)
-        if len(checkable) == 2 and any(own.fitted for own in final.corrections):
-            found.append(wording.either_of_two([rig.names[index] for index in checkable]))
-        found += _unconfirmed(meant, final, checkable)
+        found += _describe(meant, final, checkable, applied)
     given = in_unit(seen, unit.metres)
     checks = _checks(given, final, found, checkable, applied)
     report = SurveyReport(unit.metres, applied, checks, (*unit.findings(), *found))
@@ -104,10 +101,10 @@ def _checkable(consensus: CameraConsensus) -> list[int]:
     return cameras if len(cameras) > 1 else []
 
 
-def _unconfirmed(
-    meant: CameraConsensus, final: CameraConsensus, checkable: list[int]
+def _describe(
+    meant: CameraConsensus, final: CameraConsensus, checkable: list[int], applied: bool
 ) -> Iterator[Finding]:
-    """Of the cameras that are used, though nothing shows them to be right."""
+    """What was changed from `meant` to `final`, and which cameras nothing shows to be right."""
     names = [camera.name for camera in final.cameras]
     present = np.flatnonzero(final.sampler.timeline.has_picture.any(axis=0)).tolist()
     if len(present) == 1:
@@ -116,13 +113,30 @@ def _unconfirmed(
     confirmed = set(agreeing(final)) & set(checkable)
     if checkable and not confirmed and meant.support().share < MIN_SUPPORT:
         raise wording.inconsistent([names[index] for index in checkable])
-    rest = [i for i in present if i not in confirmed and WHOLE not in final.corrections[i].left_out]
-    if apart := [names[index] for index in rest if index in checkable]:
-        yield wording.unconfirmed(apart)
-    still = [index for index in rest if index not in checkable]
+    used = [index for index in present if WHOLE not in final.corrections[index].left_out]
+    changes = {
+        index: list(wording.correction(own, final.time_s, applied=applied))
+        for index, own in enumerate(final.corrections)
+        if not meant.corrections[index].left_out  # a copy has its finding already
+    }
+    rest = [index for index in used if index not in confirmed]
+    apart = [i for i in rest if i in checkable and (changes[i] or _is_apart(final, i))]
+    for index, own in changes.items():
+        yield from map(wording.in_vain, own) if index in apart else own
+    if len(checkable) == 2 and any(own.fitted for own in final.corrections):
+        yield wording.either_of_two([names[index] for index in checkable])
+    if apart:
+        yield wording.unconfirmed([names[index] for index in apart])
     for disagreeing in (False, True):
-        if own := [names[index] for index in still if _disagrees(final, index) == disagreeing]:
-            yield wording.unchecked(own, disagreeing=disagreeing)
+        if own_names := [
+            names[i] for i in rest if i not in apart and _disagrees(final, i) == disagreeing
+        ]:
+            yield wording.unchecked(own_names, disagreeing=disagreeing)
+
+
+def _is_apart(consensus: CameraConsensus, index: int) -> bool:
+    """Whether a camera that is not found to agree saw enough people for that to mean something."""
+    return consensus.places(index) > _MANY_PLACES or (agreement(consensus, index) or 0) < _CHANCE
 
 
 def _disagrees(consensus: CameraConsensus, index: int) -> bool:

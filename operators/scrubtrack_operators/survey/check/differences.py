@@ -39,6 +39,8 @@ _FAULTY = Spread(turn_deg=6, shift_m=0.4, zoom=0.15).array()
 _RARITY = np.array([2.0, 5.0, 4.0])  # the logarithm of the odds against each fault
 _MIN_SHIFT_M, _MIN_ZOOM = 0.1, 0.025
 _MIN_GAIN = 0.18  # of the support there was; fitting a sound real camera gains up to 0.13
+_MIN_GAIN_OF_TWO = 0.6  # with no third camera, a fit is free to suit the network's bias
+_FREE_GAIN = 1.5  # places, which any fit gains from chance alone
 _NEEDLESS = 0.12  # of a camera's support
 
 
@@ -160,4 +162,5 @@ def _gains(
     pairs = [pair for pair in after.pairs if not set(pair).isdisjoint(cameras)]
     was = before.support_of(pairs)
     gain = after.support_of(pairs).gave - was.gave
-    return bool(gain.sum() > least * was.total) and is_sure(gain)
+    least = max(least, _MIN_GAIN_OF_TWO) if len(after.active) == 2 else least
+    return bool(gain.sum() > least * was.total + _FREE_GAIN) and is_sure(gain)

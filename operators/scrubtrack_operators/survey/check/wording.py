@@ -1,6 +1,7 @@
 """The survey's findings and refusals, in sentences that name the cause and the remedy."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -49,6 +50,11 @@ def correction(own: Correction, time_s: Floats, *, applied: bool) -> Iterator[Fi
             "moved or zoomed it, then calibrate it again."
         )
         yield Finding(OUTLIER, (name,), message, window)
+
+
+def in_vain(found: Finding) -> Finding:
+    """Of a correction after which its camera is still not seen to agree."""
+    return replace(found, message=found.message.replace(_outcome(True), "That is only a guess."))
 
 
 def solution(solved: Solution, *, replaced: bool, applied: bool) -> Iterator[Finding]:

@@ -6,15 +6,16 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from scrubtrack_operators.model.arrays import Floats
-from scrubtrack_operators.survey.cameras.consensus import CameraConsensus, Pair
+from scrubtrack_operators.survey.cameras.consensus import CameraConsensus
 from scrubtrack_operators.survey.cameras.epipolar import PairMatches, match
 from scrubtrack_operators.survey.cameras.evidence import is_sure
 from scrubtrack_operators.survey.solver.refinement import MATCHING_M
 
 _SAME_PERSON = 0.55  # the similarity above which two detections count as paired
-_SOUND = 0.5  # cameras that were fitted to the wrong people reach 0.3
-_LEAST, _OVER_CHANCE = 0.15, 3.0  # poor keypoints or a small overlap pair few, but far from chance
-_MIN_PAIRED = 3.0  # places
+_MOST = 0.5  # cameras that were fitted to the wrong people reach 0.3
+_LEAST, _OVER_CHANCE = 0.2, 2.5  # poor keypoints or a small overlap pair few, but far from chance
+_MIN_GAIN = 0.1  # over chance, in each third of the time
+_MIN_PAIRED, _MIN_PAIRED_IF_SEARCHED = 3.0, 8.0  # places
 
 
 def agreement(consensus: CameraConsensus, camera: int) -> float | None:
@@ -27,31 +28,42 @@ def agreement(consensus: CameraConsensus, camera: int) -> float | None:
     shares = [
         _paired(each, moments).sum() / most
         for each in matches
-        if (most := _possible(each, moments))
+        if (most := _possible(each, moments).sum())
     ]
     return round(float(min(max(shares), 1)), 3) if shares else None
 
 
-def agreeing(consensus: CameraConsensus) -> list[int]:
-    """The largest group of cameras that are linked by pairs which agree; none without a pair."""
+def agreeing(consensus: CameraConsensus, *, searched: bool = False) -> list[int]:
+    """The largest group of cameras that are linked by pairs which agree; none without a pair.
+
+    Args:
+        searched: whether the poses were chosen from many to suit these very people. Some pose
+            always lays one passer-by on another, so it takes more to believe them.
+    """
     links = np.zeros((len(consensus.corrections),) * 2, bool)
     for pair in consensus.pairs:
-        links[pair] = _agrees(consensus, pair)
+        links[pair] = _agrees(consensus.matches(pair, MATCHING_M), len(consensus.time_s), searched)
     if not links.any():
         return []
     _, group = connected_components(links, directed=False)
     return np.flatnonzero(group == np.bincount(group).argmax()).tolist()
 
 
-def _agrees(consensus: CameraConsensus, pair: Pair) -> bool:
-    matches, moments = consensus.matches(pair, MATCHING_M), len(consensus.time_s)
+def _agrees(matches: PairMatches, moments: int, searched: bool) -> bool:
+    """Either most people are paired, or far more than by chance, and all through the recording."""
     paired, possible = _paired(matches, moments), _possible(matches, moments)
-    if paired.sum() < max(_MIN_PAIRED, _LEAST * possible):
+    is_most = paired.sum() > _MOST * possible.sum()
+    if paired.sum() < max(
+        _MIN_PAIRED_IF_SEARCHED if searched else _MIN_PAIRED, _LEAST * possible.sum()
+    ):
         return False
-    if paired.sum() > _SOUND * possible:
+    if is_most and not searched:
         return True
     chance = _by_chance(matches, moments)
-    return bool(paired.sum() > _OVER_CHANCE * chance.sum()) and is_sure(paired - chance, 4)
+    third = (3 * (np.cumsum(possible) - possible / 2) / possible.sum()).astype(int).clip(0, 2)
+    gains = np.bincount(third, paired - chance, 3) / (possible.sum() / 3)
+    is_far = is_most or paired.sum() > _OVER_CHANCE * chance.sum()
+    return bool(is_far and gains.min() > _MIN_GAIN) and is_sure(paired - chance, 4)
 
 
 def _paired(matches: PairMatches, moments: int) -> Floats:
@@ -62,12 +74,12 @@ def _paired(matches: PairMatches, moments: int) -> Floats:
     return np.bincount(matches.moment, weight * is_paired, moments).astype(np.float64)
 
 
-def _possible(matches: PairMatches, moments: int) -> float:
-    """What `_paired` would come to if all of the camera with fewer people were paired."""
+def _possible(matches: PairMatches, moments: int) -> Floats:
+    """(T,) what `_paired` would come to if all of the camera with fewer people were paired."""
     seen = matches.one.people, matches.other.people
     counts = np.array([np.bincount(own.moment, minlength=moments) for own in seen])
     weights = np.array([np.bincount(own.moment, own.weight, moments) for own in seen])
-    return float((weights / np.maximum(counts, 1)).mean(axis=0) @ counts.min(axis=0))
+    return np.asarray((weights / np.maximum(counts, 1)).mean(axis=0) * counts.min(axis=0))
 
 
 def _by_chance(matches: PairMatches, moments: int) -> Floats:

@@ -21,6 +21,7 @@ NEAR_S = 2.0  # clocks are sought this far all through a recording, and further 
 
 _STRETCH_S = 1500.0  # ten minutes' offset leaves a quarter of an hour in common
 _PROBES = 200
+_MAX_PARTNERS = 3
 _CONFIRMED, _FOUND = 4.0, 7.0  # strengths: of the present clock, and of the best of many others
 
 
@@ -45,15 +46,21 @@ def synchronise(consensus: CameraConsensus, max_lag_s: float) -> CameraConsensus
     lags = [NO_LAG] * len(group)
     time_s = _steps_s(consensus)
     dense = consensus.at(time_s[nearest_frame(consensus.time_s, time_s, near_s) >= 0], moving=False)
-    links = filter(None, (_link(dense, pair, near_s + STEP_S) for pair in dense.pairs))
+    links = filter(
+        None, (_link(dense, one, [other], near_s + STEP_S) for one, other in dense.pairs)
+    )
     for link in sorted(links, key=lambda each: -each.strength):
         _join(link, group, lags)
     if max_lag_s > near_s and len({group[camera] for camera in consensus.active}) > 1:
         dense = dense if len(dense.time_s) == len(time_s) else busiest_stretch(consensus)
         for pair in sorted(dense.pairs, key=lambda pair: -min(map(dense.places, pair))):
-            is_apart = group[pair[0]] != group[pair[1]]
-            if is_apart and (far := _link(dense, pair, max_lag_s + NEAR_S)):
-                _join(far, group, lags)
+            one, other = sorted(pair, key=lambda camera: group.count(group[camera]))
+            if group[one] != group[other]:
+                clock = group[other], lags[other]
+                alike = [each for each in dense.partners(one) if (group[each], lags[each]) == clock]
+                partners = list(dict.fromkeys([other, *alike]))[:_MAX_PARTNERS]
+                if far := _link(dense, one, partners, max_lag_s + NEAR_S):
+                    _join(far, group, lags)
     if all(lag == NO_LAG for lag in lags):
         return consensus
     corrections = zip(consensus.corrections, lags, strict=True)
@@ -80,21 +87,26 @@ def _steps_s(consensus: CameraConsensus) -> Floats:
     return time_s[:: max(1, round(STEP_S / sampler.frame_s))]
 
 
-def _link(dense: CameraConsensus, pair: Pair, reach_s: float) -> _Link | None:
-    """What two cameras show of their clocks, if anything."""
-    one, other = map(dense.bundle, pair)
-    rows, weight = thinned(one.people.weight, _PROBES)
-    probe_s = dense.time_s[one.people.moment[rows]]
-    left, right = pair_within(probe_s, dense.time_s[other.people.moment], reach_s)
-    similarity = above_chance(compare(one[rows], other, (left, right), MATCHING_M))
-    table = LagTable.of(
-        probe_s, weight, dense.time_s, (left, other.people.moment[right]), similarity
-    )
+def _link(dense: CameraConsensus, camera: int, partners: list[int], reach_s: float) -> _Link | None:
+    """What people show of a camera's clock, if anything, against `partners` that share one."""
+    rows, weight = thinned(dense.bundle(camera).people.weight, _PROBES)
+    probes, tables = dense.bundle(camera)[rows], []
+    probe_s = dense.time_s[probes.people.moment]
+    for other in map(dense.bundle, partners):
+        left, right = pair_within(probe_s, dense.time_s[other.people.moment], reach_s)
+        similarity = above_chance(compare(probes, other, (left, right), MATCHING_M))
+        cells = left, other.people.moment[right]
+        tables.append(LagTable.of(probe_s, weight, dense.time_s, cells, similarity))
+    table = replace(tables[0], gain=np.sum([each.gain for each in tables], axis=0))
     lag = table.best(reach_s)
-    if is_sure(table.along(lag) - table.along(NO_LAG), 3) and table.strength(lag) > _FOUND:
-        return _Link(pair, lag, table.strength(lag))
-    strength = table.strength(NO_LAG)
-    return _Link(pair, NO_LAG, strength) if strength > _CONFIRMED else None
+    is_better = is_sure(table.along(lag) - table.along(NO_LAG), 3) and table.strength(lag) > _FOUND
+    lag = lag if is_better else NO_LAG
+    # Near clocks are tried first, and must not pass for one that only crosses them.
+    is_whole = reach_s > NEAR_S + STEP_S or table.holds_throughout(lag)
+    strength = table.strength(lag)
+    return (
+        _Link((camera, partners[0]), lag, strength) if strength > _CONFIRMED and is_whole else None
+    )
 
 
 def _join(link: _Link, group: list[int], lags: list[Lag]) -> None:

@@ -14,6 +14,7 @@ from scrubtrack_operators.survey.solver.refinement import FINAL_MOMENTS, MATCHIN
 _MIN_LAG_S = 0.025  # in this time a walker moves by about a keypoint's error
 _MIN_SLIP_S = 0.08  # from the recording's start to its end
 _SLIGHT_S = 0.5  # a smaller change must prove its worth
+_MIN_EARLY_S = 0.1  # for a start that is less early, a picture or two are dropped
 _MIN_GAIN = 0.03
 
 
@@ -103,13 +104,16 @@ def _polished(state: CameraConsensus) -> CameraConsensus:
 def _from_earliest_start(state: CameraConsensus) -> list[Correction]:
     """The corrections with every clock put on, by whole frames, if one began before the rest."""
     sampler = state.sampler
-    stamped_s = np.array([start_s(sampler.timeline, index) for index in state.active])
-    true_s = min(
-        state.corrections[i].lag.true_s(own) for i, own in zip(state.active, stamped_s, strict=True)
-    )
-    early_s = round(max(stamped_s.min() - true_s, 0) / sampler.frame_s) * sampler.frame_s
-    if not early_s:
+    opening_s = min(start_s(sampler.timeline, index) for index in state.active)
+    lags = {index: state.corrections[index].lag for index in state.active}
+    first_s = min(lag.true_s(sampler.stamps_s[index][:1])[0] for index, lag in lags.items())
+    # Where people show from the opening on, an earlier start would have shown them earlier.
+    if abs(first_s - opening_s) > _SLIGHT_S:
+        starts = (lag.true_s(np.array(start_s(sampler.timeline, i))) for i, lag in lags.items())
+        first_s = min(map(float, starts))
+    early_s = round(max(opening_s - first_s, 0) / sampler.frame_s) * sampler.frame_s
+    if early_s <= _MIN_EARLY_S:
         return list(state.corrections)
-    lags = [own.lag.after(Lag(round(early_s, 9))) for own in state.corrections]
-    lags = [lag if lag.drift or abs(lag.at_zero_s) > _MIN_LAG_S else NO_LAG for lag in lags]
-    return [replace(own, lag=lag) for own, lag in zip(state.corrections, lags, strict=True)]
+    later = [own.lag.after(Lag(round(early_s, 9))) for own in state.corrections]
+    later = [lag if lag.drift or abs(lag.at_zero_s) > _MIN_LAG_S else NO_LAG for lag in later]
+    return [replace(own, lag=lag) for own, lag in zip(state.corrections, later, strict=True)]

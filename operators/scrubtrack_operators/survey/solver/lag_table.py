@@ -13,6 +13,7 @@ from scrubtrack_operators.survey.cameras.retiming import nearest_frame, usual_st
 _MAX_RATE, _RATE_SLACK = 2.1, 1.1
 _SLOPED_LINES = 2000
 _MIN_SLOPE_GAIN = 0.15  # a line has more ways to suit noise than an offset has
+_MIN_THIRD, _MIN_COVERED = 0.4, 0.7  # of the best third's gain; of the probes
 _POLISH = np.linspace(-2, 2, 9)  # steps by which either end of a line is tried
 
 
@@ -59,6 +60,14 @@ class LagTable:
         along = self.along(lag)
         return float(along.sum() / np.sqrt(max(variance * self.weight**2 @ (along != 0), 1e-9)))
 
+    def holds_throughout(self, lag: Lag) -> bool:
+        """Whether `lag` suits each third of the time. A wrong rate is right for a short while."""
+        most = self.weight * self.gain.max(axis=1) * (self.along(lag) != 0)
+        third = (3 * np.cumsum(most) / max(most.sum(), 1e-9)).astype(int).clip(0, 2)
+        gains = np.bincount(third, self.along(lag), 3)
+        is_covered = most.sum() > _MIN_COVERED * self.weight @ self.gain.max(axis=1)
+        return bool(is_covered and gains.min() > _MIN_THIRD * gains.max())
+
     def best(self, reach_s: float) -> Lag:
         """The clock with the most gain. Its rate is the other's unless the evidence is clear."""
         if not self.gain.any():
@@ -68,7 +77,9 @@ class LagTable:
         high_s = min(reach_s, self.other_s[-1] - self.probe_s.min())
         offsets_s = step_s * np.r_[0, np.arange(np.floor(low_s / step_s), high_s / step_s + 1)]
         steady = self._best_of(offsets_s, np.ones(len(offsets_s)))
-        sloped = self._polished(self._best_of(*self._through_peaks()), step_s)
+        sloped = self._best_of(*self._through_peaks())
+        for each_s in (4 * step_s, step_s):
+            sloped = self._polished(sloped, each_s)
         gain = self.along(sloped) - self.along(steady)
         is_clear = gain.sum() > _MIN_SLOPE_GAIN * self.along(steady).sum() and is_sure(gain, 3)
         return sloped if is_clear else steady

@@ -13,14 +13,14 @@ from scrubtrack_operators.model.arrays import Bools, Floats, Ints, Rows
 from scrubtrack_operators.survey.cameras.consensus import CameraConsensus, Pair
 from scrubtrack_operators.survey.cameras.corrections import NO_LAG, Correction, Lag
 from scrubtrack_operators.survey.cameras.epipolar import PairMatches
-from scrubtrack_operators.survey.cameras.retiming import usual_step_s
+from scrubtrack_operators.survey.cameras.retiming import nearest_frame, usual_step_s
 from scrubtrack_operators.survey.cameras.samples import is_best, pair_up, pair_within, thinned
 from scrubtrack_operators.survey.cameras.similarity import Similarity
 from scrubtrack_operators.survey.solver.lag_table import LagTable
 from scrubtrack_operators.survey.solver.upright import Places, stand
 
 _TOLERANCE_M = 0.4  # about what one camera alone misplaces a person by
-_PROBES = 250
+_PROBES, _FEWEST_PROBES, _MAX_PAIRS = 250, 120, 2e6
 _TURNS = np.exp(2j * np.pi * np.arange(24) / 24)
 _CELL_M, _CELL_S = 0.4, 0.5
 _MARGIN_M = 1.5  # the middle of a camera's people may lie so far outside the others' paths
@@ -45,6 +45,11 @@ class Paths(Rows):
         """The upright people of a camera, in whose world the floor is z = 0."""
         paths, is_upright = _all_people(consensus, camera)
         return paths[is_upright]
+
+    def on(self, time_s: Floats) -> "Paths":
+        """Each at the nearest of these times, without those that are near none."""
+        nearest = nearest_frame(time_s, self.time_s, 0.6 * usual_step_s(time_s))
+        return replace(self[nearest >= 0], time_s=time_s[nearest[nearest >= 0]])
 
     def with_new(self, other: "Paths") -> "Paths":
         """These, and those of `other` that are not among them already."""
@@ -82,7 +87,12 @@ def place(own: Paths, others: Paths, reach_s: float, rate: float = 1.0) -> Place
 
     The votes take the others' clock to run `rate` times as fast. The fit then finds the true rate.
     """
-    rows, weight = thinned(own.weight, _PROBES)
+    count = (
+        int(np.clip(_MAX_PAIRS / max(len(others), 1), _FEWEST_PROBES, _PROBES))
+        if reach_s
+        else _PROBES
+    )
+    rows, weight = thinned(own.weight, count)
     probes = replace(own[rows], weight=weight)
     if not len(probes) or not len(others):
         return Placement(1, 0, NO_LAG)

@@ -70,32 +70,34 @@ def _settle(rough: CameraConsensus, known: Knowledge) -> CameraConsensus:
 
 
 def _complete(state: CameraConsensus, start: CameraConsensus, known: Knowledge) -> CameraConsensus:
-    """Add lost cameras to those that agree for as long as that works, then try from a new start."""
-    best = _trusted(state, known)
-    seeds = sorted(start.active, key=start.places, reverse=True)[:_MAX_SEEDS]
-    while True:
-        while state.active and (state := _trusted(state, known)).active:
-            best = max(best, state, key=lambda each: len(each.active))
-            if state.active == start.active:
-                return state
-            grown = _trusted(_grown(state.transformed(room_frame(state)), start, known), known)
-            if len(grown.active) <= len(state.active):
-                break
-            state = grown
-        if not seeds or 2 * len(best.active) > len(start.active) + 1:
-            return best
-        seed = seeds.pop(0)
+    """Add lost cameras to those that agree; and while most are lost, begin anew from one."""
+    best = _extended(_trusted(state, known, searched=False), start, known)
+    for seed in sorted(start.active, key=start.places, reverse=True)[:_MAX_SEEDS]:
+        if 2 * len(best.active) > len(start.active) or seed in best.active:
+            continue
         alone = start.keeping([seed]).amend({seed: _levelled(start, seed, known)})
-        state = _grown(alone, start, known)
+        trial = _extended(_trusted(_grown(alone, start, known), known), start, known)
+        best = max(best, trial, key=lambda each: len(each.active))
+    return best
 
 
-def _trusted(state: CameraConsensus, known: Knowledge) -> CameraConsensus:
+def _extended(state: CameraConsensus, start: CameraConsensus, known: Knowledge) -> CameraConsensus:
+    """`state`, whose cameras agree, grown for as long as more come to agree."""
+    while state.active and state.active != start.active:
+        grown = _trusted(_grown(state.transformed(room_frame(state)), start, known), known)
+        if len(grown.active) <= len(state.active):
+            break
+        state = grown
+    return state
+
+
+def _trusted(state: CameraConsensus, known: Knowledge, *, searched: bool = True) -> CameraConsensus:
     """Only the cameras that agree, adjusted without the others' pull."""
-    cameras = agreeing(state)
+    cameras = agreeing(state, searched=searched)
     if cameras == state.active or not cameras:
         return state.keeping(cameras)
     state = converge(state.keeping(cameras), known.prior(state)).consensus
-    return state.keeping(agreeing(state))
+    return state.keeping(agreeing(state, searched=searched))
 
 
 def _grown(state: CameraConsensus, start: CameraConsensus, known: Knowledge) -> CameraConsensus:
@@ -106,16 +108,7 @@ def _grown(state: CameraConsensus, start: CameraConsensus, known: Knowledge) -> 
     paths = Paths.of(dense, state.active[0])
     for index in state.active[1:]:
         paths = paths.with_new(Paths.of(dense, index))
-    found: dict[int, Correction] = {}
-    # The easy ones first: each adds to the paths that the harder ones are laid over.
-    for least, is_thorough in ((_LIKELY, False), (_LIKELY, True), (_POSSIBLE, True)):
-        for index in [each for each in lost if each not in found]:
-            may_mirror = is_thorough and len(found) + len(state.active) > 1
-            tries = _placements(dense, index, paths, known, is_thorough, may_mirror)
-            own, placement, own_paths = _likeliest(tries)
-            if placement.score > least:
-                found[index] = placement.correction(own)
-                paths = paths.with_new(placement.paths(own_paths))
+    found = _placed(dense, lost, paths, known, len(state.active))
     if not found:
         return state
     corrections = [found.get(index, own) for index, own in enumerate(state.corrections)]
@@ -127,6 +120,26 @@ def _grown(state: CameraConsensus, start: CameraConsensus, known: Knowledge) -> 
 
 
 _Try = tuple[Correction, Placement, Paths]
+
+
+def _placed(
+    dense: CameraConsensus, lost: list[int], paths: Paths, known: Knowledge, placed_before: int
+) -> dict[int, Correction]:
+    """The easy cameras first: each adds to the `paths` that the harder ones are laid over."""
+    found: dict[int, Correction] = {}
+    tried: dict[tuple[int, bool, int], _Try] = {}
+    for least, is_thorough in ((_LIKELY, False), (_LIKELY, True), (_POSSIBLE, True)):
+        for index in [each for each in lost if each not in found]:
+            if (key := (index, is_thorough, len(found))) not in tried:
+                may_mirror = is_thorough and len(found) + placed_before > 1
+                tried[key] = _likeliest(
+                    _placements(dense, index, paths, known, is_thorough, may_mirror)
+                )
+            own, placement, own_paths = tried[key]
+            if placement.score > least:
+                found[index] = placement.correction(own)
+                paths = paths.with_new(placement.paths(own_paths).on(dense.time_s))
+    return found
 
 
 def _placements(

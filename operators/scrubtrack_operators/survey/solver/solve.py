@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.spatial.distance import pdist
 
 from scrubtrack_operators.model.camera import Camera, Rig
 from scrubtrack_operators.survey.cameras.consensus import CameraConsensus
@@ -18,6 +19,7 @@ from scrubtrack_operators.survey.solver.copies import copies
 from scrubtrack_operators.survey.solver.frame import room_frame
 from scrubtrack_operators.survey.solver.recovery import Knowledge, from_nothing
 from scrubtrack_operators.survey.solver.refinement import FINAL_MOMENTS, MATCHING_M, refine
+from scrubtrack_operators.survey.solver.upright import can_stand
 
 # People hardly tell the principal point, so it is kept about as near the middle as makers put it.
 UNKNOWN_LENS = Spread(zoom=0.4, principal=0.008, barrel=0.12, barrel_edge=0.03)
@@ -29,6 +31,7 @@ WHAT_TO_RECORD = (
 _USUAL_FOCAL = 0.65  # times the picture's longer side: 75° across
 _USUAL_BARREL = -0.06
 _MAX_TURN_SIGMA_DEG, _MAX_POSITION_SIGMA_M = 2.0, 0.15
+_MAX_POSITION_SHARE = 0.015  # of the size of a rig too large for that
 _LOOKING_DOWN = np.diag([1.0, -1, -1])
 
 
@@ -77,6 +80,11 @@ def solve_rig(
     Raises:
         InconsistentRigError: unless most of the cameras, and at least two, are found.
     """
+    if not can_stand(sampler.skeleton):
+        raise InconsistentRigError(
+            "To calibrate cameras from people takes their shoulders and hips, and the keypoints "
+            f"have {', '.join(sampler.skeleton.joints)}. Name joints as in left_shoulder."
+        )
     lenses = list(rig) if has_lenses else [usual_lens(camera) for camera in rig]
     known = Knowledge(lenses, Spread() if has_lenses else UNKNOWN_LENS, max_lag_s)
     seen = CameraConsensus.spread(sampler, [Correction(camera) for camera in lenses])
@@ -100,11 +108,12 @@ def finish(
     fit = refine(found, known.prior(found), [MATCHING_M] * 2)
     state = on_common_clock(fit.consensus)
     accuracy = accuracy_of(fit.adjusted)
+    most_m = max(
+        _MAX_POSITION_SIGMA_M,
+        _MAX_POSITION_SHARE * pdist([state.cameras[i].centre for i in state.active]).max(),
+    )
     for each in accuracy:
-        if (
-            each.turn_sigma_deg > _MAX_TURN_SIGMA_DEG
-            or each.position_sigma_m > _MAX_POSITION_SIGMA_M
-        ):
+        if each.turn_sigma_deg > _MAX_TURN_SIGMA_DEG or each.position_sigma_m > most_m:
             lost[names.index(each.camera)] = (
                 "shares too little with the others to be placed to better than "
                 f"{each.turn_sigma_deg:.1f}° and {100 * each.position_sigma_m:.0f} cm"

@@ -59,6 +59,12 @@ class Standing(Rows):
     is_upright: Bools
 
 
+def can_stand(skeleton: Skeleton) -> bool:
+    """Whether it has known joints at heights far enough apart to place a body."""
+    _, _, up, stray = _template(skeleton)
+    return bool(np.isfinite(stray).any() and np.ptp(up[np.isfinite(stray)]) > _MIN_TALL_M)
+
+
 def stand(rays: Floats, centre: Floats, skeleton: Skeleton) -> Standing:
     """The bodies that suit (N, J, 3) `rays` from a camera at `centre`, by linear least squares."""
     ahead, left, up, stray = _template(skeleton)
