@@ -7,7 +7,7 @@ from typing import get_args
 
 from scrubtrack.results.analysis import Analyzer
 from scrubtrack.results.analysis_inputs import AnalysisInputReader
-from scrubtrack.results.finding import finished_folders
+from scrubtrack.results.finding import one_folder
 from scrubtrack.results.replay import Replay
 from scrubtrack.results.result import Result
 from scrubtrack.store.layout import VIDEO_SUFFIX
@@ -54,7 +54,7 @@ def render(
     """
     if pixels not in get_args(Exposure):
         raise UserError(f"--pixels must be one of {', '.join(get_args(Exposure))}.")
-    result = _find(StoragePath.parse(out), recording)
+    result = Result.open(one_folder(StoragePath.parse(out), recording), allow_2d=True)
     window = TypedWindow.parse(start_s, end_s).on(result.clock)
     frames = result.coverage[window.holds(result.coverage.time_s)]
     if not len(frames):
@@ -108,16 +108,6 @@ def _workflow(result: Result) -> tuple[Workflow | None, list[str]]:
     inputs, notes = AnalysisInputReader().read(result)
     workflow = Analyzer(result, inputs).workflow
     return workflow, [*notes, *workflow.notes]
-
-
-def _find(out: StoragePath, recording: str | None) -> Result:
-    folders = finished_folders(out, [recording] if recording else [])
-    if recording in folders:
-        return Result.open(folders[recording], allow_2d=True)
-    if len(folders) > 1:
-        names = ", ".join(list(folders)[:10]) + (", ..." if len(folders) > 10 else "")
-        raise UserError(f"Name one of the recordings in {out}: {names}")
-    return Result.open(*folders.values(), allow_2d=True)
 
 
 def _file_name(pixels: Exposure, window: Window) -> str:

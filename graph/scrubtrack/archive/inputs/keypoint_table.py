@@ -64,11 +64,12 @@ def table_input(
     files = [contents.folder / n for n in (KEYPOINTS, FRAMES) if n in contents.listing.files]
     names = expected.names if expected.rig else CameraNames.of([*settings.cameras], settings)
     unit_s = UNITS_S[settings.time_unit or "s"]
-    tables = _Tables(files, settings.depth, Conventions(unit_s, names.camera_of, True))
+    conventions = Conventions(unit_s, names.camera_of, respells_joints=True)
+    tables = _Tables(files, settings.depth, conventions)
     spans, frame_count = dict[str, CameraSpan](), 0
     with tables.open() as (keypoints, frames):
-        contents_of = [(table, *table.contents()) for table in (keypoints, frames) if table]
-        for table, own_spans, count in contents_of:
+        described = [(table, *table.contents()) for table in (keypoints, frames) if table]
+        for table, own_spans, count in described:
             expected.require(own_spans, table.name)
             spans, frame_count = dict(sorted((spans | own_spans).items())), max(frame_count, count)
         # Every rerun probes every table, so joints are read only where they have to tell.
@@ -76,7 +77,7 @@ def table_input(
         needs_joints = is_slow or "track" in keypoints.columns or not expected.rig
         samples = dict(zip(spans, keypoints.sample([*spans]), strict=True)) if needs_joints else {}
         with_depth = keypoints.depth_cameras()
-    for table, own_spans, _ in contents_of:
+    for table, own_spans, _ in described:
         if own_spans:
             is_stated = bool(settings.time_unit)
             require_seconds(

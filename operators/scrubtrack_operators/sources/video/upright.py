@@ -50,8 +50,10 @@ def mounting_turns(cameras: Sequence[Camera]) -> list[int]:
     if len(cameras) == 2 and down[best, 2] != -1:  # two are level by some direction or other
         return [0, 0]
     is_sure = (turns[cost < cost[best] + _MARGIN] == turns[best]).all(axis=0)
-    is_level = (off_level[best] < _MOST_OFF_LEVEL * along[best]) & (ahead[best] < _OVERHEAD)
-    return [int(each) for each in turns[best] * (is_sure & is_level)]
+    # A half turn helps however askew a camera is, and a quarter turn only if it is nearly level.
+    is_square = off_level[best] < _MOST_OFF_LEVEL * along[best]
+    is_worth_it = (is_square | (turns[best] == 2)) & (ahead[best] < _OVERHEAD)
+    return [int(each) for each in turns[best] * (is_sure & is_worth_it)]
 
 
 def _hang_above_origin(cameras: Sequence[Camera]) -> bool:
