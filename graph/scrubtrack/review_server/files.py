@@ -29,8 +29,7 @@ from scrubtrack_operators.review.finding import PersonFinder
 from scrubtrack_operators.review.people import corrections_text, edit_people
 from scrubtrack_operators.review.phases import edit_phases
 from scrubtrack_operators.review.room import edit_room
-from scrubtrack_operators.sources.sheets import decode
-from scrubtrack_operators.sources.text import read_toml
+from scrubtrack_operators.sources.text import decoded, read_toml
 
 Scope = Literal["room", "recording"]
 
@@ -100,7 +99,7 @@ def _change(
     """The file keeps its line ends. It becomes UTF-8, marked as such where Excel needs that."""
     before = read_if_there(file)
     typed = begin() if before is None else before
-    text, description = edit(io.StringIO(decode(typed) if typed else "", newline=None).read())
+    text, description = edit(io.StringIO(decoded(typed) if typed else "", newline=None).read())
     if b"\r" in typed:
         text = text.replace("\n", "\r\n")
     is_sheet = "toml" not in file.name.casefold()

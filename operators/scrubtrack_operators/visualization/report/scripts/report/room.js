@@ -54,7 +54,7 @@ export class RoomView {
     const [[left, near], [right, far]] = this.#state.data.extent;
     const size = Math.max(Math.hypot(right - left, far - near), 7);
     const away = 1.8 * size;
-    const focal = (this.#zoom * away * Math.min(1.04 * width, 1.65 * height)) / size;
+    const focal = (this.#zoom * away * Math.min(0.94 * width, 1.55 * height)) / size;
     const [x, y, z] = [
       point[0] - (left + right) / 2,
       point[1] - (near + far) / 2,
