@@ -1,11 +1,12 @@
 """What the graph itself costs.
 
-    python benchmarks/archive.py [many] [video]
+    python benchmarks/archive.py [many] [short] [long]
 
 many:  200 short video recordings through the tests' tiny networks: the time to plan, the time of a
        rerun with nothing to do, and the driver's memory as recordings finish.
-video: real video through the real networks in ../shared: two actors against one, and against the
-       bare operators in two processes. It wants two idle cores for twenty minutes.
+short: 12 real clips through the real networks in ../shared: two actors against the bare operators
+       in two processes. It wants two idle cores for a minute or so.
+long:  the same with 240 clips, and two actors against one. It wants them for twenty minutes.
 
 Prints all figures as one JSON object.
 """
@@ -42,7 +43,7 @@ MODELS = {
 RECORDINGS = 200
 
 
-class CameraState(scrubtrack.Observer):
+class Recorder(scrubtrack.Observer):
     """A run's first note comes once it has planned."""
 
     def __init__(self):
@@ -76,15 +77,15 @@ def many(folder):
     case = film(folder / "case", frames=8)
     for number in range(RECORDINGS):
         shutil.copytree(case, folder / f"archive/lab{number % 4}/case-{number:04}")
-    watch = CameraState()
-    run_s = timed_run(folder / "archive", folder / "out", observer=watch, **models)
+    recorder = Recorder()
+    run_s = timed_run(folder / "archive", folder / "out", observer=recorder, **models)
     rerun_s = timed_run(folder / "archive", folder / "out")
     memory_mb = {
-        mark: round(next(mb for done, mb in watch.memory_mb.items() if done >= mark))
+        mark: round(next(mb for done, mb in recorder.memory_mb.items() if done >= mark))
         for mark in (10, RECORDINGS // 2, RECORDINGS)
     }
     return {
-        "planning_s": round(watch.planning_s, 1),
+        "planning_s": round(recorder.planning_s, 1),
         "run_s": round(run_s, 1),
         "rerun_s": round(rerun_s, 1),
         "driver_mb_after_recordings": memory_mb,
@@ -104,9 +105,9 @@ def bare_camera(path):
     from scrubtrack_operators.perception.camera_state import CameraState
 
     settings = PerceptionSettings()
-    watch, feed = CameraState(settings), Feed(Video.probe(StoragePath.parse(path)))
+    state, feed = CameraState(settings), Feed(Video.probe(StoragePath.parse(path)))
     for pictures in feed.batches(settings.frames_at_once("cpu"), threads=1):
-        perception().step(pictures, watch)
+        perception().step(pictures, state)
 
 
 def copies(folder, count):
@@ -142,23 +143,25 @@ def against_bare(archive):
     }
 
 
-def video(folder):
-    timed_run(SHARED / "data/shelf", folder / "warm")  # compiles the kernels, if they need it
-    short, long = copies(folder / "short", 3), copies(folder / "long", 60)
-    figures = {"short": against_bare(short), "long": against_bare(long)}
-    one_s, _ = graph_s(short, 1)
-    return figures | {"two_against_one": round(one_s / figures["short"]["two_actors_s"], 2)}
+def short(folder):
+    timed_run(SHARED / "data/shelf", folder / "warm", executor="local")  # compiles the kernels
+    return against_bare(copies(folder / "short", 3))
+
+
+def long(folder):
+    one_s, two_s = (graph_s(copies(folder / f"by-{actors}", 3), actors)[0] for actors in (1, 2))
+    return against_bare(copies(folder / "long", 60)) | {"two_against_one": round(one_s / two_s, 2)}
 
 
 def main():
-    parts = {"many": many, "video": video}
+    parts = {"many": many, "short": short, "long": long}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("names", nargs="*", metavar="|".join(parts))
-    names = parser.parse_args().names or list(parts)
+    names = parser.parse_args().names or ["many", "short"]
     if set(names) - set(parts):
         parser.error(f"choose from {', '.join(parts)}")
-    if "video" in names and not SHARED.exists():
-        parser.error("video needs ../shared, which is not part of the project")
+    if names != ["many"] and not SHARED.exists():
+        parser.error("short and long need ../shared, which is not part of the project")
     figures = {}
     for name in names:
         with tempfile.TemporaryDirectory() as folder:

@@ -29,9 +29,12 @@ docker:
     - --env=ORT_DISABLE_TELEMETRY=1
 
 # The Jobs API is plain HTTP, so it listens on the head's loopback alone.
+# With this provider, Ray's second autoscaler starts one worker too few, so the first is asked for,
+# as RAY_UP_enable_autoscaler_v2=0 would.
 head_start_ray_commands:
   - ray stop
   - >-
+    RAY_enable_autoscaler_v2=0
     ray start --head --port=6379 --dashboard-host=127.0.0.1 --disable-usage-stats
     --autoscaling-config=~/ray_bootstrap_config.yaml
 

@@ -1,6 +1,6 @@
 # An archive on Kubernetes, with KubeRay 1.6 or later. Set the image and the two volume claims, then
 #   kubectl apply --filename clusters/rayjob.yaml
-# GPU workers start from zero as the job asks for them, and the cluster ends with the job.
+# Workers start from zero as the job asks for them, and the cluster ends with the job.
 apiVersion: ray.io/v1
 kind: RayJob
 metadata:
@@ -9,8 +9,9 @@ spec:
   entrypoint: scrubtrack run /mnt/archive --out /mnt/work/out --models /mnt/work/models --device gpu
   shutdownAfterJobFinishes: true
   ttlSecondsAfterFinished: 600
-  # A new attempt carries on from the checkpoints.
-  backoffLimit: 2
+  # A run retries its own faults, and ends with 1 if a recording is bad, which no new cluster would
+  # mend. If the head is lost, apply this again: the run carries on from its checkpoints.
+  backoffLimit: 0
   rayClusterSpec:
     rayVersion: "2.61.0"
     authOptions:
@@ -61,5 +62,23 @@ spec:
                 env: *env
                 resources:
                   limits: { cpu: "8", memory: 24Gi, nvidia.com/gpu: "1" }
+                volumeMounts: *mounts
+            volumes: *volumes
+      # Without this group, a job with only fusion left would start a GPU's node.
+      - groupName: cpu
+        replicas: 0
+        minReplicas: 0
+        maxReplicas: 2
+        rayStartParams: {}
+        template:
+          spec:
+            restartPolicy: Never
+            securityContext: *user
+            containers:
+              - name: worker
+                image: *image
+                env: *env
+                resources:
+                  limits: { cpu: "4", memory: 16Gi }
                 volumeMounts: *mounts
             volumes: *volumes

@@ -18,10 +18,27 @@ export XDG_CACHE_HOME="${XDG_CACHE_HOME:-$HOME/.cache}"
 export AWS_CONFIG_FILE="${AWS_CONFIG_FILE:-$HOME/.aws/config}"
 export AWS_SHARED_CREDENTIALS_FILE="${AWS_SHARED_CREDENTIALS_FILE:-$HOME/.aws/credentials}"
 ray_home=$(mktemp --directory "$PWD/.ray-home.XXXXXX")
+# Ray leaves its address in its temporary folder, which would mislead the node's next user. This
+# one is the job's own, on each node's own disk, with a name that is short enough for a socket.
+export RAY_TMPDIR="/tmp/ray-$SLURM_JOB_ID.${ray_home##*.}"
 steps=()
-trap 'kill "${steps[@]}" 2>/dev/null || true; rm -rf "$ray_home"' EXIT
+
+on_every_node() {
+    srun --overlap --nodes="$SLURM_JOB_NUM_NODES" --ntasks-per-node=1 "$@"
+}
+
+clean_up() {
+    kill "${steps[@]}" 2>/dev/null || true
+    wait
+    rm -rf "$ray_home" "$RAY_TMPDIR"
+    on_every_node rm -rf "$RAY_TMPDIR" || true
+}
+
+trap clean_up EXIT
+on_every_node mkdir --mode=700 "$RAY_TMPDIR"
 echo '{}' >"$ray_home/ray_bootstrap_config.yaml"
-mkdir "$ray_home/.ray"
+mkdir --mode=700 "$ray_home/.ray"
+install --mode=600 /dev/null "$ray_home/.ray/auth_token"
 python -c 'import secrets; print(secrets.token_hex(32))' >"$ray_home/.ray/auth_token"
 export HOME="$ray_home"
 export RAY_AUTH_MODE=token

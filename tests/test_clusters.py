@@ -3,12 +3,15 @@
 import shlex
 import shutil
 import subprocess
+import tomllib
 from pathlib import Path
 
 import kubernetes_validate
 import pytest
 import yaml
 from dockerfile_parse import DockerfileParser
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 from typer.main import get_command
 
 from scrubtrack.cli.main import app
@@ -24,14 +27,26 @@ def test_the_image_is_quiet_unprivileged_and_copies_what_exists():
     with (CLUSTERS / "Dockerfile").open("rb") as file:
         image = DockerfileParser(fileobj=file)
         steps = [(step["instruction"], step["value"]) for step in image.structure]
-        assert SAFE.items() <= image.envs.items()
+        image_variables = image.envs
 
+    assert SAFE.items() <= image_variables.items()
     copied = [name for kind, value in steps if kind == "COPY" for name in value.split()[:-1]]
     assert all((ROOT / name).exists() for name in copied)
     assert {f"!{name}" for name in copied} <= set((ROOT / ".dockerignore").read_text().split())
     assert [value for kind, value in steps if kind == "USER"] == ["${UID}"]
     assert ("ARG", "UID=1000") in steps
+    assert "/usr/local/nvidia/lib64" in image_variables["LD_LIBRARY_PATH"]
     assert ("RUN", "echo '{}' > ray_bootstrap_config.yaml") in steps
+
+
+def test_the_image_pins_every_dependency_within_its_declared_range():
+    lines = (CLUSTERS / "constraints.txt").read_text().splitlines()
+    pins = dict(line.split("==") for line in lines if not line.startswith("#"))
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+
+    for needed in map(Requirement, declared):
+        if needed.name != "torch":  # which is a build argument
+            assert pins[canonicalize_name(needed.name)] in needed.specifier
 
 
 def test_the_ray_job_has_valid_pods_a_token_and_a_command_that_parses():
@@ -43,6 +58,12 @@ def test_the_ray_job_has_valid_pods_a_token_and_a_command_that_parses():
         kubernetes_validate.validate(pod, "1.33", strict=True)
         environment = pod["spec"]["containers"][0]["env"]
         assert {each["name"]: each["value"] for each in environment} == QUIET
+    limits = [
+        group["template"]["spec"]["containers"][0]["resources"]["limits"]
+        for group in cluster["workerGroupSpecs"]
+    ]
+    assert ["nvidia.com/gpu" in each for each in limits] == [True, False]
+    assert job["backoffLimit"] == 0
     assert cluster["authOptions"] == {"mode": "token"}
     _, name, *arguments = shlex.split(job["entrypoint"])
     assert get_command(app).commands[name].make_context(name, arguments).params["device"] == "gpu"
@@ -54,6 +75,8 @@ def test_the_on_premises_file_passes_rays_own_validation():
     config = prepare_config(yaml.safe_load((CLUSTERS / "on-premises.yaml").read_text()))
 
     validate_config(config)
+    # `ray up` exports 1 ahead of each command.
+    assert config["head_start_ray_commands"][-1].startswith("RAY_enable_autoscaler_v2=0 ray start")
     assert {f"--env={key}={value}" for key, value in SAFE.items()} < {
         *config["docker"]["run_options"]
     }

@@ -89,8 +89,8 @@ def test_openvino_names_no_address_and_keeps_no_identifier(networks, tmp_path, m
     monkeypatch.setenv("HOME", str(home))
     script = f"""
 import sys, numpy
-from scrubtrack_operators.perception.backends import bfloat16
-bfloat16._Compiled({str(networks["pose"])!r}, 1)(numpy.zeros((1, 3, 256, 192), "f"))
+from scrubtrack_operators.perception.backends import openvino
+openvino._Compiled({str(networks["pose"])!r}, "bf16", 1, None)(numpy.zeros((1, 3, 256, 192), "f"))
 print([name for name in sys.modules if "telemetry" in name])
 """
 

@@ -4,6 +4,7 @@ import pickle
 import subprocess
 import sys
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 
 import cv2
@@ -219,8 +220,9 @@ for device in ("cpu:0", "cpu"):
     done = subprocess.run(
         [sys.executable, "-c", script], input=pickle.dumps(pair), capture_output=True
     )
+    runtime = "OpenVINO" if find_spec("openvino") else "ONNX Runtime"
     assert done.stderr.decode() == ""
     assert done.stdout.decode().splitlines() == [
-        f"detector on {device}, pose on {device} (1, 17, 2)"
-        for device in ("cpu:0 (torch, float32)", "cpu (ONNX Runtime)")
+        "detector on cpu:0 (torch, float32), pose on cpu:0 (torch, float32) (1, 17, 2)",
+        f"detector on cpu (ONNX Runtime), pose on cpu ({runtime}) (1, 17, 2)",
     ]

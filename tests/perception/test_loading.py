@@ -10,7 +10,7 @@ import torch
 
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.perception import agreement, conversion, exports
-from scrubtrack_operators.perception.backends import bfloat16, openmmlab
+from scrubtrack_operators.perception.backends import openmmlab, openvino
 from scrubtrack_operators.perception.backends.openmmlab.runner import Runner
 from scrubtrack_operators.perception.catalogue import locate
 from scrubtrack_operators.perception.imaging import Colours
@@ -21,7 +21,7 @@ from scrubtrack_operators.perception.settings import PerceptionSettings
 FULL = PerceptionSettings(precision="full")
 DEMO = locate("demo-yolox", "detector", Path())
 
-needs_bfloat16 = pytest.mark.skipif(not bfloat16.has_bfloat16(), reason="this CPU lacks bfloat16")
+needs_bfloat16 = pytest.mark.skipif(not openvino.has_bfloat16(), reason="this CPU lacks bfloat16")
 
 
 @pytest.fixture

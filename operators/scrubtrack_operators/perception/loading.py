@@ -7,6 +7,7 @@ The device "cpu" takes ONNX, exported if need be. Any other is a torch device: "
 from typing import TypeVar
 
 from scrubtrack_operators.perception.backends import backend_of
+from scrubtrack_operators.perception.backends.openvino import accelerated
 from scrubtrack_operators.perception.catalogue import ModelFiles
 from scrubtrack_operators.perception.exports import exported
 from scrubtrack_operators.perception.network import LOG, DetectorNetwork, Network, Note, PoseNetwork
@@ -55,8 +56,4 @@ def _tuned(
 
         if moved := on_gpu(network, files, device, note):
             return moved
-    if settings.precision == "half":
-        from scrubtrack_operators.perception.backends.bfloat16 import with_bfloat16
-
-        return with_bfloat16(network, files.weights, threads)
-    return network
+    return accelerated(network, files.weights, threads, half=settings.precision == "half")

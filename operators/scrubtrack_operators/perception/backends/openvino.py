@@ -1,4 +1,4 @@
-"""ONNX files in bfloat16, through OpenVINO, on CPUs that have instructions for it."""
+"""ONNX files through OpenVINO, where that is faster than ONNX Runtime on a CPU."""
 
 import sys
 from dataclasses import replace
@@ -11,27 +11,36 @@ from typing import Any, TypeVar
 import numpy as np
 
 from scrubtrack_operators.model.arrays import Floats
+from scrubtrack_operators.perception import agreement
 from scrubtrack_operators.perception.backends.onnx.outputs import SIMCC, in_our_form
 from scrubtrack_operators.perception.network import DetectorNetwork, Forward, Network
 
 N = TypeVar("N", bound=Network)
 
-# A smaller file is no faster for this, and costs a second to compile.
-_LEAST_BYTES = 2**20
+# A smaller file gains too little to pay for a second of compiling.
+_LEAST_HALF_BYTES, _LEAST_FULL_BYTES = 2**20, 2**24
 
 
-def with_bfloat16(network: N, file: Path, threads: int) -> N:
-    """`network`, which is loaded from `file`, with a `half_forward` if this CPU gains by one."""
+def accelerated(network: N, file: Path, threads: int, *, half: bool) -> N:
+    """`network`, which ONNX Runtime has loaded from `file`, with what OpenVINO can add to it.
+
+    That is bfloat16, on a CPU that has instructions for it. Otherwise a large pose net, which is
+    nearly all of the work, gains about a tenth in 32 bits.
+    """
+    size = file.stat().st_size
     decodes = isinstance(network, DetectorNetwork) and not network.strides  # pixels need 32 bits
-    if (
-        decodes
-        or network.max_batch != 1
-        or file.stat().st_size < _LEAST_BYTES
-        or not has_bfloat16()
-    ):
+    if decodes or network.max_batch != 1 or size < _LEAST_HALF_BYTES or not find_spec("openvino"):
         return network
-    device = f"{network.device.removesuffix(')')}, or OpenVINO in bfloat16)"
-    return replace(network, half_forward=_Compiled(file, threads, network.forward), device=device)
+    if half and has_bfloat16():
+        forward = _Compiled(file, "bf16", threads, network.forward)
+        return replace(
+            network, half_forward=forward, device="cpu (ONNX Runtime, or OpenVINO in bfloat16)"
+        )
+    if isinstance(network, DetectorNetwork) or size < _LEAST_FULL_BYTES:
+        return network
+    forward = _Compiled(file, "f32", threads, network.forward)
+    faster = replace(network, forward=forward, device="cpu (OpenVINO)")
+    return faster if agreement.agrees(faster, agreement.sample_output(network)) else network
 
 
 def _name(port: Any) -> str:
@@ -56,10 +65,10 @@ def _core() -> Any:
 class _Compiled:
     """A network that is compiled for each shape that it meets, since free shapes run slower."""
 
-    def __init__(self, file: Path, threads: int, otherwise: Forward) -> None:
+    def __init__(self, file: Path, precision: str, threads: int, otherwise: Forward) -> None:
         self._file, self._otherwise = file, otherwise
         self._options = {
-            "INFERENCE_PRECISION_HINT": "bf16",
+            "INFERENCE_PRECISION_HINT": precision,
             "INFERENCE_NUM_THREADS": threads,
             "ENABLE_CPU_PINNING": False,  # or every actor would take the same cores
         }
