@@ -3,7 +3,7 @@ PYTHON ?= python3
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
 
-.PHONY: install demo demo-weights test
+.PHONY: wheels install demo demo-weights test
 
 install: .venv/.installed
 
@@ -20,6 +20,12 @@ demo-weights: install
 	$(BIN)/scrubtrack train pose $(SCRATCH) --from demo-hrnet --epochs 3 --batch 16 --out $(WORK)/hrnet
 	cp $(WORK)/yolox/weights.pth $(SHIPPED)/yolox.pth
 	cp $(WORK)/hrnet/weights.pth $(SHIPPED)/hrnet.pth
+
+# All that a machine without internet needs beside torch, to run with `--executor local`.
+wheels: install
+	mkdir -p out/wheels
+	grep --invert-match '^ray==' clusters/constraints.txt > out/wheels/requirements.txt
+	$(BIN)/pip wheel --quiet --no-deps --wheel-dir out/wheels --requirement out/wheels/requirements.txt .
 
 test: install node_modules/.installed
 	$(BIN)/ruff check .

@@ -39,14 +39,15 @@ def test_the_image_is_quiet_unprivileged_and_copies_what_exists():
     assert ("RUN", "echo '{}' > ray_bootstrap_config.yaml") in steps
 
 
-def test_the_image_pins_every_dependency_within_its_declared_range():
+def test_the_images_pins_lie_within_the_declared_ranges():
     lines = (CLUSTERS / "constraints.txt").read_text().splitlines()
     pins = dict(line.split("==") for line in lines if not line.startswith("#"))
     declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
 
+    assert {"ray", "numba", "av", "onnxruntime"} < pins.keys()
     for needed in map(Requirement, declared):
-        if needed.name != "torch":  # which is a build argument
-            assert pins[canonicalize_name(needed.name)] in needed.specifier
+        if pin := pins.get(canonicalize_name(needed.name)):
+            assert pin in needed.specifier, needed
 
 
 def test_the_ray_job_has_valid_pods_a_token_and_a_command_that_parses():

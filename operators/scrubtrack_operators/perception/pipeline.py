@@ -52,6 +52,7 @@ class Perception:
     ) -> None:
         cv2.setNumThreads(threads)
         self._note, self._settings = note, settings
+        self._noted: set[Role] = set()
         self.detect = Detector(load_detector(detector, settings, device, threads, note), settings)
         self.estimate = PoseEstimator(load_pose(pose, settings, device, threads, note), settings)
         self._networks: dict[Role, Network] = {
@@ -168,7 +169,7 @@ class Perception:
                 except NotFiniteError:
                     cause = "it overflows"
                 if not state.half[role]:
-                    self._note(f"{network.name} keeps to 32 bits on this video: in 16, {cause}.")
+                    self._note_32_bits(role, f"in 16, {cause}")
 
     def _guarded(self, role: Role, work: Callable[..., T], state: CameraState) -> T:
         """Do `work` in 16 bits where they passed their test, and in 32 from any overflow on."""
@@ -177,5 +178,11 @@ class Perception:
                 return work(half=True)
             except NotFiniteError:
                 state.half[role] = False
-                self._note(f"{self._networks[role].name} overflowed in 16 bits, and goes on in 32.")
+                self._note_32_bits(role, "it overflowed in 16")
         return work(half=False)
+
+    def _note_32_bits(self, role: Role, cause: str) -> None:
+        """Once, since it is likely to be so for every video of an archive."""
+        if role not in self._noted:
+            self._noted.add(role)
+            self._note(f"{self._networks[role].name} keeps to 32 bits on a video: {cause}.")

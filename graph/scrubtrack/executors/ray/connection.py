@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from typing import Any
-from unittest.mock import patch
+from unittest.mock import DEFAULT, patch
 from urllib.parse import urlsplit
 
 from scrubtrack.archive.settings import Device
@@ -87,15 +87,28 @@ def _embedded() -> Iterator[None]:
         stack.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
         home = stack.enter_context(session_folder())
         stack.callback(ray.shutdown)
-        with patch.dict(os.environ, loopback_environment(home)):
+        with patch.dict(os.environ, loopback_environment(home)), _without_services():
             _forget_token()
             ray.init(
                 address="local",
                 _temp_dir=str(home),
                 include_dashboard=False,
                 object_store_memory=_OBJECT_STORE_BYTES,
+                _system_config={"enable_metrics_collection": False},
                 **_QUIET,
             )
+        yield
+
+
+@contextmanager
+def _without_services() -> Iterator[None]:
+    """A private Ray has no use for an autoscaler, a dashboard, metrics or forwarded logs. Their
+    processes take seconds to start, and `ray.init` has no option that leaves them out."""
+    unused = dict.fromkeys(("start_monitor", "start_api_server", "start_log_monitor"), DEFAULT)
+    with (
+        patch.multiple("ray._private.node.Node", **unused),
+        patch("ray._private.utils.get_dashboard_dependency_error", ImportError),  # a minimal agent
+    ):
         yield
 
 

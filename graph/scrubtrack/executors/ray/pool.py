@@ -3,7 +3,7 @@
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import ray
@@ -31,7 +31,8 @@ class Assignment:
         furthest: the most frames that any attempt has reached.
         faults: since it last got a checkpoint further.
         faulted_at: `furthest` at the latest fault.
-        not_before: on the monotonic clock, so that a passing fault has time to pass.
+        not_before: on the monotonic clock. It is when it was queued, or later, so that a passing
+            fault has time to pass.
     """
 
     recording: str
@@ -39,7 +40,7 @@ class Assignment:
     furthest: int = 0
     faults: int = 0
     faulted_at: int = 0
-    not_before: float = 0
+    not_before: float = field(default_factory=time.monotonic)
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,14 @@ class Pool:
     def tasks(self) -> int:
         """How many are waiting or under way."""
         return len(self.queue) + sum(handle.assignment is not None for handle in self._handles)
+
+    @property
+    def actors(self) -> int:
+        return len(self._handles)
+
+    @property
+    def longest_wait_s(self) -> float:
+        return max((time.monotonic() - each.not_before for each in self.queue), default=0)
 
     @property
     def ready(self) -> int:

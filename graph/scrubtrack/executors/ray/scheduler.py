@@ -23,7 +23,9 @@ from scrubtrack_operators.model.errors import UserError
 
 _TICK_S = 0.25
 _NODES_REFRESH_S = 2
-# Starting a fusion actor takes seconds, so it waits this long for the next recording.
+# Starting a fusion actor takes seconds. So another starts only once a task has waited as long,
+# and an idle one waits for the next recording.
+_ACTOR_START_S = 4
 _IDLE_S = 120
 _LONG_WAIT_S = 45
 # Faults of the machinery rather than of the recording. Torch reports a GPU's as RuntimeError.
@@ -98,6 +100,8 @@ class Scheduler:
         capacities = {cameras: self._capacity(cameras), fusion: self._capacity(fusion)}
         if self._has_video:
             capacities[fusion] = fusion_capacity(self._nodes, cameras.ready)
+            if fusion.longest_wait_s < _ACTOR_START_S:
+                capacities[fusion] = min(capacities[fusion], max(1, fusion.actors))
         cameras.scale(capacities[cameras], idle_s=0)
         fusion.scale(capacities[fusion], _IDLE_S if cameras.tasks else 0)
         if without_actors := [pool for pool in capacities if pool.tasks and not pool.ready]:
