@@ -37,7 +37,10 @@ def test_the_demo_meets_its_targets_from_video_on_ray_without_mmpose(tmp_path):
         events = pq.read_table(result / "events.parquet").to_pandas()
         assert {"table", "corridor"} <= set(events["name"])
         assert (result / "report.html").exists()
-    assert ended.stdout.rstrip().endswith("results/report.html")
+    assert "results/report.html" in ended.stdout
+    assert ended.stdout.rstrip().endswith("study/study.html")
+    summary = pq.read_table(tmp_path / "scrubtrack-demo/study/summary.parquet").to_pandas()
+    assert set(summary[summary.role == "operator"].group) == {"room1", "room2"}
 
 
 def test_wrong_tracks_fail_the_demo(tmp_path, work, monkeypatch, capsys):

@@ -1,17 +1,29 @@
 """The tutorial, followed word for word."""
 
+import re
+from pathlib import Path
+
 import pandas as pd
+import pytest
 
-from tests.graph.test_analysis_docs import run_page
+from tests.graph.test_analysis_docs import page, run_example
 
 
-def test_the_tutorial_leads_from_video_to_a_table(tmp_path, work, monkeypatch):
+def test_the_tutorial_leads_from_video_to_a_table_and_a_figure(tmp_path, work, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    run_page("tutorial")
+    for language, text in re.findall(r"^```(\w+)\n(.*?)^```", page("tutorial"), re.S | re.M):
+        if language == "csv":
+            Path("cases.csv").write_text(text, encoding="utf-8")
+        else:
+            run_example(language, text)
 
-    assert len(work.cameras) == 6
-    for room in ("room1", "room2"):
-        people = pd.read_csv(f"out/{room}/export/people.csv")
-        truth = pd.read_parquet(f"archive/{room}/truth3d.parquet")
-        assert abs(people.present_s.sum() - len(truth) / 3) < 3
-        assert people.zone_table_s.sum() >= 6
+    assert len(work.cameras) == 4 * 3
+    measures = pd.read_csv("paper/measures.csv").query("phase == 'all'")
+    assert set(measures.role) == {"operator", "other staff", "patient"}
+    present_s = measures.groupby("recording").present_s.sum()
+    true_s = {
+        f"room{n}": len(pd.read_parquet(f"archive/room{n}/truth3d.parquet")) / 3
+        for n in (1, 2, 3, 4)
+    }
+    assert dict(present_s) == pytest.approx(true_s, abs=3)
+    assert "TAVI (n = 2)" in Path("paper/groups.svg").read_text(encoding="utf-8")

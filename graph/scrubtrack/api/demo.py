@@ -1,6 +1,6 @@
-"""`demo`: two rendered rooms through the whole graph, scored and reported."""
+"""`demo`: two rendered rooms through the whole graph, scored, reported and compared."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import tomli_w
@@ -9,6 +9,7 @@ from scrubtrack.api.evaluate import evaluate
 from scrubtrack.api.report import report
 from scrubtrack.api.run import RunResult, run
 from scrubtrack.api.simulate import TRUTH_3D, simulate
+from scrubtrack.api.study import StudyResult, study
 from scrubtrack.archive.settings import SETTINGS_FILE
 from scrubtrack.stages.progress import Observer
 from scrubtrack.store.paths import Address, StoragePath
@@ -56,12 +57,16 @@ class RoomScore:
 
 @dataclass(frozen=True)
 class DemoResult:
-    """`scores` has the rooms whose run finished, and `report` is the page that lists them."""
+    """`scores` has the rooms whose run finished, and `report` is the page that lists them.
+
+    `study` compares the rooms, if they score as they should.
+    """
 
     archive: StoragePath
     run: RunResult
     scores: tuple[RoomScore, ...]
     report: StoragePath | None
+    study: StudyResult | None = None
 
     @property
     def ok(self) -> bool:
@@ -77,6 +82,8 @@ def demo(
 ) -> DemoResult:
     """Render videos into `out`/archive, track them into `out`/results, then score and report.
 
+    It ends with a study of the rooms, in `out`/study.
+
     Args:
         address: a Ray cluster's head. All of its nodes must see `out`.
     """
@@ -86,7 +93,7 @@ def demo(
     rooms = simulate(archive, observer=observer, **ROOMS)
     for name, plan in Hospital(**ROOMS).room_settings().items():
         if not (file := archive / name / SETTINGS_FILE).exists():
-            file.write(_study(Room(plan.length_m, plan.width_m)).encode())
+            file.write(_room_settings(Room(plan.length_m, plan.width_m)).encode())
     result = run(
         archive,
         results,
@@ -98,18 +105,23 @@ def demo(
     )
     done = [each.recording for each in result.recordings if each.state == "done"]
     scores = tuple(RoomScore.of(name, archive, results) for name in done)
-    return DemoResult(archive, result, scores, report(results).index if done else None)
+    ended = DemoResult(archive, result, scores, report(results).index if done else None)
+    if not ended.ok:
+        return ended
+    # Their scores against the truth say more than the verdict on their quality can.
+    return replace(ended, study=study(results, root / "study", by="room", include_doubtful=True))
 
 
-def _study(room: Room) -> str:
-    """The zones, the door and the point that a user would draw on this room's floor plan."""
+def _room_settings(room: Room) -> str:
+    """The zones, the door, the point and the role that a user would give this room."""
     x, y, door_y = room.corner.real, room.corner.imag, round(room.door.imag, 2)
-    study = {
+    settings = {
         "zones": {
             "table": [[-2.1, -1.1], [2.1, -1.1], [2.1, 1.1], [-2.1, 1.1]],
             "supplies": [[2.3, 0.4], [x, 0.4], [x, y], [2.3, y]],
         },
         "doors": {"corridor": {"posts": [[-x, round(door_y + dy, 2)] for dy in (-0.6, 0.6)]}},
         "points": {"chest": [0.4, 0.0, 1.0]},
+        "roles": {"operator": ["table"]},
     }
-    return tomli_w.dumps(study)
+    return tomli_w.dumps(settings)

@@ -16,7 +16,7 @@ def demo(
     ] = "scrubtrack-demo",
     address: RayAddress = None,
 ) -> None:
-    """Render two cath labs, track their videos, score and report. Nothing is downloaded."""
+    """Render two cath labs, track and score them, and compare them. Nothing is downloaded."""
     from scrubtrack.api import demo as api
 
     with watching() as observer:
@@ -37,3 +37,5 @@ def demo(
     say(f"The videos are in {result.archive}, laid out as an archive should be.")
     say("For your own, with models trained on real people: scrubtrack run ARCHIVE --out OUT")
     say(f"Open the report: {result.report}")
+    if result.study:
+        say(f"Open the study of the two rooms: {result.study.page}")

@@ -66,6 +66,7 @@ def test_faults_are_named(text, by, cause):
         ("procedure", lambda n: ("PCI/stent", "TAVI")[n % 2], "kept"),
         ("patient age", lambda n: 60 + n, "kept"),
         ("bmi", lambda n: 20.123456789 + n, "kept"),
+        ("device", lambda n: "marker 2", "kept"),
         ("outcome", lambda n: n % 2, "kept"),
         ("operator", lambda n: ("Jansen", "Okafor")[n % 2], "replaced by codes"),
         ("by whom", lambda n: ("Dr. A", "Dr B")[n % 2], "replaced by codes"),

@@ -59,7 +59,7 @@ def test_irradiation_without_video_is_unknown():
     [
         "start,duration_s,dap_gy_cm2\n2024-04-03 10:01:00,2.5,0.5\n2024-04-03 12:00:00,1,1",
         "Date;Time;Duration (ms);DAP (µGy·m²)\n03.04.2024;10:01:00;2500;50,0\n25.04.2024;9:00;1;1",
-        "recording,start,end,KAP mGy.cm2\nb,10:01:00,10:01:02.5,500",
+        "recording,start,end,KAP mGy.cm2\nb,10:01:00,10:01:02.5,500\nTotal:,,,500",
         "recording,time_s,duration,dap_gy_m2\nlab1/b,60,2.5,5e-5",
     ],
 )

@@ -58,9 +58,9 @@ def _tracking(cases: Sequence[Provenance], version: str) -> Iterator[str]:
         f"{_each((f'“{c.method}”' for c in cases), cases)} method."
     )
     if changed := [setting for case in cases for setting in case.changed]:
-        yield f"Settings were at their defaults, except {_each(changed, cases)}."
+        yield f"The methods' settings were at their defaults, except {_each(changed, cases)}."
     else:
-        yield "All settings were at their defaults."
+        yield "The methods' settings were at their defaults."
 
 
 def _selection(cases: Sequence[Provenance], flow: Flow) -> Iterator[str]:

@@ -14,7 +14,10 @@ _KEY_COLUMNS = ("pseudonym", "kind", "name")
 # No digits, which could be a patient's number by chance, and no vowels, which could spell a word.
 _LETTERS = "bcdfghjkmnpqrstvwxz"
 
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_MONTH = (
+    r"(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?"
+    r"|oct(ober)?|nov(ember)?|dec(ember)?)\.?"
+)
 _DATE_OR_TIME = re.compile(
     r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}|\d{4}[-/]\d\d\b|\b\d\d?/\d{4}|\d{8,}|\d\d?[:h]\d\d(:\d\d)?"
     rf"|\b\d+(st|nd|rd|th)?[-/. ]*{_MONTH}([-/. ]*\d+)?\b|\b{_MONTH}[-/ ]*\d+(,? \d{{4}})?",

@@ -2,6 +2,7 @@
 
 import math
 import textwrap
+import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -16,11 +17,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from scrubtrack_operators.analysis.study.cohort import CohortTables
-from scrubtrack_operators.visualization.study.style import COLOURS, INK, WIDTH_IN
+from scrubtrack_operators.visualization.study.style import COLOURS, GAP, INK, WIDTH_IN
 
 # More boxes than this need the whole width.
 _BOXES_IN_HALF = 15
 _MANY_CASES = 30
+_PAGE_HEIGHT_IN = 9.4
 
 
 @dataclass(frozen=True)
@@ -50,11 +52,11 @@ def comparison_figure(
     """`groups` has the number of cases of each, and is no longer than `COLOURS`."""
     columns = 2 if len(panels) > 1 and len(categories) * len(groups) <= _BOXES_IN_HALF else 1
     rows = math.ceil(len(panels) / columns)
-    figure = Figure((WIDTH_IN, 0.5 + 2.1 * rows), layout="constrained")
+    figure = Figure((WIDTH_IN, min(0.5 + 2.1 * rows, _PAGE_HEIGHT_IN)), layout="constrained")
     width_in_letters = int(112 / columns / len(categories))
     for index, panel in enumerate(panels):
         axes = figure.add_subplot(rows, columns, index + 1)
-        letter = f"{ascii_lowercase[index]}   " if len(panels) > 1 else ""
+        letter = ascii_lowercase[index] + GAP if len(panels) > 1 else ""
         axes.set_title(letter + textwrap.shorten(panel.title, 100 // columns, placeholder="…"))
         _draw(axes, tables, list(groups), panel.measure, categories)
         labels = [wrap(each.label, width_in_letters) for each in categories]
@@ -72,7 +74,7 @@ def comparison_figure(
             for c in COLOURS[: len(groups)]
         ],
         [f"{wrap(group, 28)} (n = {cases})" for group, cases in groups.items()],
-        title=by,
+        title=by and wrap(by, 60),
         loc="outside lower center",
         ncols=min(len(groups), 4),
         handletextpad=0.1,
@@ -81,7 +83,9 @@ def comparison_figure(
 
 
 def wrap(text: str, letters: int) -> str:
-    return textwrap.fill(text, max(letters, 12), max_lines=3, placeholder="…")
+    """In at most three lines, and without the control characters that SVG can't hold."""
+    legible = "".join(c for c in text if unicodedata.category(c) != "Cc" or c.isspace())
+    return textwrap.fill(legible, max(letters, 12), max_lines=3, placeholder="…")
 
 
 def _draw(

@@ -35,7 +35,7 @@ def place_panels(tables: CohortTables) -> list[Panel]:
     for column in tables.by_case.column_names:
         kind, _, name = column.removesuffix("_mean_count").partition("_")
         if kind in kinds and column.endswith("_mean_count"):
-            panels.append(Panel(column, f"{kinds[kind]} “{name}”", "Mean number of people"))
+            panels.append(Panel(column, f"{kinds[kind]} “{name}”", "Mean number"))
     return _measured(tables, panels)
 
 

@@ -15,7 +15,7 @@ from scrubtrack_operators.analysis.settings import StudySettings
 from scrubtrack_operators.analysis.study.case import ALL_STAFF
 from scrubtrack_operators.analysis.study.occupancy import CELL_M, FloorMap
 from scrubtrack_operators.visualization.study.comparison import wrap
-from scrubtrack_operators.visualization.study.style import COLOURS, INK, WIDTH_IN
+from scrubtrack_operators.visualization.study.style import COLOURS, GAP, INK, WIDTH_IN
 
 BLUR_M = 0.12
 # A path that is walked now and then still shows beside a place where somebody stands all day.
@@ -84,4 +84,4 @@ def _draw_room(axes: Axes, settings: StudySettings) -> None:
 
 def _key(settings: StudySettings, label: Callable[[str], str]) -> str:
     names = (*settings.zones, *settings.doors, *settings.points)
-    return "     ".join(f"{n}\N{NO-BREAK SPACE}{label(name)}" for n, name in enumerate(names, 1))
+    return f"{GAP} ".join(f"{n}\N{NO-BREAK SPACE}{label(name)}" for n, name in enumerate(names, 1))

@@ -14,6 +14,8 @@ WIDTH_IN = 7.09
 # Okabe and Ito's, which differ for colour-blind eyes too.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7f7f7f", "#8c6d31")
 INK = "#222222"
+# Unlike several plain spaces, it is kept in SVG.
+GAP = "\N{NO-BREAK SPACE}" * 3
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,7 @@ def read_log_sheet(file: BinaryIO, name: str) -> list[Irradiation]:
             "dap_gy_cm2, dap_mgy_cm2 or DAP (µGy·m²)."
         )
     events = []
-    for row in sheet.rows:
+    for row in filter(_is_event, sheet.rows):
         dap, duration_s = row.number(column), _duration_s(row)
         if dap is None or dap < 0 or not 0 <= duration_s <= _LONGEST_S:
             raise UserError(
@@ -58,6 +58,10 @@ def read_log_sheet(file: BinaryIO, name: str) -> list[Irradiation]:
         start = _time(row, "start", row["date"])
         events.append(Irradiation(start, duration_s, dap * scale, row["recording"], row["room"]))
     return _in_one_date_order(events)
+
+
+def _is_event(row: Row) -> bool:
+    return not any(_bare(cell) in ("total", "sum") for cell in row.cells.values())
 
 
 def _duration_s(row: Row) -> float:
