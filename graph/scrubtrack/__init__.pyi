@@ -1,5 +1,6 @@
 from .api.analyze import analyze as analyze
 from .api.analyze import read_table as read_table
+from .api.board import calibrate_from_board as calibrate_from_board
 from .api.calibration import check_calibration as check_calibration
 from .api.calibration import refine_calibration as refine_calibration
 from .api.check import check as check

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from scrubtrack.cli.accuracy import show_accuracy
+from scrubtrack.cli.board import board
 from scrubtrack.cli.display import console, number, print_json, say, table
 from scrubtrack.cli.options import Json, ModelsFolder
 from scrubtrack.cli.watching import watching
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from scrubtrack.api.solve import SolvedCalibration
 
 app = typer.Typer(no_args_is_help=True, help="Work with the cameras' calibration.")
+app.command()(board)
 
 _Path = Annotated[str, typer.Argument(help="A recording, a folder of them, or the OUT of a run.")]
 _Only = Annotated[list[str] | None, typer.Option(metavar="PATTERN", help="Only these recordings.")]

@@ -1,0 +1,1 @@
+"""Lenses and poses from a printed board that is shown to the cameras."""
