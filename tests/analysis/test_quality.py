@@ -39,3 +39,10 @@ def test_a_camera_that_was_left_out_and_a_floor_that_differs_are_reasons():
     first, second = judge(SOUND, survey, floor_agrees=False).reasons
 
     assert (first, "do not stand on the floor" in second) == ("a is left out.", True)
+
+
+def test_a_camera_that_was_started_late_has_lost_nothing():
+    summary = replace(SOUND, cameras=(replace(CAMERAS[0], missing_share=0.37), *CAMERAS[1:]))
+    late = SurveyReport(corrected=True, findings=(Finding("clock", ("a",), "", lag_s=22),))
+
+    assert [judge(summary, each).name for each in (SurveyReport(), late)] == ["doubtful", "good"]

@@ -148,9 +148,10 @@ def run(
 
     def carry_out(jobs: Sequence[Job]) -> None:
         pending = [job for job in jobs if job.fusion]
+        log.open(jobs, root)
         on_gpu = _can_use_gpu(pending, general.cluster.device) and gpu()
         _fetch_models(pending, chooser, observer)
-        log.begin(jobs, root)
+        log.begin(jobs)
         if pending:
             on_end = partial(log.end, general=general)
             runner.execute(pending, general.cluster, gpu=on_gpu, observer=observer, on_end=on_end)

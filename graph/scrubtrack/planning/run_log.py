@@ -52,19 +52,21 @@ class RunLog:
                     self.run_states[each.found.name] = self.run_states.pop(each.earlier_name)
                     self._remember_roots(root for root in self.memory.roots if not is_gone(root))
 
-    def begin(self, jobs: Sequence[Job], root: StoragePath | None) -> None:
-        """Note what `jobs` are to do, and remember the archive at `root`.
-
-        An OUT that is up to date need not be writable.
-        """
-        self.reasons |= {job.name: job.reason for job in jobs if job.reason}
+    def open(self, jobs: Sequence[Job], root: StoragePath | None) -> None:
+        """Check that OUT can be written, if `jobs` need that, and note the archive at `root`."""
         has_work = any(job.fusion for job in jobs)
-        changed = [job for job in jobs if job.run_state != self.run_states.get(job.name)]
         with self._reaching(needed=has_work or not self.store.exists()):
             self.store.root.make_private_folder()
             roots = self.store.memory().roots
-            if has_work or changed or (root and str(root) not in roots):
+            if has_work or not self.store.exists() or (root and str(root) not in roots):
                 self._remember_roots((*roots, str(root)) if root else roots)
+
+    def begin(self, jobs: Sequence[Job]) -> None:
+        """Note what `jobs` are to do. An OUT that is up to date need not be writable."""
+        self.reasons |= {job.name: job.reason for job in jobs if job.reason}
+        has_work = any(job.fusion for job in jobs)
+        changed = [job for job in jobs if job.run_state != self.run_states.get(job.name)]
+        with self._reaching(needed=has_work):
             with ThreadPoolExecutor(READERS) as pool:
                 list(pool.map(self._save_run_state, changed))
                 folders = [self.store.root / name for name in (HIDDEN, *(job.name for job in jobs))]

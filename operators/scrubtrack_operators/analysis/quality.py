@@ -79,10 +79,13 @@ def _coverage_doubts(summary: Summary, survey: SurveyReport) -> Iterator[str]:
             "video, or compare only rates for each watched minute."
         )
     left_out = {each.camera for each in survey.cameras if each.verdict == "left out"}
+    # Cameras that were started by hand run at different times, and have lost nothing.
+    lags_s = [0, *(each.lag_s for each in survey.findings if each.lag_s)]
+    staggered = (max(lags_s) - min(lags_s)) / summary.duration_s if summary.duration_s else 0
     for own in summary.cameras:
         # Coverage is no stand-in: it is low too for a slow camera, or one that sees few people.
         missing = own.missing_share or float(own.coverage == 0)
-        if missing - unwatched > _MOST_MISSING and own.camera not in left_out:
+        if missing - max(unwatched, staggered) > _MOST_MISSING and own.camera not in left_out:
             yield (
                 f"{own.camera} has no picture for {missing:.0%} of the time. Restore its video, or "
                 "take it out of the calibration."
