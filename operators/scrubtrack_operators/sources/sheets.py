@@ -132,14 +132,9 @@ def _path(name: str) -> str:
     return "/" + "/".join(part.strip() for part in parts if part.strip() not in ("", "."))
 
 
-def decode(data: bytes) -> str:
-    """The text of a file in any encoding that a spreadsheet saves."""
-    return decoded(data)
-
-
 def _delimited(data: bytes, name: str) -> Iterator[_Grid]:
     """Spreadsheets choose the delimiter by their user's language."""
-    text = decode(data)
+    text = decoded(data)
     for delimiter in ",;\t":
         yield _Grid(_lines(text, delimiter, name), delimiter)
 
