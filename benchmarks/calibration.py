@@ -1,11 +1,12 @@
 """How well a rig is solved from people alone: against reference rigs, and in unseen rooms.
 
-    python benchmarks/calibration.py [--rooms 40] [--seed 0] [--no-shared]
+    python benchmarks/calibration.py [--rooms 40] [--seed 0] [--no-shared] [--no-tracking]
 
 The solver gets keypoints and the pictures' sizes. Its rig is compared with the reference after the
-similarity transform that suits the cameras' positions best. Each simulated room has its own size,
-rig, lenses, staff, length and frame rate; in half of them the cameras are started by hand, and
-half have keypoints as poor as MVOR's. Prints a line for each, then the figures of
+similarity transform that suits the cameras best. The shared recordings are then run with and
+without their calibration, and scored after the same transform. Each simulated room has its own
+size, rig, lenses, staff, length and frame rate; in half of them the cameras are started by hand,
+and half have keypoints as poor as MVOR's. Prints a line for each, then the figures of
 docs/calibration.md as one JSON object.
 """
 
@@ -15,13 +16,18 @@ os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import argparse
 import json
+import subprocess
+import sys
+import tempfile
 import time
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
+import scrubtrack
 from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.simulation.camera_faults import CameraFault, record
 from scrubtrack_operators.simulation.recording import simulate
@@ -37,7 +43,9 @@ from scrubtrack_operators.survey.room.settings import RoomLimits
 from scrubtrack_operators.survey.solver.solve import Solution, solve_rig
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
-SHARED = ("cathlab", "cathlab_crowded", "procedure", "shelf", "panoptic_pizza", "tum_or")
+# Each with the protocol of its truth, if it has any.
+SHARED = dict.fromkeys(("cathlab", "cathlab_crowded", "procedure"), "tracks")
+SHARED |= {"shelf": "shelf", "panoptic_pizza": "", "tum_or": ""}
 # A room is solved within the first of these, and wrongly accepted beyond the second.
 TURN_DEG, POSITION_M, CLOCK_FRAMES = (2.5, 5), (0.15, 0.3), (1, 3)
 
@@ -60,6 +68,34 @@ def solve(recording: AlignedRecording, reference: Rig) -> tuple[Solution, dict[s
         "position_sigma_m": max(each.position_sigma_m for each in solution.accuracy),
         "cpu_s": cpu_s,
     }
+
+
+def tracked(name: str, reference: Rig, *, calibrated: bool) -> dict[str, float]:
+    """The scores of a whole run, in the reference's frame."""
+    with tempfile.TemporaryDirectory() as out:
+        settings = {} if calibrated else {"input": {"size": reference.cameras[0].size}}
+        run = scrubtrack.run(
+            DATA / name, out, settings=settings, calibrated=calibrated, executor="local"
+        )
+        summary, file = run.manifest(name).summary, Path(out, name, "poses3d.parquet")
+        frame = Similarity.between(list(read_folder(file.parent)[0]), list(reference))
+        poses = pd.read_parquet(file)
+        for joint in run.manifest(name).joints:
+            columns = [f"{joint}_{axis}" for axis in "xyz"]
+            poses[columns] = frame.points(poses[columns].to_numpy(float))
+        poses.to_parquet(file)
+        figures = {
+            "people": summary.people,
+            "most_people": summary.most_people,
+            "poses": len(poses),
+        }
+        if protocol := SHARED[name]:
+            scorer = [sys.executable, DATA.parent / "tools/score.py", protocol]
+            scores = json.loads(
+                subprocess.check_output([*scorer, DATA / f"truth/{name}.parquet", file])
+            )
+            figures |= {key: scores[key] for key in ("mota", "pcp", "mpjpe_mm") if key in scores}
+        return figures
 
 
 def unseen_room(rng: np.random.Generator) -> tuple[str, dict[str, float]]:
@@ -111,11 +147,16 @@ def main() -> None:
     parser.add_argument("--first", type=int, default=0, help="the first room's number")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--shared", action=argparse.BooleanOptionalAction, default=True)
+    parser.add_argument("--tracking", action=argparse.BooleanOptionalAction, default=True)
     options = parser.parse_args()
     result: dict[str, object] = {}
     for name in SHARED if options.shared and DATA.exists() else ():
         rig, recording = read_folder(DATA / name)
-        result[name] = rounded(solve(recording, rig)[1])
+        result[name] = rounded(solve(recording, rig)[1]) | {
+            label: tracked(name, rig, calibrated=label == "calibrated")
+            for label in ("calibrated", "solved")
+            if options.tracking
+        }
         print(name, result[name], flush=True)
     outcomes, accepted = Counter[str](), []
     for number in range(options.first, options.first + options.rooms):

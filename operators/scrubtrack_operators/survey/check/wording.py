@@ -22,7 +22,7 @@ _CHECK_THE_FILES = (
     "camera's name and that any keypoints are in the calibration's pixels."
 )
 _WRONG_RATE = 0.005  # no working clock drifts by more
-_NOTABLE_DEG, _NOTABLE_M, _NOTABLE_ZOOM = 0.05, 0.05, 0.02
+_NOTABLE_DEG, _NOTABLE_M, _NOTABLE_ZOOM = 0.5, 0.05, 0.02
 
 
 def mistakes(
@@ -174,7 +174,9 @@ def _knock(calibrated: Camera, true: Camera, window: Window, applied: bool) -> F
         f"zoomed {'in' if zoom > 1 else 'out'} by {abs(zoom - 1):.0%}": abs(zoom - 1)
         > _NOTABLE_ZOOM,
     }
-    what = " and ".join(fault for fault, is_notable in faults.items() if is_notable)
+    what = " and ".join(fault for fault, is_notable in faults.items() if is_notable) or next(
+        iter(faults)
+    )
     message = f"{true.name} is {what} from its calibration{_when(window)}. {_outcome(applied)}"
     return Finding(
         "knock", (true.name,), message, window, turn_deg, shift_m, true.rotation.tolist(), zoom=zoom
