@@ -20,7 +20,12 @@ _Tables = dict[str, Any]
 # Models are remembered with their hashes, and a cluster is a matter of one run.
 _NOT_REMEMBERED = ("detector", "pose", "cluster")
 # Those that have changed since. A result that has one of these values was not asked for it.
-_DEFAULTS_OF_FORMAT_1 = {("survey", "max_lag_s"): 2.0, ("perception", "batch_crops"): 64}
+_DEFAULTS_OF_FORMAT_1 = {
+    ("survey", "max_lag_s"): 2.0,
+    ("perception", "batch_crops"): 64,
+    ("fusion", "min_size"): 0.65,
+    ("fusion", "solo_s"): 4.0,
+}
 
 
 @dataclass(frozen=True)

@@ -62,5 +62,5 @@ class Poses(Rows):
         # A middle is as unsure as its ends on average, since they mostly err together.
         located_m = np.where(np.isnan(self.xyz[..., :1]), np.nan, self.sigma_m[..., None])
         (sigma_m,) = skeleton.add_spine(located_m)
-        views = views.astype(np.uint8)
-        return replace(self, xyz=xyz, score=score, views=views, sigma_m=sigma_m[..., 0])
+        counts = views.astype(np.uint8)
+        return replace(self, xyz=xyz, score=score, views=counts, sigma_m=sigma_m[..., 0])

@@ -48,6 +48,7 @@ def poses_schema(skeleton: Skeleton) -> pa.Schema:
     for joint in skeleton.joints:
         fields += [(f"{joint}_{part}", pa.float32()) for part in ("x", "y", "z", "score")]
         fields.append((f"{joint}_views", pa.uint8()))
+    fields += [(f"{joint}_sigma_m", pa.float32()) for joint in skeleton.joints]
     return pa.schema(fields)
 
 
@@ -77,6 +78,7 @@ def poses_table(poses: Poses, recording: str, skeleton: Skeleton) -> pa.Table:
     joints = zip(poses.xyz.transpose(1, 2, 0), poses.score.T, poses.views.T, strict=True)
     for (x, y, z), score, views in joints:
         columns += [_nullable(values, np.isnan(x)) for values in (x, y, z, score, views)]
+    columns += [_nullable(sigma_m, np.isnan(sigma_m)) for sigma_m in poses.sigma_m.T]
     return pa.table(columns, schema=poses_schema(skeleton))
 
 

@@ -71,11 +71,15 @@ def test_the_draped_patient_is_one_track_throughout():
     assert on_table.sum() >= 0.98 * 750
 
 
-def test_real_interventions_minutes_apart_give_poses(tmp_path):
+def test_real_interventions_minutes_apart_are_counted(tmp_path):
     scores = score_shared("mvor/day2", "poses", tmp_path)
-    assert scores["recall"] >= 0.65
+    assert scores["recall"] >= 0.82
     assert scores["mpjpe_mm"] <= 125
-    assert scores["poses_reported"] <= 520
+    counts = pq.read_table(shared("data/truth/mvor_day2_counts.parquet"))
+    frames = pq.read_table(tmp_path / "poses.parquet")["frame"]
+    excess = np.bincount(frames, minlength=len(counts))[counts["frame"]] - counts["people"]
+    assert np.abs(excess).mean() <= 0.75
+    assert (excess > 0).mean() <= 0.05
 
 
 @pytest.mark.parametrize(

@@ -44,9 +44,8 @@ def errors_m(poses, truth):
 
 @pytest.mark.parametrize("body", [STANDING, SITTING, LYING], ids=["stands", "sits", "lies"])
 @pytest.mark.parametrize("fps", [25, 0.02])
-def test_somebody_whom_one_camera_sees_is_found_only_with_depth(body, fps):
+def test_somebody_whom_one_camera_sees_is_placed_by_its_depth(body, fps):
     truth = path(body, (0, 0), (0.6, 0), FRAMES)
-    assert not len(fuse(film(truth, seen=only(0), fps=fps)))
     poses = fuse(film_depth(truth, seen=only(0), fps=fps))
     assert poses.frame.tolist() == list(range(FRAMES))
     assert errors_m(poses, truth).mean() < 0.06
@@ -139,5 +138,4 @@ def test_rendered_depth_finds_most_of_those_whom_one_of_three_cameras_detects():
         return (is_near & (alone.frame[:, None] == poses.frame)).any(axis=1).mean()
 
     assert len(alone) > 25
-    assert recall(room.views) < 0.05
-    assert recall(with_rendered_depth(room, 320)) >= 0.8
+    assert recall(with_rendered_depth(room, 320)) >= max(0.8, recall(room.views))

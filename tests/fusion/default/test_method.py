@@ -41,7 +41,7 @@ def test_exact_keypoints_give_the_walker_back():
 
 @pytest.mark.parametrize(
     "body",
-    [STANDING, SITTING, KNEELING, LYING, LYING - [0, 0, 0.9], 0.75 * STANDING],
+    [STANDING, SITTING, KNEELING, LYING, LYING - [0, 0, 0.9], 0.5 * STANDING],
     ids=["standing", "sitting", "kneeling", "on the table", "on the floor", "a child"],
 )
 def test_motionless_people_are_people(body):
@@ -51,8 +51,14 @@ def test_motionless_people_are_people(body):
 
 @pytest.mark.parametrize(
     "thing",
-    [0.5 * STANDING, 1.6 * STANDING, STANDING + np.array([0, 0, 0.9]), STANDING - [0, 0, 1.7]],
-    ids=["a picture", "a giant", "in the air", "under the floor"],
+    [
+        0.5 * STANDING + [0, 0, 1.1],
+        0.3 * STANDING,
+        1.6 * STANDING,
+        STANDING + np.array([0, 0, 0.9]),
+        STANDING - [0, 0, 1.7],
+    ],
+    ids=["a picture", "a doll", "a giant", "in the air", "under the floor"],
 )
 def test_impossible_bodies_are_not(thing):
     assert len(fuse(film(still(thing, 100)))) == 0
@@ -151,10 +157,6 @@ def test_one_camera_carries_somebody_for_a_while():
     poses = fuse(film(WALKER, seen=hidden(100, slice(25, 75), slice(1, None))))
     assert_array_equal(poses.views[25:75], 1)
     assert_allclose(poses.xyz, WALKER, atol=0.1)
-
-
-def test_one_camera_alone_finds_nobody():
-    assert len(fuse(film(WALKER, seen=hidden(100, slice(None), slice(1, None))))) == 0
 
 
 @pytest.mark.parametrize(("has_picture", "people"), [(False, 1), (True, 2)])

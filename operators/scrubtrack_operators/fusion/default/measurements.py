@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from scrubtrack_operators.fusion.default.tracks import NONE, Frame, Parameters, Track, centre
 from scrubtrack_operators.fusion.default.vectors import inverse, mean_diagonal, put, sym, vec
@@ -32,6 +33,9 @@ class Measurements(Rows):
         is_ranged: (N,) whether depth confirmed the body.
         is_fixed: (N, J) whether the joint was measured in every direction: by two rays, or by one
             and its range.
+        range_error: (N, 3) float32 metres, as in `Track`.
+        is_placed: (N,) whether two views, or one and its depth, placed the body. A slow camera's
+            earlier picture counts here and in `views`, though it has no `detection`.
     """
 
     frame_index: Ints
@@ -48,6 +52,8 @@ class Measurements(Rows):
     scatter: Floats
     is_ranged: Bools
     is_fixed: Bools
+    range_error: Floats
+    is_placed: Bools
 
     @classmethod
     def blank(cls, rows: int, joints: int, cameras: int) -> "Measurements":
@@ -67,12 +73,19 @@ class Measurements(Rows):
             scatter=np.zeros((rows, joints), np.float32),
             is_ranged=np.zeros(rows, bool),
             is_fixed=np.zeros((rows, joints), bool),
+            range_error=np.zeros((rows, 3), np.float32),
+            is_placed=np.zeros(rows, bool),
         )
 
+    def joint_columns(self) -> tuple[NDArray[Any], ...]:
+        """Those whose second axis is the joints."""
+        measured = self.xyz, self.information, self.variance
+        return *measured, self.views, self.score, self.scatter, self.is_fixed
+
     @property
-    def evidence_count(self) -> Ints:
-        """(N,) the cameras that saw it, and one more for depth. It takes two to place a body."""
-        return np.asarray((self.detection != NO_DETECTION).sum(axis=1) + self.is_ranged)
+    def is_lifted(self) -> Bools:
+        """(N,) whether the range comes from the body's shape and the floor."""
+        return np.asarray(self.range_error.any(axis=1))
 
 
 @kernel
@@ -81,7 +94,10 @@ def write(
 ) -> None:
     """Fill in a `row` of the `columns` of blank measurements."""
     frame_index, number, middle, velocity, detection, label = columns[:6]
-    xyz, information, variance, views, score, scatter, is_ranged, is_fixed = columns[6:]
+    xyz, information, variance, views, score, scatter, is_ranged, is_fixed = columns[6:14]
+    range_error, is_placed = columns[14:]
+    put(range_error[row], vec(track.range_error))
+    is_placed[row] = track.fixed_s == frame.time_s
     frame_index[row], number[row], is_ranged[row] = frame.frame_index, track.number, track.is_ranged
     put(middle[row], centre(track, params))
     put(velocity[row], vec(track.velocity))

@@ -18,7 +18,7 @@ from scrubtrack_operators.model.scene import Scene
 from scrubtrack_operators.model.spool import Spool
 
 # The second pass works on fixed blocks, which is why the size of the batches can't matter.
-BLOCK_FRAMES = 1000
+BLOCK_FRAMES = 2000
 _SMOOTHER_REACH = 8  # times `smoothing_s`; what lies further off has no effect to speak of
 
 
@@ -34,8 +34,9 @@ class DefaultMethod:
 
     def step(self, views: Views) -> None:
         """Take the next frames."""
-        has_picture, has_depth = views.has_picture.copy(), views.has_depth.copy()
-        self._frames.append(Frames(views.frame.copy(), views.time_s.copy(), has_picture, has_depth))
+        self._frames.append(
+            Frames(views.frame.copy(), views.time_s.copy(), views.has_picture.copy())
+        )
         rows = self._tracker.step(views)
         blocks, starts = np.unique(rows.frame_index // BLOCK_FRAMES, return_index=True)
         for block, start, stop in zip(blocks, starts, [*starts[1:], len(rows)], strict=False):
@@ -49,8 +50,10 @@ class DefaultMethod:
         frames = Frames.concatenate(self._frames)
         starts = range(0, len(frames), BLOCK_FRAMES)
         read = lru_cache(maxsize=3)(self._spool.get)
-        tracklets = summarise(map(read, range(len(starts))), self._tracker.born, frames, scene)
-        people = identify(tracklets, frames, scene, settings)
+        tracklets, votes = summarise(
+            map(read, range(len(starts))), self._tracker.born, frames, scene
+        )
+        people = identify(tracklets, votes, frames, scene, settings)
         margin_s = STAY_FACTOR * settings.max_gap_s + _SMOOTHER_REACH * settings.smoothing_s
         for start in starts:
             frame_indices = range(start, min(start + BLOCK_FRAMES, len(frames)))

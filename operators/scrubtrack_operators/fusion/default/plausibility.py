@@ -7,6 +7,7 @@ is that the body there is the wrong size or shape, or hangs in the air, or is un
 import math
 
 from scrubtrack_operators.fusion.default.tracks import (
+    NONE,
     Parameters,
     Track,
     centre,
@@ -17,10 +18,11 @@ from scrubtrack_operators.fusion.default.vectors import norm, sub, vec
 from scrubtrack_operators.model.anatomy import SHOULDER_HEIGHT_M
 from scrubtrack_operators.model.kernel import kernel
 
-MAX_SIZE = 1.35
-_MAX_DEFORMITY_M = 0.12
+MAX_SIZE = 1.35  # 2.3 m tall
+_MAX_DEFORMITY_M = 0.12  # about twice what noise does to the bones of two true views
 MAX_LIFT_M = 0.6  # of the shoulders above their standing height: a step stool, and some error
-_LOWEST_M = -0.1
+_LOWEST_M = -0.1  # of the shoulders: on the floor, and some error
+_LYING_RISE = 0.4  # the sine of a trunk's slope, below which it lies
 
 
 @kernel
@@ -32,6 +34,16 @@ def is_plausible(body: Track, params: Parameters) -> bool:
     if params.floor_is_known and not _LOWEST_M < centre(body, params)[2] < highest_m:
         return False
     return params.min_size < size < MAX_SIZE and deformity_m < _MAX_DEFORMITY_M
+
+
+@kernel
+def is_lying(body: Track, params: Parameters) -> bool:
+    """Whether the trunk is known to be about level."""
+    for hip in params.facing_joints[3:]:
+        if hip != NONE and is_known(body, hip):
+            trunk = sub(vec(body.xyz[hip]), centre(body, params))
+            return abs(trunk[2]) < _LYING_RISE * norm(trunk)
+    return False
 
 
 @kernel

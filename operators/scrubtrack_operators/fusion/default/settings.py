@@ -19,10 +19,10 @@ class FusionSettings(MethodSettings):
             pictures of people and chance crossings of rays, and then children.
         coast_s: how long an unseen person is looked for where they were heading. Raising it
             bridges longer occlusions, and risks taking up a passer-by instead.
-        solo_s: how long one camera alone may carry a person. Raising it follows people further
-            into corners, while their distance from that camera grows less sure.
-        min_presence_s: about how long two cameras must agree on a person. Raising it drops more
-            false tracks, and people who only look in.
+        solo_s: if set, one camera without depth finds nobody, and carries a person for only this
+            long. Positions are then surer, and people behind equipment go missing.
+        min_presence_s: about how long two cameras must agree on a person; one camera takes
+            three times as long. Raising it drops more false tracks, and people who only look in.
         max_absence_s: the longest absence after which a person on their feet keeps their
             identity. Raising it gives fewer identities, on weaker evidence.
         min_link_probability: how sure it must be that two pieces of track are one person. Raising
@@ -36,9 +36,9 @@ class FusionSettings(MethodSettings):
     min_confidence: float = Field(0.1, ge=0, lt=1)
     noise_m: float = Field(0.03, ge=0.002, le=0.2)
     gate_m: float = Field(0.17, ge=0.02, le=1)
-    min_size: float = Field(0.65, ge=0.1, le=1)
+    min_size: float = Field(0.4, ge=0.1, le=1)
     coast_s: float = Field(0.45, ge=0, le=5)
-    solo_s: float = Field(4.0, ge=0, le=600)
+    solo_s: float | None = Field(None, ge=0, le=600)
     min_presence_s: float = Field(1.5, ge=0, le=60)
     max_absence_s: float = Field(10.0, ge=0, le=120)
     min_link_probability: float = Field(0.7, gt=0.5, le=1)

@@ -28,6 +28,17 @@ def put(row: Floats, v: Vec) -> None:
 
 
 @kernel
+def put_sym(row: Floats, m: Sym) -> None:
+    row[0], row[1], row[2], row[3], row[4], row[5] = m
+
+
+@kernel
+def scaled(a: Vec, b: Vec) -> Vec:
+    """Axis by axis."""
+    return a[0] * b[0], a[1] * b[1], a[2] * b[2]
+
+
+@kernel
 def sub(a: Vec, b: Vec) -> Vec:
     return a[0] - b[0], a[1] - b[1], a[2] - b[2]
 
@@ -96,3 +107,9 @@ def inverse(m: Sym) -> Sym:
     k = 1 / (xx * a + xy * b + xz * c)
     d, e, f = xx * zz - xz * xz, xx * yy - xy * xy, xy * xz - xx * yz
     return k * a, k * d, k * e, k * b, k * c, k * f
+
+
+@kernel
+def determinant(m: Sym) -> float:
+    xx, yy, zz, xy, xz, yz = m
+    return xx * (yy * zz - yz * yz) + xy * (xz * yz - xy * zz) + xz * (xy * yz - xz * yy)

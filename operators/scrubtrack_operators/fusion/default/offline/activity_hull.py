@@ -5,27 +5,26 @@ from scipy.spatial import ConvexHull
 
 from scrubtrack_operators.fusion.default.offline.track_stats import spread
 from scrubtrack_operators.fusion.default.offline.tracklets import Complexes, Tracklets
-from scrubtrack_operators.model.arrays import Bools
-
-_MARGIN_M = 0.3  # so that somebody who sways at the edge is not on their way out
+from scrubtrack_operators.model.arrays import Bools, Floats
 
 
 class ActivityHull:
-    """The convex hull of where tracks began, stayed and ended, and a margin."""
+    """The convex hull of where tracks began, stayed and ended, if several cameras saw them."""
 
-    def __init__(self, tracklets: Tracklets) -> None:
+    def __init__(self, tracklets: Tracklets, *also: Floats) -> None:
+        """`also` are further (N, 3) points that count as inside."""
         sure = tracklets[tracklets.stats.backing > 1]
         middle, _, _ = spread(sure.stats.centre)
-        places = np.concatenate([sure.first.centre, middle, sure.last.centre])[:, :2]
+        places = np.concatenate([sure.first.centre, middle, sure.last.centre, *also])[:, :2]
         self._edges = np.zeros((1, 3))
         if len(places):
             # People in a row span no area, so each place counts as a small triangle.
             corners = places[:, None] + 1e-3 * np.eye(3, 2)
             self._edges = ConvexHull(corners.reshape(-1, 2)).equations
 
-    def excludes(self, places: Complexes) -> Bools:
-        """(N,) which of `places` lie outside."""
+    def excludes(self, places: Complexes, margin_m: float) -> Bools:
+        """(N,) which of `places` lie outside by more than `margin_m`."""
         outside = np.zeros(len(places), bool)
         for x, y, offset in self._edges:
-            outside |= x * places.real + y * places.imag + offset > _MARGIN_M
+            outside |= x * places.real + y * places.imag + offset > margin_m
         return outside

@@ -7,9 +7,9 @@ import numpy as np
 
 from scrubtrack_operators.model.arrays import Bools, Floats, Ints, Rows
 from scrubtrack_operators.model.scene import Scene
-from scrubtrack_operators.model.timeline import is_watched
 
 ERROR_MEMORY_S = 0.3  # a network repeats its errors, so frames this close share their evidence
+_ALL_ROUND = 4  # this many cameras seldom all lose somebody; two do four times as readily
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,12 +19,10 @@ class Frames(Rows):
     frame: Ints
     time_s: Floats
     has_picture: Bools
-    has_depth: Bools
 
     @classmethod
     def empty(cls, cameras: int) -> "Frames":
-        no_views = np.empty((0, cameras), bool)
-        return cls(np.empty(0, np.int64), np.empty(0), no_views, no_views)
+        return cls(np.empty(0, np.int64), np.empty(0), np.empty((0, cameras), bool))
 
     @cached_property
     def step_s(self) -> Floats:
@@ -41,13 +39,14 @@ class Frames(Rows):
 
     @cached_property
     def covered(self) -> Ints:
-        """(F + 1,) how many frames before each index had the pictures needed to find anyone."""
-        return np.cumsum(np.append(0, is_watched(self.has_picture, self.has_depth)))
+        """(F + 1,) how many frames before each index had a picture."""
+        return np.cumsum(np.append(0, self.has_picture.any(axis=1)))
 
     @cached_property
     def covered_s(self) -> Floats:
-        """(F + 1,) the time that those frames stand for."""
-        return np.cumsum(np.append(0, np.diff(self.covered) * self.step_s))
+        """(F + 1,) the time that those frames stand for, less where few cameras had one."""
+        share = np.minimum(self.has_picture.sum(axis=1) / _ALL_ROUND, 1) ** 2
+        return np.cumsum(np.append(0, share * self.step_s))
 
 
 class FieldsOfView:
@@ -55,9 +54,15 @@ class FieldsOfView:
 
     def __init__(self, scene: Scene) -> None:
         self._rig, self._floor = scene.rig, scene.floor
+        self._origins = scene.floor.to_floor(scene.rig.centres)
         edges = np.array([[0, 0.5], [0.5, 0], [1, 0.5], [0.5, 1]])
         plane = np.array([camera.normalise(edges * camera.size) for camera in scene.rig])
         self._low, self._high = plane.min(axis=1), plane.max(axis=1)
+
+    def range_m(self, points: Floats, camera: Ints) -> Floats:
+        """(N,) from each of `points` to its `camera`."""
+        range_m: Floats = np.linalg.norm(points - self._origins[camera], axis=1)
+        return range_m
 
     def cover(self, points: Floats) -> Bools:
         """(N, C) which cameras have (N, 3) `points` of the floor's frame in the picture."""

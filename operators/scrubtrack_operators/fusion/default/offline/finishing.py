@@ -4,8 +4,13 @@ import numpy as np
 
 from scrubtrack_operators.fusion.default.measurements import Measurements
 from scrubtrack_operators.fusion.default.offline.coverage import Frames
+from scrubtrack_operators.fusion.default.offline.own_height import scale_to_own_height
 from scrubtrack_operators.fusion.default.offline.people import NOT_A_PERSON, TrackedPeople
 from scrubtrack_operators.fusion.default.offline.smoothing import Paths, smooth
+from scrubtrack_operators.fusion.default.offline.uncertainty import (
+    joint_sigma_m,
+    measurement_variance,
+)
 from scrubtrack_operators.fusion.default.settings import FusionSettings
 from scrubtrack_operators.model.anatomy import joints_of, rigid_bones_of
 from scrubtrack_operators.model.arrays import Bools, Floats, Ints
@@ -13,7 +18,8 @@ from scrubtrack_operators.model.poses import NO_DETECTION, Poses
 from scrubtrack_operators.model.scene import Scene
 
 STAY_FACTOR = 2.0  # a gap may be this many times `max_gap_s` if the person stayed where they were
-_SAME_SPOT_M = 0.5
+_SAME_SPOT_M = 0.5  # about a step
+_LIFTED_JOINT_M = 0.19  # how firmly the smoother is held to a lifted joint along its ray
 _ROUNDING_S = 1e-6
 
 
@@ -25,13 +31,16 @@ def finish_poses(
     scene: Scene,
     settings: FusionSettings,
 ) -> Poses:
-    """The poses at `frame_indices`, from `rows` that reach some way beyond them on either side."""
+    """The poses at `frame_indices`, from `rows` that reach some way beyond them on either side.
+
+    It corrects `rows` in place.
+    """
     person = people.of_track[rows.track]
+    joints, bones = joints_of(scene.skeleton), rigid_bones_of(scene.skeleton)
+    variance = _correct(rows, person, people, frames, scene)
     order = np.lexsort((rows.frame_index, person))
-    is_believed = (person != NOT_A_PERSON) & (
-        frames.time_s[rows.frame_index] < people.until_s[rows.track]
-    )
-    order = order[is_believed[order]]
+    is_kept = (person != NOT_A_PERSON) & (rows.frame_index < people.until[rows.track])
+    order = order[is_kept[order]]
     pace = _pace(rows.frame_index[order], rows.centre[order], frames)
     source, frame_index, is_filled, bounds = _fill_gaps(
         rows.frame_index[order], person[order], frames.time_s, settings.max_gap_s / pace
@@ -45,24 +54,17 @@ def finish_poses(
     is_located = _is_located(
         views > 0, np.diff(time_s, prepend=0) * pace, bounds, settings.max_gap_s
     )
+    independence = frames.independence[frame_index]
     paths = Paths(
-        time_s,
-        frames.independence[frame_index],
-        rows.xyz[source],
-        information,
-        is_located,
-        people.bone_m[person],
+        time_s, independence, rows.xyz[source], information, is_located, people.bone_m[person]
     )
-    joints, bones = joints_of(scene.skeleton), rigid_bones_of(scene.skeleton)
     xyz, is_inlier = smooth(paths, bounds, joints, bones, settings.smoothing_s, people.scatter)
+    sigma_m = joint_sigma_m(variance[source], views > 0, is_inlier, time_s, bounds, joints)
     views *= is_inlier
 
     out = np.lexsort((person, frame_index))
-    out = out[
-        (frame_index[out] >= frame_indices.start)
-        & (frame_index[out] < frame_indices.stop)
-        & is_located[out].any(axis=1)
-    ]
+    is_wanted = (frame_index >= frame_indices.start) & (frame_index < frame_indices.stop)
+    out = out[(is_wanted & is_located.any(axis=1))[out]]
     world = xyz[out].reshape(-1, 3) @ scene.floor.axes + scene.floor.origin
     return Poses(
         frame=frames.frame[frame_index[out]],
@@ -72,7 +74,23 @@ def finish_poses(
         score=rows.score[source[out]] * (views[out] > 0),
         views=views[out],
         detection=np.where(is_filled[out, None], NO_DETECTION, rows.detection[source[out]]),
+        sigma_m=np.where(is_located[out], sigma_m[out], np.nan),
     )
+
+
+def _correct(
+    rows: Measurements, person: Ints, people: TrackedPeople, frames: Frames, scene: Scene
+) -> Floats:
+    """Apply what the whole recording tells of each row. Returns its `measurement_variance`."""
+    lying = np.flatnonzero(people.is_lying[rows.track])
+    people.sides.put_right(rows, lying, person, frames.time_s, scene.skeleton)
+    height_m = np.append(people.height_m, np.nan)[person]  # the last is for `NOT_A_PERSON`
+    scale_to_own_height(rows, height_m, scene.floor.to_floor(scene.rig.centres))
+    independence, joints = frames.independence[rows.frame_index], joints_of(scene.skeleton)
+    variance = measurement_variance(rows, independence, joints, people.scatter)
+    lifted = np.flatnonzero(rows.is_lifted)
+    rows.information[lifted, :, :3] += (rows.views[lifted, :, None] > 0) * _LIFTED_JOINT_M**-2
+    return variance
 
 
 def _pace(frame_index: Ints, centre: Floats, frames: Frames) -> Floats:

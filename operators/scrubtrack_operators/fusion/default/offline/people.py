@@ -4,13 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from scrubtrack_operators.fusion.default.offline.activity_hull import ActivityHull
 from scrubtrack_operators.fusion.default.offline.coverage import Frames
 from scrubtrack_operators.fusion.default.offline.false_tracks import (
+    backing_needed,
     find_static_objects,
     has_multiview_support,
+    has_single_view_support,
     is_static_object,
 )
 from scrubtrack_operators.fusion.default.offline.linking import link
+from scrubtrack_operators.fusion.default.offline.lying_sides import LyingSides, SideVotes
 from scrubtrack_operators.fusion.default.offline.track_stats import (
     body_size,
     bone_lengths_m,
@@ -20,11 +24,11 @@ from scrubtrack_operators.fusion.default.offline.tracklets import Tracklets
 from scrubtrack_operators.fusion.default.plausibility import MAX_LIFT_M, MAX_SIZE
 from scrubtrack_operators.fusion.default.settings import FusionSettings
 from scrubtrack_operators.model.anatomy import SHOULDER_HEIGHT_M, rigid_bones_of
-from scrubtrack_operators.model.arrays import Floats, Ints
+from scrubtrack_operators.model.arrays import Bools, Floats, Ints
 from scrubtrack_operators.model.scene import Scene
 
 NOT_A_PERSON = -1
-_UNCONFIRMED_S = 2.0
+_MIN_HEIGHT_BACKING = 10  # frames, or half as many with three views; fewer give no height
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,23 +37,29 @@ class TrackedPeople:
 
     Attributes:
         of_track: (T,) each track's person, from 0 in order of appearance, or `NOT_A_PERSON`.
-        until_s: (T,) the time from which each track's measurements are no longer believed.
+        until: (T,) the frame index at which each track ends, or its person's next takes over.
+        is_lying: (T,) by track.
+        sides: which way round those who lie are.
         bone_m: (P, B) their rigid bones.
+        height_m: (P,) the mean height of their centre; NaN if it was only ever lifted.
         scatter: their mean `Measurements.scatter`.
     """
 
     of_track: Ints
-    until_s: Floats
+    until: Ints
+    is_lying: Bools
+    sides: LyingSides
     bone_m: Floats
+    height_m: Floats
     scatter: float
 
 
 def identify(
-    tracklets: Tracklets, frames: Frames, scene: Scene, settings: FusionSettings
+    tracklets: Tracklets, votes: SideVotes, frames: Frames, scene: Scene, settings: FusionSettings
 ) -> TrackedPeople:
     """Link `tracklets` into chains, and keep those that are people."""
     usual_m = rigid_bones_of(scene.skeleton)["length_m"]
-    candidates = np.flatnonzero(~find_static_objects(tracklets.stats))
+    candidates = np.flatnonzero(~find_static_objects(tracklets.stats, len(frames)))
     kept = tracklets[candidates]
     chain, chains = link(kept, frames, usual_m, settings)
     stats = kept.stats.pooled(chain, chains)
@@ -58,31 +68,34 @@ def identify(
     np.maximum.at(last, chain, kept.last.frame_index)
 
     size, _ = body_size(stats.bones, usual_m)
+    height_m = spread(stats.centre)[0][:, 2]
     is_person = (size > settings.min_size) & (size < MAX_SIZE)
     if scene.floor.measured:
-        centre, _, _ = spread(stats.centre)
-        is_person &= centre[:, 2] < size * SHOULDER_HEIGHT_M + MAX_LIFT_M
-    is_person &= has_multiview_support(stats, first, last, frames, settings.min_presence_s)
+        is_person &= height_m < size * SHOULDER_HEIGHT_M + MAX_LIFT_M
     is_person &= ~is_static_object(stats, tracklets.stats)
+    needed = backing_needed(stats, first, last, frames, settings.min_presence_s)
+    is_confirmed = is_person & has_multiview_support(stats, needed)
+    room = ActivityHull(kept[is_confirmed[chain]], scene.floor.to_floor(scene.rig.centres))
+    is_person &= is_confirmed | has_single_view_support(stats, needed, room)
 
     of_track = np.full(len(tracklets), NOT_A_PERSON)
     of_track[candidates] = np.where(is_person, np.cumsum(is_person) - 1, NOT_A_PERSON)[chain]
     people = stats[is_person]
     return TrackedPeople(
         of_track=of_track,
-        until_s=_until_s(tracklets, of_track, frames),
+        until=_until(tracklets, of_track),
+        is_lying=tracklets.stats.is_lying,
+        sides=LyingSides(votes, of_track),
         bone_m=bone_lengths_m(people.bones, usual_m),
+        height_m=np.where(people.backing > _MIN_HEIGHT_BACKING, height_m[is_person], np.nan),
         scatter=float(people.pooled(np.zeros(len(people), int), 1).mean_scatter[0]),
     )
 
 
-def _until_s(tracklets: Tracklets, person: Ints, frames: Frames) -> Floats:
-    """A lone camera is believed for a little while after the last frame that two agreed on."""
-    until_s = frames.time_s[tracklets.last.frame_index] + _UNCONFIRMED_S
+def _until(tracklets: Tracklets, person: Ints) -> Ints:
+    until = tracklets.last.frame_index + 1
     order = np.argsort(person, kind="stable")
     goes_on = np.diff(person[order]) == 0
     earlier, later = order[:-1][goes_on], order[1:][goes_on]
-    until_s[earlier] = np.minimum(
-        until_s[earlier], frames.time_s[tracklets.first.frame_index[later]]
-    )
-    return until_s
+    until[earlier] = np.minimum(until[earlier], tracklets.first.frame_index[later])
+    return until

@@ -30,12 +30,14 @@ from scrubtrack_operators.model.arrays import Bools, Floats, Ints
 from scrubtrack_operators.model.kernel import Records, entry_kernel, kernel
 
 _USUAL_ERROR_M = 0.02  # of a joint that several cameras see; `smoothing_s` holds for such a joint
-_BONE_ERROR_M = 0.03
+_BONE_ERROR_M = 0.03  # how much a bone varies between keypoints, as the body turns
 _OUTLIER = 4.0**2  # the squared miss, in standard deviations, at which a measurement counts half
 _SUDDEN = 4.0  # the penalty a second at which a movement is let off half of it
 _POSTURE_S = 0.7  # frames that are further apart say little of each other's posture
-_FIRST_TENSION = 0.01
-_MIN_TRUST = 0.1
+_FIRST_TENSION = 0.01  # its share before the trunk's path is known; it would hold walkers back
+_MIN_TRUST = 0.1  # a measurement that counts for less is reported as filled in
+_FILLED_SHARE = 0.01  # what a filled joint tells of the trunk, beside a measured one
+_TENSION_RATIO = 3.0  # of the cost of speed to that of acceleration: just short of overshooting
 _ROUNDS = 3
 
 
@@ -101,7 +103,11 @@ def smooth(
     span_s = max(smoothing_s, 1e-3) / np.sqrt(joints["agility"])
     evidence = scatter / (_USUAL_ERROR_M**2 * ERROR_MEMORY_S)
     model = _Model(
-        3 * evidence * span_s**2, evidence * span_s**4, joints["agility"] ** -4.0, bones, scatter
+        _TENSION_RATIO * evidence * span_s**2,
+        evidence * span_s**4,
+        joints["agility"] ** -4.0,
+        bones,
+        scatter,
     )
     rows, unknowns = len(paths.time_s), 3 * np.diff(bounds).max(initial=0) + BANDWIDTH
     fit = _Fit(
@@ -210,7 +216,7 @@ def _add_motion(j: int, run: range, refit: bool, time_s: Floats, model: _Model, 
                 _SUDDEN * model.scatter
             )
         else:
-            tension *= _FIRST_TENSION  # without the trunk's path, it would hold walkers back
+            tension *= _FIRST_TENSION
         penalty = plus_outer(NOTHING, speed, tension * step_s)
         penalty = plus_outer(penalty, acceleration, stiffness * (step_s + before_s) / 2)
         _add_penalty(penalty, rows, run.start, fit)
@@ -257,7 +263,9 @@ def _trace_trunk(run: range, paths: Paths, model: _Model, fit: _Fit) -> None:
         step, shares = ZERO, 1e-9
         for j in range(len(fit.xyz)):
             if paths.is_located[row, j] and paths.is_located[row - 1, j]:
-                share = model.trunk_share[j] * (1.0 if paths.information[row, j, 0] > 0 else 0.01)
+                share = model.trunk_share[j] * (
+                    1.0 if paths.information[row, j, 0] > 0 else _FILLED_SHARE
+                )
                 step = moved(step, sub(vec(fit.xyz[j, row]), vec(fit.xyz[j, row - 1])), share)
                 shares += share
         put(fit.trunk[row], moved(vec(fit.trunk[row - 1]), step, 1 / shares))

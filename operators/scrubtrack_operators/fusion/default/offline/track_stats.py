@@ -14,8 +14,10 @@ from scrubtrack_operators.model.poses import NO_DETECTION
 from scrubtrack_operators.model.skeleton import SPINE, Skeleton
 
 _BUILD_M = 0.025  # how much a bone differs between people of one size
-_MAX_BONE_ERROR = 0.6  # as a share of the usual length
-_LYING_SLOPE = 0.6
+_SHORTEST_BONE, _LONGEST_BONE = 0.15, 1.6  # shares of the usual length: a picture's; a wrong end's
+_LYING_SLOPE = 0.6  # rise over run: a trunk within 30° of level
+_MOSTLY = 0.8
+_LIFTED_WEIGHT = 0.02  # of a lifted centre beside a measured one: it counts only if there are none
 _TINY = 1e-9
 
 
@@ -25,9 +27,11 @@ class TrackStats(Rows):
 
     Attributes:
         frames: (T,) in which it was seen.
-        backing: (T,) witnesses beyond the first, at most two a frame.
+        backing: (T,) views beyond the first, at most two a frame. Depth counts as one.
+        alone: (T,) frames in which one camera had to do.
+        alone_at, alone_range_m: (T, 3) its centre in those, and (T,) how far from the camera.
         views: (T,) its detections.
-        ranged: (T,) frames in which depth bore it out.
+        ranged: (T,) frames in which depth confirmed it.
         chances: (T,) views that had it in the picture.
         confidence: (T,) for each detection, the confidence of the best joint of trunk and head.
         lying: (T,) frames in which its trunk was about level.
@@ -38,6 +42,9 @@ class TrackStats(Rows):
 
     frames: Floats
     backing: Floats
+    alone: Floats
+    alone_at: Floats
+    alone_range_m: Floats
     views: Floats
     ranged: Floats
     chances: Floats
@@ -57,31 +64,43 @@ class TrackStats(Rows):
         return self.lying > self.frames / 2
 
     @property
+    def is_single_view(self) -> Bools:
+        return self.alone > _MOSTLY * self.frames
+
+    @property
     def mean_scatter(self) -> Floats:
         """(T,) how noisy the keypoints were; 1 is as expected, or that nothing tells."""
         return (self.scatter[:, 0] + 1) / (self.scatter[:, 1] + 1)
 
 
 def frame_stats(
-    rows: Measurements, frames: Frames, skeleton: Skeleton, fields_of_view: FieldsOfView
+    rows: Measurements,
+    lying: Bools,
+    frames: Frames,
+    skeleton: Skeleton,
+    fields_of_view: FieldsOfView,
 ) -> TrackStats:
-    """One row for each of `rows`."""
+    """One row for each of `rows`. `lying` is `is_lying` of them."""
     seen = rows.detection != NO_DETECTION
     could_see = seen | (fields_of_view.cover(rows.centre) & frames.has_picture[rows.frame_index])
     views = seen.sum(axis=1, dtype=float)
-    backing = views + rows.is_ranged - 1
+    backing = np.maximum(views + rows.is_ranged - 1, rows.is_placed)
+    is_alone = ~rows.is_placed
     is_crossed, is_steady = rows.views > 1, joints_of(skeleton)["agility"] == 1
     return TrackStats(
         frames=np.ones(len(rows)),
         backing=np.minimum(backing, 2),
+        alone=is_alone.astype(float),
+        alone_at=is_alone[:, None] * rows.centre.astype(float),
+        alone_range_m=is_alone * fields_of_view.range_m(rows.centre, seen.argmax(axis=1)),
         views=views,
         ranged=rows.is_ranged.astype(float),
         chances=could_see.sum(axis=1, dtype=float),
         confidence=views * rows.score[:, is_steady].max(axis=1, initial=0),
-        lying=_is_lying(rows.xyz, skeleton).astype(float),
+        lying=lying.astype(float),
         scatter=np.column_stack([(rows.scatter * is_crossed).sum(axis=1), is_crossed.sum(axis=1)]),
         bones=_bones(rows, skeleton) * frames.independence[rows.frame_index, None, None],
-        centre=_moments(rows.centre, np.minimum(backing, 1)),
+        centre=_moments(rows.centre, np.clip(backing, _LIFTED_WEIGHT, 1)),
         hands=_hands(rows, skeleton),
     )
 
@@ -120,13 +139,13 @@ def _moments(points: Floats, weight: Floats) -> Floats:
     return np.column_stack([weight > 0, weight, weighted, (weighted * points).sum(axis=1)])
 
 
-def _is_lying(xyz: Floats, skeleton: Skeleton) -> Bools:
+def is_lying(xyz: Floats, skeleton: Skeleton) -> Bools:
     """By the trunk, or where the hips are draped, by the neck."""
     (points,) = skeleton.add_spine(xyz)
     head, torso, stomach = (points[:, j] for j in skeleton.with_spine.index(*SPINE))
     x, y, z = (np.where(np.isnan(stomach), head, stomach) - torso).T
-    is_lying: Bools = np.abs(z) < _LYING_SLOPE * np.hypot(x, y)
-    return is_lying
+    lying: Bools = np.abs(z) < _LYING_SLOPE * np.hypot(x, y)
+    return lying
 
 
 def _bones(rows: Measurements, skeleton: Skeleton) -> Floats:
@@ -135,7 +154,7 @@ def _bones(rows: Measurements, skeleton: Skeleton) -> Floats:
     between = rows.xyz.take(a, axis=1) - rows.xyz.take(b, axis=1)
     length_m = np.sqrt(np.einsum("nbi,nbi->nb", between, between))
     is_sound = rows.is_fixed[:, a] & rows.is_fixed[:, b]
-    is_sound &= np.abs(length_m - usual_m) < _MAX_BONE_ERROR * usual_m
+    is_sound &= (length_m > _SHORTEST_BONE * usual_m) & (length_m < _LONGEST_BONE * usual_m)
     precision = is_sound / (rows.variance[:, a] + rows.variance[:, b])
     return np.stack([np.where(is_sound, length_m, 0) * precision, precision], axis=2)
 
@@ -146,4 +165,7 @@ def _hands(rows: Measurements, skeleton: Skeleton) -> Floats:
         return np.zeros((len(rows), 6))
     wrists = skeleton.index("left_wrist", "right_wrist")
     weight = rows.is_fixed[:, wrists].all(axis=1) * 4 / rows.variance[:, wrists].sum(axis=1)
+    with np.errstate(divide="ignore"):
+        across = 2 / rows.information[:, wrists, :3].sum(axis=2)
+    weight = np.where(rows.is_placed, weight, 4 / across.sum(axis=1))
     return _moments(rows.xyz[:, wrists].mean(axis=1) - rows.centre, weight)

@@ -8,7 +8,12 @@ from numpy.typing import NDArray
 
 from scrubtrack_operators.fusion.default.measurements import Measurements
 from scrubtrack_operators.fusion.default.offline.coverage import FieldsOfView, Frames
-from scrubtrack_operators.fusion.default.offline.track_stats import TrackStats, frame_stats
+from scrubtrack_operators.fusion.default.offline.lying_sides import SideVotes
+from scrubtrack_operators.fusion.default.offline.track_stats import (
+    TrackStats,
+    frame_stats,
+    is_lying,
+)
 from scrubtrack_operators.model.arrays import Bools, Floats, Ints, Rows
 from scrubtrack_operators.model.detections import NO_TRACK
 from scrubtrack_operators.model.scene import Scene
@@ -30,6 +35,7 @@ class Ends(Rows):
         velocity: (T,) m/s; of little worth in a track that is briefer than `SETTLING_S`.
         facing: (T,) where the chest points; shorter than 1 where that is unsure.
         label: (T, C) the 2D tracks.
+        range_error, height_error_m: (T,) `Measurements.range_error` along the floor, and upwards.
     """
 
     frame_index: Ints
@@ -37,6 +43,8 @@ class Ends(Rows):
     velocity: Complexes
     facing: Complexes
     label: Ints
+    range_error: Complexes
+    height_error_m: Floats
 
     @classmethod
     def blank(cls, tracks: int, cameras: int) -> "Ends":
@@ -46,12 +54,14 @@ class Ends(Rows):
             velocity=np.zeros(tracks, complex),
             facing=np.zeros(tracks, complex),
             label=np.full((tracks, cameras), NO_TRACK),
+            range_error=np.zeros(tracks, complex),
+            height_error_m=np.zeros(tracks),
         )
 
 
 @dataclass(frozen=True, eq=False)
 class Tracklets:
-    """All tracks, by `Track.number`. `last` is the last frame with two views, or with depth."""
+    """All tracks, by `Track.number`."""
 
     first: Ends
     last: Ends
@@ -66,28 +76,30 @@ class Tracklets:
 
 def summarise(
     blocks: Iterable[Measurements], tracks: int, frames: Frames, scene: Scene
-) -> Tracklets:
+) -> tuple[Tracklets, SideVotes]:
     """The summaries of all `tracks`, from the `blocks` of their measurements in order."""
     cameras = len(scene.rig)
     first, last = Ends.blank(tracks, cameras), Ends.blank(tracks, cameras)
     fields_of_view = FieldsOfView(scene)
     nothing = Measurements.blank(0, len(scene.skeleton), cameras)
-    stats = frame_stats(nothing, frames, scene.skeleton, fields_of_view).pooled(
-        nothing.track, tracks
-    )
+    stats = frame_stats(nothing, np.zeros(0, bool), frames, scene.skeleton, fields_of_view)
+    stats = stats.pooled(nothing.track, tracks)
+    votes = []
     for rows in blocks:
         track, opening, member = np.unique(rows.track, return_index=True, return_inverse=True)
         _note(first, rows[opening[first.frame_index[track] < 0]], scene.skeleton)
-        placed = np.flatnonzero(rows.evidence_count > 1)
-        _note(last, rows[placed[_last_rows(rows.track[placed])]], scene.skeleton)
+        _note(last, rows[_last_rows(rows.track)], scene.skeleton)
         age_s = frames.time_s[rows.frame_index] - frames.time_s[first.frame_index[rows.track]]
         young = np.flatnonzero(age_s <= SETTLING_S)
         settled = young[_last_rows(rows.track[young])]
         first.velocity[rows.track[settled]] = level(rows.velocity[settled])
-        sums = frame_stats(rows, frames, scene.skeleton, fields_of_view).pooled(member, len(track))
+        lying = is_lying(rows.xyz, scene.skeleton)
+        votes.append(SideVotes.of(rows[lying], frames.time_s, scene.skeleton))
+        sums = frame_stats(rows, lying, frames, scene.skeleton, fields_of_view)
+        sums = sums.pooled(member, len(track))
         for total, part in zip(stats.columns(), sums.columns(), strict=True):
             total[track] += part
-    return Tracklets(first, last, stats)
+    return Tracklets(first, last, stats), SideVotes.concatenate(votes)
 
 
 def level(vectors: Floats) -> Complexes:
@@ -105,6 +117,8 @@ def _note(ends: Ends, rows: Measurements, skeleton: Skeleton) -> None:
     ends.velocity[rows.track] = level(rows.velocity)
     ends.facing[rows.track] = _facing(rows.xyz, skeleton)
     ends.label[rows.track] = rows.label
+    ends.range_error[rows.track] = level(rows.range_error)
+    ends.height_error_m[rows.track] = np.abs(rows.range_error[:, 2])
 
 
 def _facing(xyz: Floats, skeleton: Skeleton) -> Complexes:

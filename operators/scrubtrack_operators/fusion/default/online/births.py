@@ -10,6 +10,7 @@ from scrubtrack_operators.fusion.default.online.matching import (
     is_seen_through,
     misfit,
 )
+from scrubtrack_operators.fusion.default.online.pairs import is_false_pair
 from scrubtrack_operators.fusion.default.online.rays import Ray, crossing, mean_confidence
 from scrubtrack_operators.fusion.default.online.sides import reopen_sides, settle_sides
 from scrubtrack_operators.fusion.default.online.triangulation import triangulate
@@ -27,11 +28,13 @@ from scrubtrack_operators.fusion.default.tracks import (
     take_place,
 )
 from scrubtrack_operators.model.anatomy import LOWER, UPPER
-from scrubtrack_operators.model.arrays import Floats
+from scrubtrack_operators.model.arrays import Floats, Ints
 from scrubtrack_operators.model.kernel import Records, kernel
 
 _PERSONAL_SPACE_M = 0.25  # two bodies whose joints are closer than this on average are one
-_DRIFT_M = 0.6  # how wrong the depth may be of a track that one camera has carried
+_DRIFT_M = 0.4  # the same for a track that one camera has carried, and whose detection is in both
+_CLEAR_AFFINITY = 0.5  # rays that meet within half of the gate
+_TIE_BREAK = 0.1  # among pairs with equal backing, the surest goes first
 _PAIR_GATE = 0.75  # two rays' gap has one dimension where a ray's miss has two
 
 
@@ -41,12 +44,14 @@ class Workspace(NamedTuple):
     Attributes:
         rays: (D, J) `Ray` records.
         costs: (T, D) metres from each track to each detection.
+        halves: (T, D) the halves of the body that are mirrored for that.
         affinity: (D, D) from 0 to 1, how well two detections can be one person.
         score: (D, D) that affinity, plus the backing that the pair has from other cameras.
     """
 
     rays: Records
     costs: Floats
+    halves: Ints
     affinity: Floats
     score: Floats
 
@@ -62,11 +67,12 @@ def find_multiview_births(
         a, b = _best_pair(len(frame.observations), space.score)
         if a == NONE:
             break
+        affinity = space.affinity[a, b]
         space.score[a, b] = space.affinity[a, b] = space.affinity[b, a] = 0
         body, costs = tracks[live], space.costs[live]
         if not _assemble(body, a, b, frame, params, costs):
             continue
-        successor = _successor(body, tracks[:live], params)
+        successor = _successor(body, affinity, tracks[:live], frame, params)
         if successor == NONE:
             continue
         explain(body, frame, params, costs)
@@ -133,7 +139,7 @@ def _score_pairs(frame: Frame, space: Workspace) -> None:
                         score, camera, best = score + best, third.camera, 0.0
                     if not third.is_explained:
                         best = max(best, min(space.affinity[a, d], space.affinity[b, d]))
-                score += best + 0.1 * space.affinity[a, b]  # among equals, the surest pair
+                score += best + _TIE_BREAK * space.affinity[a, b]
             space.score[a, b] = score
 
 
@@ -199,22 +205,28 @@ def _gather(body: Track, frame: Frame, params: Parameters, costs: Floats) -> Non
 
 
 @kernel
-def _successor(body: Track, tracks: Records, params: Parameters) -> int:
+def _successor(
+    body: Track, affinity: float, tracks: Records, frame: Frame, params: Parameters
+) -> int:
     """The track that is to carry `body`: one of `tracks`, the next after them, or `NONE`."""
-    successor, nearest_m, takes_detection = len(tracks), math.inf, False
-    for t in range(len(tracks)):
-        track = tracks[t]
+    successor, best, is_contested = len(tracks), (True, math.inf), False
+    for t, track in enumerate(tracks):
         shares = False
         for camera in range(params.cameras):
             shares |= NONE != track.detection[camera] == body.detection[camera]
         apart_m = separation_m(body, track, params)
-        if apart_m < min(nearest_m, _DRIFT_M if shares else _PERSONAL_SPACE_M):
-            successor, nearest_m = t, apart_m
-        takes_detection |= shares
-    if successor < len(tracks):
-        return successor if tracks[successor].views < 2 else NONE
+        rank = track.size == 0, apart_m  # a track that was measured before has the longer past
+        if apart_m < (_DRIFT_M if shares else _PERSONAL_SPACE_M) and rank < best:
+            successor, best = t, rank
+        if shares:
+            # One that was only ever lifted may have the wrong posture, and yields to a clear pair.
+            is_surer = track.size > 0 or affinity < _CLEAR_AFFINITY
+            is_contested |= apart_m > _DRIFT_M and is_surer
+            is_contested |= is_false_pair(body, track, frame, params)
     # A coat in one view and a tracked person in another can meet in a body anywhere.
-    return NONE if takes_detection and body.views < 3 else successor
+    if is_contested and body.views < 3:
+        return NONE
+    return NONE if successor < len(tracks) and tracks[successor].views > 1 else successor
 
 
 @kernel

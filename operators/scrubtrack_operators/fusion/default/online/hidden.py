@@ -11,7 +11,7 @@ from scrubtrack_operators.fusion.default.vectors import ZERO, Vec, dot, moved, n
 from scrubtrack_operators.model.anatomy import Bone
 from scrubtrack_operators.model.kernel import Records, kernel
 
-_TRUNK_RADIUS_M = 0.15
+_TRUNK_RADIUS_M = 0.15  # a limb's range this near to the spine is the trunk's
 _SHORTEST, _LONGEST = 0.6, 1.35  # shares of a bone's usual length
 _FEET_FIRST = 0.4  # the cosine at which a body points at the camera, as a patient's may
 # A little short, as a bone that lies across the ray would otherwise be tilted by any excess.

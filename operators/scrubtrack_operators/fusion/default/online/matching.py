@@ -2,44 +2,59 @@
 
 import math
 
+from scrubtrack_operators.fusion.default.online.pairs import is_false_pair, newer_camera
 from scrubtrack_operators.fusion.default.online.rays import beyond_m, towards
 from scrubtrack_operators.fusion.default.online.triangulation import follow
 from scrubtrack_operators.fusion.default.tracks import (
     NONE,
     Frame,
+    Observation,
     Parameters,
     Track,
     claim,
     is_known,
+    only_camera,
     release,
 )
-from scrubtrack_operators.fusion.default.vectors import norm, vec
+from scrubtrack_operators.fusion.default.vectors import (
+    ZERO,
+    Vec,
+    cross,
+    moved,
+    norm,
+    put,
+    sub,
+    vec,
+)
 from scrubtrack_operators.model.anatomy import LOWER, UPPER
-from scrubtrack_operators.model.arrays import Floats
+from scrubtrack_operators.model.arrays import Floats, Ints
 from scrubtrack_operators.model.detections import NO_TRACK
 from scrubtrack_operators.model.kernel import Records, kernel
 
 SWAP_M = 0.02  # how much better mirrored keypoints must fit to be taken as mirrored
 MAX_MISS_GATES = 2.5  # misses are cut off at this many gates, so that one wild joint can't decide
-_GATE_GROWTH_M_S = 0.5
+_GATE_GROWTH_M_S = 0.5  # how fast somebody unseen may stray from their predicted path
 _SAME_LABEL = 0.6  # the discount on a detection that continues a person's 2D track
-_DUPLICATE_SHARE = (
-    0.7  # a spare detection within this share of the gate is a second box on that person
-)
-_BEHIND_M = 0.5
+_SECOND_BOX_GATES = 0.7  # a spare detection this near to a person is a second box on them
+_BEHIND_M = 0.5  # more than a body is deep
+_FAR_M = 1.0  # a detection whose mean ray passes further from a body is not worth comparing
+_WEAK_SUPPORT = 3.0  # a track that one camera sees must fit 1 + this times better to go first
 
 
 @kernel
-def match(tracks: Records, frame: Frame, params: Parameters, costs: Floats) -> None:
-    """Let the predicted `tracks` claim detections. `costs` is working memory of (T, D) or more."""
+def match(tracks: Records, frame: Frame, params: Parameters, costs: Floats, halves: Ints) -> None:
+    """Let the predicted `tracks` claim detections. The last two are working memory of (T, D)."""
     for t in range(len(tracks)):
-        for d in range(len(frame.observations)):
-            costs[t, d] = _cost(tracks[t], d, frame, params)
+        middle = mean_joint(tracks[t], params)
+        for d, observation in enumerate(frame.observations):
+            costs[t, d] = math.inf
+            if aside_m(observation, middle) < _FAR_M:
+                costs[t, d], halves[t, d] = _cost(tracks[t], d, frame, params)
     start = 0
     for stop in range(1, len(frame.observations) + 1):
         camera = frame.observations[start].camera
         if stop == len(frame.observations) or frame.observations[stop].camera != camera:
-            while _claim_best(tracks, range(start, stop), frame, params, costs):
+            while _claim_best(tracks, range(start, stop), frame, params, costs, halves):
                 pass
             start = stop
     # Claims were marked so as to be made once. Only those that hold up will explain anything.
@@ -47,6 +62,8 @@ def match(tracks: Records, frame: Frame, params: Parameters, costs: Floats) -> N
         observation.is_explained = False
     for t in range(len(tracks)):
         if tracks[t].views:
+            if is_false_pair(tracks[t], tracks[t], frame, params):
+                release(tracks[t], newer_camera(tracks[t], tracks[t], frame.time_s, params))
             follow(tracks[t], frame, params)
             _release_misfits(tracks[t], frame, params, costs[t])
             explain(tracks[t], frame, params, costs[t])
@@ -56,26 +73,21 @@ def match(tracks: Records, frame: Frame, params: Parameters, costs: Floats) -> N
 def misfit(track: Track, rays: Records, params: Parameters) -> tuple[float, int]:
     """How far a detection's `rays` miss the track's joints on average, and the halves to mirror."""
     total = weights = 0.0
-    halves = 0
-    for half in (UPPER, LOWER):
-        straight = mirrored = 0.0
-        for j in range(len(rays)):
-            ray, twin = rays[j], params.joints[j].mirror
-            if params.joints[j].half != half or ray.weight == 0 or not is_known(track, j):
-                continue
-            weight = ray.weight / (1 + ray.weight * track.variance[j])
-            other = twin if is_known(track, twin) else j
-            straight += weight * min(
-                norm(towards(ray, vec(track.xyz[j]))), MAX_MISS_GATES * params.gate_m
-            )
-            mirrored += weight * (
-                SWAP_M
-                + min(norm(towards(ray, vec(track.xyz[other]))), MAX_MISS_GATES * params.gate_m)
-            )
-            weights += weight
-        total += min(straight, mirrored)
-        halves |= half if mirrored < straight else 0
-    return total / weights if weights else math.inf, halves
+    cap_m = MAX_MISS_GATES * params.gate_m
+    upper = lower = 0.0  # how much better each half fits when mirrored
+    for j, ray in enumerate(rays):
+        if ray.weight == 0 or not is_known(track, j):
+            continue
+        weight, twin = ray.weight / (1 + ray.weight * track.variance[j]), params.joints[j].mirror
+        straight = mirrored = min(norm(towards(ray, vec(track.xyz[j]))), cap_m)
+        if is_known(track, twin):
+            mirrored = min(norm(towards(ray, vec(track.xyz[twin]))), cap_m)
+        gain = weight * (straight - mirrored - SWAP_M)
+        upper += gain if params.joints[j].half == UPPER else 0.0
+        lower += gain if params.joints[j].half == LOWER else 0.0
+        total, weights = total + weight * straight, weights + weight
+    total -= max(upper, 0.0) + max(lower, 0.0)
+    return total / weights if weights else math.inf, UPPER * (upper > 0) + LOWER * (lower > 0)
 
 
 @kernel
@@ -95,25 +107,52 @@ def explain(track: Track, frame: Frame, params: Parameters, costs: Floats) -> No
         return
     for d in range(len(frame.observations)):
         own = track.detection[frame.observations[d].camera]
-        if own == d or (own != NONE and costs[d] < _DUPLICATE_SHARE * params.gate_m):
+        if own == d or (own != NONE and costs[d] < _SECOND_BOX_GATES * params.gate_m):
             frame.observations[d].is_explained = True
 
 
 @kernel
-def _cost(track: Track, d: int, frame: Frame, params: Parameters) -> float:
+def aside_m(observation: Observation, point: Vec) -> float:
+    """How far a detection's mean ray passes from `point`."""
+    return norm(cross(sub(point, vec(observation.origin)), vec(observation.direction)))
+
+
+@kernel
+def mean_joint(track: Track, params: Parameters) -> Vec:
+    total, count = ZERO, 0.0
+    for j in range(len(params.joints)):
+        if is_known(track, j):
+            total, count = moved(total, vec(track.xyz[j]), 1.0), count + 1
+    return moved(ZERO, total, 1 / count)
+
+
+@kernel
+def _bring_to_frame_time(track: Track, d: int, frame: Frame) -> None:
+    """Move a detection's rays as far as the person moves from its picture's time to the frame's."""
+    observation = frame.observations[d]
+    if observation.offset_s != 0:
+        origin = moved(vec(observation.origin), vec(track.velocity), -observation.offset_s)
+        put(observation.origin, origin)
+        for ray in frame.rays[d]:
+            put(ray.origin, origin)
+
+
+@kernel
+def _cost(track: Track, d: int, frame: Frame, params: Parameters) -> tuple[float, int]:
+    """As `misfit`, in view of depth and 2D tracks."""
     observation = frame.observations[d]
     if observation.is_ranged and is_seen_through(track, frame.rays[d]):
-        return math.inf
-    miss_m, _ = misfit(track, frame.rays[d], params)
+        return math.inf, 0
+    miss_m, mirrored = misfit(track, frame.rays[d], params)
     continues = (
         observation.label != NO_TRACK and observation.label == track.label[observation.camera]
     )
-    return _SAME_LABEL * miss_m if continues else miss_m
+    return _SAME_LABEL * miss_m if continues else miss_m, mirrored
 
 
 @kernel
 def _claim_best(
-    tracks: Records, view: range, frame: Frame, params: Parameters, costs: Floats
+    tracks: Records, view: range, frame: Frame, params: Parameters, costs: Floats, halves: Ints
 ) -> bool:
     """Make the best match that is left in one view, if any is within the gate.
 
@@ -127,14 +166,15 @@ def _claim_best(
         if track.detection[camera] != NONE:
             continue
         gate_m = params.gate_m + _GATE_GROWTH_M_S * (frame.time_s - track.seen_s)
+        rank_factor = 1 + _WEAK_SUPPORT / max(track.support, 1.0) ** 2
         for d in view:
-            rank = costs[t, d] * (1 + 3 / max(track.support, 1.0) ** 2)
+            rank = costs[t, d] * rank_factor
             if costs[t, d] < gate_m and rank < least and not frame.observations[d].is_explained:
                 least, chosen, detection = rank, t, d
     if chosen == NONE:
         return False
-    _, mirrored = misfit(tracks[chosen], frame.rays[detection], params)
-    claim(tracks[chosen], camera, detection, mirrored)
+    _bring_to_frame_time(tracks[chosen], detection, frame)
+    claim(tracks[chosen], camera, detection, halves[chosen, detection])
     frame.observations[detection].is_explained = True
     return True
 
@@ -151,6 +191,6 @@ def _release_misfits(track: Track, frame: Frame, params: Parameters, costs: Floa
                 release(track, camera)
     if track.views == 1:
         # A body can be moved onto any one detection, so that must have fitted beforehand.
-        for camera in range(params.cameras):
-            if track.detection[camera] != NONE and costs[track.detection[camera]] > params.gate_m:
-                release(track, camera)
+        camera = only_camera(track, params)
+        if costs[track.detection[camera]] > params.gate_m:
+            release(track, camera)

@@ -18,10 +18,10 @@ MIN_RANGES = 4  # of a detection that is to place a body by itself
 _FLESH_ERROR_M = 0.03  # and half of the joint's flesh: clothes, and the angle that it is seen from
 _SENSOR_ERROR = 0.008  # as a share of the range
 _BODY_DEPTH_M = 0.3  # joints within this of one range back it
-_SIZE_SPREAD = 0.2
-_SIZES = (0.55, 1.7)
+_SIZE_SPREAD = 0.2  # of the apparent size against an adult's, as a logarithm
+_SIZES = (0.55, 1.7)  # outside these, a range is an occluder's or the wall's
 _FORESHORTENING = 0.8  # an adult looks this large, or larger, from most of the ceiling
-_MAX_STRETCH, _STRETCH_SLACK_M = 1.15, 0.1
+_MAX_STRETCH, _STRETCH_SLACK_M = 1.15, 0.1  # how far bones may span beyond their usual length
 _PENDING = -1.0
 
 

@@ -4,6 +4,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from scrubtrack_operators.fusion.default.tracks import Parameters, Track
 from scrubtrack_operators.fusion.default.vectors import ZERO, Vec, dot, moved, norm, put, sub, vec
 from scrubtrack_operators.model.arrays import Floats
 from scrubtrack_operators.model.kernel import Records, kernel
@@ -119,3 +120,12 @@ def mean_confidence(rays: Records) -> float:
     for ray in rays:
         total += ray.confidence
     return total / len(rays)
+
+
+@kernel
+def ray_of(track: Track, camera: int, j: int, rays: Records, params: Parameters) -> Ray:
+    """The ray that `camera` has for the joint `j` of `track`, once its sides are put right."""
+    joint = params.joints[j]
+    keypoint = joint.mirror if track.mirrored[camera] & joint.half else j
+    ray: Ray = rays[track.detection[camera], keypoint]
+    return ray

@@ -17,9 +17,11 @@ from scrubtrack_operators.model.kernel import Records, kernel
 
 _MAX_SWAP_VOTES = 2  # one more net vote, and a half of the body swaps its sides
 _NOSE_VOTES = 2  # a camera has one
-_CLEARLY_AHEAD_M = 0.04
-_FEW_VIEWS = 4
-_REVIEW_S, _CLEARLY_BETTER_NATS = 0.3, 4.0
+_LONE_VOTES_PER_S = 0.7  # a lone camera must insist for longer than networks' mistakes last
+_CLEARLY_AHEAD_M = 0.04  # of the nose before the shoulders; more than its error
+_FEW_VIEWS = 4  # more simply outvote those that are wrong
+_REVIEW_S, _CLEARLY_BETTER_NATS = 0.3, 4.0  # how often a body is rebuilt, and when that is kept
+_SURER_VOTE = 0.1  # a surer view weighs more, which settles a tie whatever the cameras' order
 # A score is in nats: so many for each agreeing ray and each vote, and one for this deformity.
 _AGREEMENT_NATS, _VOTE_NATS, _DEFORMITY_M = 4.0, 2.0, 0.03
 _RELABEL_NATS = 0.1  # of two ways to say the same, prefer the one that needs no later vote
@@ -89,8 +91,7 @@ def _score_sides(body: Track, rays: Records, params: Parameters) -> float:
     straight = mirrored = 0.0
     for camera in range(params.cameras):
         if body.detection[camera] != NONE:
-            # A surer view weighs a little more, which settles a tie whatever the cameras' order.
-            vote = 1 + 0.1 * mean_confidence(rays[body.detection[camera]])
+            vote = 1 + _SURER_VOTE * mean_confidence(rays[body.detection[camera]])
             straight += 0.0 if body.mirrored[camera] else vote
             mirrored += vote if body.mirrored[camera] else 0.0
     nose = _nose_agrees(body, UPPER, params)
@@ -99,17 +100,25 @@ def _score_sides(body: Track, rays: Records, params: Parameters) -> float:
 
 
 @kernel
-def vote_on_sides(track: Track, params: Parameters) -> None:
+def has_turned_round(track: Track, params: Parameters) -> bool:
+    """Whether all cameras suddenly see the sides exchanged, as when two people pass in a door."""
+    for camera in range(params.cameras):
+        if track.detection[camera] != NONE and not track.mirrored[camera] & UPPER:
+            return False
+    return bool(track.views > 1 and track.swap_votes[UPPER] == 0)
+
+
+@kernel
+def vote_on_sides(track: Track, step_s: float, params: Parameters) -> None:
     """Swap left and right in a half of the body that the cameras and the nose keep voting down."""
-    if track.views < 2 and not track.is_ranged:
-        return
+    vote = 1.0 if track.views > 1 or track.is_ranged else min(_LONE_VOTES_PER_S * step_s, 1.0)
     # From behind, the depth at the nose is that of the back of the head.
     nose_votes = _NOSE_VOTES if track.views > 1 else 0
     for half in (UPPER, LOWER):
         swap_votes = track.swap_votes[half] - nose_votes * _nose_agrees(track, half, params)
         for camera in range(params.cameras):
             if track.detection[camera] != NONE:
-                swap_votes += 1 if track.mirrored[camera] & half else -1
+                swap_votes += vote if track.mirrored[camera] & half else -vote
         if swap_votes > _MAX_SWAP_VOTES:
             _swap_sides(track, half, params)
         track.swap_votes[half] = swap_votes if 0 <= swap_votes <= _MAX_SWAP_VOTES else 0

@@ -1,7 +1,9 @@
-"""Find the people whom one camera alone sees, by its depth."""
+"""Find the people whom one camera alone sees: by its depth, or else by lifting."""
 
 import math
 
+from scrubtrack_operators.fusion.default.online.lifting import BodyModel, lift
+from scrubtrack_operators.fusion.default.online.matching import aside_m, mean_joint, misfit
 from scrubtrack_operators.fusion.default.online.sides import reopen_sides
 from scrubtrack_operators.fusion.default.online.triangulation import (
     place_single_ray_joints,
@@ -13,65 +15,83 @@ from scrubtrack_operators.fusion.default.tracks import (
     Frame,
     Parameters,
     Track,
+    centre,
     claim,
     clear,
     release,
     separation_m,
+    slide_towards,
     take_place,
 )
 from scrubtrack_operators.model.kernel import Records, kernel
 
-# Wider than for two views: a lone view's errors along its rays are larger.
-_PERSONAL_SPACE_M = 0.35
-_DRIFT_M = 0.6
-# A network's doubtful guess at equipment has depth too, and no second view to give it away.
-_MIN_CONFIDENCE = 0.5
+_PERSONAL_SPACE_M = 0.3  # wider than for two views, whose joints are surer
+_DRIFT_M = 0.6  # how wrong the range may be of a track that has gone without depth
+# A network's doubtful guess at equipment has no second view to give it away. So a detection needs
+# this sum of confidences: about three sure joints. With depth, it needs this mean.
+_MIN_TOTAL_CONFIDENCE, _MIN_MEAN_CONFIDENCE = 2.5, 0.5
+_MAX_MISFIT = 5.0  # as `lift` gives it; 98% of real people come out below 3.5
+_SECOND_BOX_M = 0.2  # a detection whose rays pass this near to somebody's joints is theirs
+_LIMBS_M = 0.6  # how far a head or a pair of legs may be from the middle of its body
 # For this long a track keeps a detection whose depth disagrees, as that may be an occluder's.
 _PATIENCE_S = 1.0
 
 
 @kernel
-def find_single_view_births(tracks: Records, live: int, frame: Frame, params: Parameters) -> int:
+def find_single_view_births(
+    tracks: Records, live: int, frame: Frame, params: Parameters, model: BodyModel
+) -> int:
     """Add to the first `live` of `tracks`, surest first, and return how many there are now."""
     while live < len(tracks):
-        d = _surest_open(frame)
+        d = _surest_open(frame, params)
         if d == NONE:
             break
-        camera = frame.observations[d].camera
-        frame.observations[d].is_explained = True
-        holder = _holder(d, camera, tracks[:live])
-        if holder != NONE and frame.time_s - tracks[holder].fixed_s < _PATIENCE_S:
-            continue
-        body = tracks[live]
-        if not _assemble(body, d, frame, params):
-            continue
-        successor = _successor(body, tracks[:live], holder, params)
+        observation, body = frame.observations[d], tracks[live]
+        observation.is_explained = True
+        holder = _holder(d, observation.camera, tracks[:live])
+        if observation.is_ranged:
+            is_new = holder == NONE or frame.time_s - tracks[holder].fixed_s >= _PATIENCE_S
+            is_person = is_new and _assemble_by_depth(body, d, frame, params)
+        else:
+            is_new = holder == NONE and not _is_second_box(d, tracks[:live], frame, params)
+            is_person = is_new and _assemble_by_lifting(body, d, frame, params, model)
+        successor = _successor(body, tracks[:live], holder, params) if is_person else NONE
         if successor == NONE:
             continue
         if NONE != holder != successor:
-            release(tracks[holder], camera)
+            release(tracks[holder], observation.camera)
             tracks[holder].seen_s = -math.inf  # it was in the wrong place, and ends here
         if successor < live:
+            slide_towards(body, tracks[successor], params)
             take_place(tracks[successor], body, params)
-            reopen_sides(tracks[successor])
+            tracks[successor].height_m = centre(body, params)[2]
+        reopen_sides(tracks[successor])
         live += successor == live
     return live
 
 
 @kernel
-def _surest_open(frame: Frame) -> int:
-    surest, best = NONE, _MIN_CONFIDENCE
+def _surest_open(frame: Frame, params: Parameters) -> int:
+    """Those with ranges come first. One whose depth fits no body is a picture, or hidden."""
+    surest, best = NONE, (False, 0.0)
     for d, observation in enumerate(frame.observations):
-        if observation.is_ranged and not observation.is_explained:
-            confidence = _confidence(frame.rays[d])
-            if confidence > best:
-                surest, best = d, confidence
+        if observation.is_explained:
+            continue
+        if observation.is_ranged:
+            confidence = _mean_ranged_confidence(frame.rays[d])
+            is_sure = confidence > _MIN_MEAN_CONFIDENCE
+        else:
+            confidence = observation.confidence
+            may_lift = params.solo_s == math.inf and not observation.has_depth
+            is_sure = may_lift and confidence > _MIN_TOTAL_CONFIDENCE
+        if is_sure and (observation.is_ranged, confidence) > best:
+            surest, best = d, (observation.is_ranged, confidence)
     return surest
 
 
 @kernel
-def _confidence(rays: Records) -> float:
-    """The mean over the joints with a range, which are all that the body would rest on."""
+def _mean_ranged_confidence(rays: Records) -> float:
+    """Over the joints with a range, which are all that the body would rest on."""
     total = count = 0.0
     for ray in rays:
         if ray.range_weight > 0:
@@ -88,15 +108,45 @@ def _holder(d: int, camera: int, tracks: Records) -> int:
 
 
 @kernel
-def _assemble(body: Track, d: int, frame: Frame, params: Parameters) -> bool:
+def _is_second_box(d: int, tracks: Records, frame: Frame, params: Parameters) -> bool:
+    """Whether a detection lies on somebody who has others, in its own camera or in another.
+
+    One without shoulders may have no joint in common with them, so it only has to be near.
+    """
+    rays, has_shoulder = frame.rays[d], False
+    for j, joint in enumerate(params.joints):
+        has_shoulder |= joint.is_central and rays[j].weight > 0
+    for track in tracks:
+        if track.views and misfit(track, rays, params)[0] < _SECOND_BOX_M:
+            return True
+        if (
+            not has_shoulder
+            and aside_m(frame.observations[d], mean_joint(track, params)) < _LIMBS_M
+        ):
+            return True
+    return False
+
+
+@kernel
+def _assemble_by_depth(body: Track, d: int, frame: Frame, params: Parameters) -> bool:
     """Build `body` from one detection. Says whether it could be a person."""
     clear(body, frame.time_s, params)
     claim(body, frame.observations[d].camera, d, 0)
     triangulate(body, frame.rays, params)
     is_person = body.is_ranged and is_plausible(body, params)
     place_single_ray_joints(body, frame.rays, params)
-    reopen_sides(body)
     return is_person
+
+
+@kernel
+def _assemble_by_lifting(
+    body: Track, d: int, frame: Frame, params: Parameters, model: BodyModel
+) -> bool:
+    """The same without depth."""
+    camera = frame.observations[d].camera
+    clear(body, frame.time_s, params)
+    claim(body, camera, d, 0)
+    return lift(body, camera, frame, 1.0, params, model) < _MAX_MISFIT
 
 
 @kernel

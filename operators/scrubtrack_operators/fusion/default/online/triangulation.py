@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from scrubtrack_operators.fusion.default.online.ranging import MIN_RANGES
 from scrubtrack_operators.fusion.default.online.rays import (
-    Ray,
     beyond_m,
     crossing,
     point_of,
+    ray_of,
     towards,
 )
 from scrubtrack_operators.fusion.default.tracks import (
@@ -18,6 +18,7 @@ from scrubtrack_operators.fusion.default.tracks import (
     centre,
     forget,
     is_known,
+    only_camera,
     translate,
 )
 from scrubtrack_operators.fusion.default.vectors import (
@@ -45,10 +46,13 @@ _OUTLIER = 4.0**2  # the squared miss, in standard deviations, of a ray that no 
 _RANGE_OUTLIER = 2.5**2  # the same for its range, which is more often wrong
 _WEAK_PRIOR = 1 / 0.4**2  # 1/m²: enough to hold a joint along a lone ray, and no more
 _SURGE_M_S = 1.0  # how far a body's speed may be from the predicted
-_RISE_M_S = 0.15
-_VELOCITY_MEMORY_S = 0.2
-_MAX_STRETCH, _STRETCH_SLACK_M = 1.5, 0.12
+_RISE_M_S = 0.15  # the same upwards, as in sitting down
+_RANGE_SURGE_M_S = 0.4  # and along a lone camera's ray, where a wrong keypoint looks like a lunge
+_HEIGHT_PULL = 0.3  # the share of a change in height that is put down to the range, at each frame
+_VELOCITY_MEMORY_S = 0.2  # raising it steadies the prediction, and misses turns
+_MAX_STRETCH, _STRETCH_SLACK_M = 1.5, 0.12  # a bone that is longer has a wrong end
 _REACH_SPREAD = 0.57  # of a bone that may point anywhere, along each axis: 1/√3 of its length
+_SETTLED_M = 0.03  # after a shorter step, the rays would weigh the same again
 _OVERRULE = 0.6  # how much more agreement a crossing of rays needs than the prediction has
 
 
@@ -79,13 +83,17 @@ def follow(track: Track, frame: Frame, params: Parameters) -> None:
     """Move the whole body onto its rays.
 
     It moves along the floor far more readily than up. That tells a lone camera with no depth
-    the range: the person is taken to keep the height that two cameras last gave them.
+    the range: the person is taken to keep the height that they last had.
     """
     age_s = frame.time_s - track.seen_s
     level, upward = 1 / (_SURGE_M_S * age_s) ** 2, 1 / (_RISE_M_S * age_s) ** 2
     information, pull = (level, level, upward, 0.0, 0.0, 0.0), ZERO
     if track.views == 1:
-        pull = 0.0, 0.0, upward * (track.height_m - centre(track, params)[2])
+        pull = 0.0, 0.0, _HEIGHT_PULL * upward * (track.height_m - centre(track, params)[2])
+        seen = frame.observations[track.detection[only_camera(track, params)]]
+        if not seen.is_ranged:
+            stiffness = 1 / (_RANGE_SURGE_M_S * age_s) ** 2
+            information = plus_outer(information, vec(seen.direction), stiffness)
     for j in range(len(params.joints)):
         if is_known(track, j):
             slack = track.variance[j] + 1 / level
@@ -165,9 +173,12 @@ def _locate(track: Track, j: int, rays: Records, params: Parameters) -> float:
     for _ in range(2):
         covariance = inverse(plus_identity(view.information, 1 / variance))
         pull = moved(view.pull, sub(prior, point), 1 / variance)
-        point = moved(point, apply(covariance, pull), 1.0)
+        step = apply(covariance, pull)
+        point = moved(point, step, 1.0)
         track.variance[j] = mean_diagonal(covariance)
         view = _normal_equations(track, j, point, 0.0, rays, params)
+        if view.inliers == view.rays and dot(step, step) < _SETTLED_M**2:
+            break
     put(track.xyz[j], point)
     _keep_measurement(track, j, view)
     return view.agreement
@@ -195,7 +206,7 @@ def _best_crossing(
         for second in range(first):
             if track.detection[first] == NONE or track.detection[second] == NONE:
                 continue
-            a, b = _ray(track, first, j, rays, params), _ray(track, second, j, rays, params)
+            a, b = ray_of(track, first, j, rays, params), ray_of(track, second, j, rays, params)
             if a.weight > 0 and b.weight > 0:
                 point, _ = crossing(a, b)
                 view = _normal_equations(track, j, point, 0.0, rays, params)
@@ -212,7 +223,7 @@ def _best_range(
     best_point, best = ZERO, NormalEquations(NOTHING, ZERO, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
     for camera in range(params.cameras):
         if track.detection[camera] != NONE:
-            ray = _ray(track, camera, j, rays, params)
+            ray = ray_of(track, camera, j, rays, params)
             if ray.range_weight > 0 or ray.is_guessed:
                 view = _normal_equations(track, j, point_of(ray), 0.0, rays, params)
                 if view.agreement > best.agreement:
@@ -230,7 +241,7 @@ def _normal_equations(
     for camera in range(params.cameras):
         if track.detection[camera] == NONE:
             continue
-        ray = _ray(track, camera, j, rays, params)
+        ray = ray_of(track, camera, j, rays, params)
         if ray.weight == 0:
             continue
         way = towards(ray, point)
@@ -255,11 +266,3 @@ def _normal_equations(
     return NormalEquations(
         information, pull, count, inliers, confidence, scatter, agreement, ranges
     )
-
-
-@kernel
-def _ray(track: Track, camera: int, j: int, rays: Records, params: Parameters) -> Ray:
-    joint = params.joints[j]
-    keypoint = joint.mirror if track.mirrored[camera] & joint.half else j
-    ray: Ray = rays[track.detection[camera], keypoint]
-    return ray
