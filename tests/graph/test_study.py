@@ -57,6 +57,7 @@ def master(tmp_path_factory):
     book.active.append(["MRN779999", "PCI", "2024-04-19"])
     book.save(root / "cases.xlsx")
     (root / "xray").mkdir()
+    (root / "xray/rota.csv").write_text("name,shift\n")
     write_dose_report(root / "xray/1.2.3", [("20240411083030", 2e-4, 4)])
     return root
 
@@ -117,6 +118,13 @@ def test_exposure_follows_the_true_distance_and_is_null_without_a_log(master, pa
     assert f"the logs have no event: {SECOND}" in " ".join(paper.notes)
 
 
+def test_a_faulty_log_in_a_folder_is_refused_where_another_file_is_passed_over(master, tmp_path):
+    logs = shutil.copytree(master / "xray", tmp_path / "xray")
+    (logs / "more.csv").write_text("start,duration_s,dap_gy_cm2\nsoon,1,1\n")
+    with pytest.raises(scrubtrack.UserError, match=r"more\.csv, line 2"):
+        scrubtrack.study(master / "OUT", tmp_path / "paper", xray=logs)
+
+
 def test_the_flow_and_the_methods_say_who_was_left_out(master, paper):
     flow = pd.read_csv(master / "paper/flow.csv").set_index("recording")
     assert dict(flow.reason.dropna()) == {SHORT: "doubtful quality", BROKEN: "tracking failed"}
@@ -124,7 +132,7 @@ def test_the_flow_and_the_methods_say_who_was_left_out(master, paper):
     assert [row.split(": ")[-1] for row in paper.flow.unmatched_rows] == ["MRN779999"]
     methods = (master / "paper/methods.txt").read_text(encoding="utf-8")
     assert "Of 4 recordings, 2 were included, with 2.0 min" in methods
-    assert f"scrubtrack {scrubtrack.__version__} from 5 cameras at 3 frames per second" in methods
+    assert f"scrubtrack {scrubtrack.__version__} from 5 cameras at 3 Hz" in methods
 
 
 def test_the_page_shows_every_figure_and_users_text_stays_text(master, paper):

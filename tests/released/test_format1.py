@@ -149,3 +149,14 @@ def test_an_interrupted_camera_goes_on_from_its_checkpoint(released, work):
     pairs = whole.dropna(subset="track").merge(resumed, on=["camera", "frame", "track"])
     assert len(pairs) >= 0.95 * whole.track.count()
     assert np.nanpercentile(abs(pairs.left_shoulder_x_x - pairs.left_shoulder_x_y), 90) < 10
+
+
+def test_a_study_takes_the_finished_recordings(released, monkeypatch):
+    monkeypatch.setattr("scrubtrack.api.study.study_figures", lambda *_: [])
+    before = stored(released / "OUT", "people").set_index("role").present_s
+    study = scrubtrack.study(released / "OUT", released / "paper", by="room")
+    assert study.flow.groups == {"lab1": 1, "lab2": 1}
+    assert study.flow.left_out == {"tracking unfinished": 1}
+    measures = study.measures.to_pandas().query("phase == 'all'").set_index("role")
+    assert measures.present_s["cardiologist"] == before["cardiologist"]
+    assert "demo-yolox with demo-hrnet (1 case)" in study.methods

@@ -49,6 +49,7 @@ class AnalysedRecording:
             method=manifest.settings["method"],
             cameras=sum(camera.coverage > 0 for camera in manifest.summary.cameras),
             fps=float(np.round(manifest.summary.frames / manifest.summary.duration_s, 2)),
+            self_calibrated=not manifest.survey.keeps_frame,
             changed=tuple(_changed_settings(manifest, self.inputs)),
             settings=self.inputs.study,
             corrections=sum(map(len, typed)),

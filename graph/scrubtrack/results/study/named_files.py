@@ -6,7 +6,11 @@ from typing import BinaryIO
 
 from scrubtrack.store.paths import StoragePath, walk
 from scrubtrack_operators.analysis.study.xray.dose_report import is_dicom, read_dose_report
-from scrubtrack_operators.analysis.study.xray.log import Irradiation, read_log_sheet
+from scrubtrack_operators.analysis.study.xray.log import (
+    Irradiation,
+    NotAnIrradiationLog,
+    read_log_sheet,
+)
 from scrubtrack_operators.model.errors import UserError
 
 # DICOM files often have no suffix, or a name that is a dotted number.
@@ -37,7 +41,7 @@ def read_xray_logs(named: Sequence[StoragePath]) -> tuple[dict[str, list[Irradia
             for name in filter(_may_be_a_log, listing.files):
                 try:
                     logs[str(listing.folder / name)] = _read_log(listing.folder / name)
-                except UserError as error:
+                except NotAnIrradiationLog as error:
                     notes.append(f"Passed over as a log of irradiation: {error}")
     if named and not any(logs.values()):
         raise UserError(" ".join([f"{named[0]} holds no irradiation event.", *notes[:1]]))

@@ -16,6 +16,7 @@ class Provenance:
 
     Attributes:
         models: the networks, in words; None where the input was keypoints.
+        self_calibrated: whether the run found its cameras from the people.
         changed: the settings that were not at their defaults, each as `table.key = value`.
         corrections: how many a user made.
         phases: "typed" or "inferred"; None if it has none.
@@ -26,6 +27,7 @@ class Provenance:
     method: str
     cameras: int
     fps: float
+    self_calibrated: bool
     changed: tuple[str, ...]
     settings: StudySettings
     corrections: int
@@ -49,9 +51,11 @@ def methods_paragraph(
 def _tracking(cases: Sequence[Provenance], version: str) -> Iterator[str]:
     yield (
         f"People were tracked in 3D with scrubtrack {_each((c.version for c in cases), cases)} "
-        f"from {_span(c.cameras for c in cases)} cameras at {_span(c.fps for c in cases)} frames "
-        f"per second, and the tracks were analysed with version {version}."
+        f"from {_span(c.cameras for c in cases)} cameras at {_span(c.fps for c in cases)} "
+        f"Hz, and the tracks were analysed with version {version}."
     )
+    if solved := sum(case.self_calibrated for case in cases):
+        yield f"The cameras were calibrated from the people in view{_where(solved, cases)}."
     models = (c.models or "other software" for c in cases)
     yield (
         f"2D poses came from {_each(models, cases)}, and were fused by the "

@@ -72,7 +72,8 @@ def is_observer_sheet(file: BinaryIO, name: str) -> bool:
     header = file.read(2**14).partition(b"\n")[0]
     file.seek(0)
     is_sheet = name.lower().endswith((".csv", ".tsv", ".txt", ".xlsx", ".xls"))
-    return is_sheet and not re.search(rb"\w_[xz]\b.*,.*\w_[xy]\b|\bdetection\b", header)
+    is_by_frame = b"frame" in header and b"time" not in header.lower()
+    return is_sheet and not (is_by_frame or re.search(rb"\w_x\b|\bdetection\b", header))
 
 
 class ObserverSheet:

@@ -100,15 +100,16 @@ def _comparisons(tables: CohortTables, flow: Flow, by: str | None) -> Iterator[P
 
 
 def _floors(tables: CohortTables, label: Callable[[str], str]) -> Iterator[PrintFigure]:
-    for number, floor in enumerate(tables.floor_maps[:_MOST_ROOMS], 1):
-        if figure := floor_figure(floor, tables.roles[:_MOST_ROLES], label):
-            room = floor.room or f"room {number}"
-            caption = (
-                f"Where each role was in {room}, as a mean over its cases, on a logarithmic "
-                f"scale and smoothed over {BLUR_M:g} m. Dashed outlines are zones, orange lines "
-                f"doors and crosses points.{_cut('rooms', _MOST_ROOMS, len(tables.floor_maps))}"
-            )
-            yield PrintFigure.of(figure, f"floor-{number}", caption)
+    floors, roles = tables.floor_maps[:_MOST_ROOMS], tables.roles[:_MOST_ROLES]
+    drawn = ((floor, figure) for floor in floors if (figure := floor_figure(floor, roles, label)))
+    for number, (floor, figure) in enumerate(drawn, 1):
+        room = floor.room or f"room {number}"
+        caption = (
+            f"Where each role was in {room}, as a mean over its cases, on a logarithmic scale "
+            f"and smoothed over {BLUR_M:g} m. Dashed outlines are zones, orange lines doors and "
+            f"crosses points.{_cut('rooms', _MOST_ROOMS, len(tables.floor_maps))}"
+        )
+        yield PrintFigure.of(figure, f"floor-{number}", caption)
 
 
 def _measured(tables: CohortTables, panels: Sequence[Panel]) -> list[Panel]:

@@ -4,7 +4,7 @@ import struct
 import warnings
 from typing import TYPE_CHECKING, BinaryIO
 
-from scrubtrack_operators.analysis.study.xray.log import Irradiation, gy_cm2_in
+from scrubtrack_operators.analysis.study.xray.log import Irradiation, NotAnIrradiationLog, gy_cm2_in
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.sources.times import TypedTime
 
@@ -36,7 +36,9 @@ def read_dose_report(file: BinaryIO, name: str) -> list[Irradiation]:
         with warnings.catch_warnings(action="ignore"):  # of values that bend the standard
             report = pydicom.dcmread(file, stop_before_pixels=True, specific_tags=list(_ELEMENTS))
             if report.get("SOPClassUID") != _DOSE_REPORT:
-                raise UserError(f"{name} is DICOM, but not an X-ray radiation dose report.")
+                raise NotAnIrradiationLog(
+                    f"{name} is DICOM, but not an X-ray radiation dose report."
+                )
             content = report.get_item("ContentSequence")
             # pydicom reads as much as there is, which would lose the last events unnoticed.
             if isinstance(content, RawDataElement) and len(content.value or b"") < content.length:
@@ -56,7 +58,7 @@ def read_dose_report(file: BinaryIO, name: str) -> list[Irradiation]:
     ):
         raise UserError(f"{name} is a damaged dose report. Export it again.") from None
     if not events:
-        raise UserError(
+        raise NotAnIrradiationLog(
             f"{name} lists no irradiation event of a fluoroscopy or angiography system."
         )
     return events

@@ -20,6 +20,10 @@ _PREFIXES = {"": 1, "d": 1e-1, "c": 1e-2, "m": 1e-3, "u": 1e-6, "μ": 1e-6}
 _LONGEST_S = 3600
 
 
+class NotAnIrradiationLog(UserError):
+    """The file is of another kind, as opposed to a log with a fault in it."""
+
+
 @dataclass(frozen=True)
 class Irradiation:
     """One press of the pedal. `recording` and `room` are as typed, and empty if they were not."""
@@ -39,12 +43,15 @@ def gy_cm2_in(unit: str) -> float | None:
 
 def read_log_sheet(file: BinaryIO, name: str) -> list[Irradiation]:
     """Only the times, the dose-area product, `recording` and `room` are taken from it."""
-    sheet = read_sheet(file, name, ["start"], _ALIASES)
+    try:
+        sheet = read_sheet(file, name, ["start"], _ALIASES)
+    except UserError as error:
+        raise NotAnIrradiationLog(str(error)) from None
     named = {column: _DAP_COLUMN.fullmatch(_bare(column)) for column in sheet.columns}
     units = {column: gy_cm2_in(found[1]) for column, found in named.items() if found}
     column, scale = next(((column, unit) for column, unit in units.items() if unit), ("", None))
     if scale is None:
-        raise UserError(
+        raise (UserError if units else NotAnIrradiationLog)(
             f"{name} needs a column of the dose-area product with its unit in its name, such as "
             "dap_gy_cm2, dap_mgy_cm2 or DAP (µGy·m²)."
         )
