@@ -145,14 +145,14 @@ class _Chains:
         gain = c * d / (a * b + 1e-300)
         # One exchange changes the evidence for the others that are near in these two chains.
         changed: dict[int, list[int]] = defaultdict(list)
-        rank = _rank_in_chain(chain)
+        ranks, chains = _rank_in_chain(chain).tolist(), chain.tolist()
         for pair in np.argsort(-gain, kind="stable")[: (gain > _CLEARLY_BETTER).sum()]:
             ends = np.array([one[pair], other[pair]])
-            if all(abs(rank[e] - r) > _HINDSIGHT_TRACKS for e in ends for r in changed[chain[e]]):
+            if all(abs(ranks[e] - r) > _HINDSIGHT_TRACKS for e in ends for r in changed[chains[e]]):
                 self._successor[ends] = self._successor[ends[::-1]]
                 self._predecessor[self._successor[ends]] = ends
                 for e in ends:
-                    changed[chain[e]].append(rank[e])
+                    changed[chains[e]].append(ranks[e])
         return sum(map(len, changed.values())) // 2
 
     def _neighbouring_links(self) -> tuple[Ints, Ints]:
