@@ -32,7 +32,7 @@ from scrubtrack_operators.fusion.identity.stage import Identifier
 from scrubtrack_operators.model.detections import Views
 from scrubtrack_operators.model.poses import Poses
 from scrubtrack_operators.model.scene import Floor, Scene
-from scrubtrack_operators.simulation.recording import simulate
+from scrubtrack_operators.simulation.recording import SimulatedRecording, simulate
 from scrubtrack_operators.simulation.room import Faults, RoomSettings
 from scrubtrack_operators.sources.keypoints.folder import read_folder
 from scrubtrack_operators.survey.scene import find_scene, sample_frames
@@ -205,54 +205,50 @@ def calibration(links: list[pd.DataFrame]) -> Iterator[Row]:
         }
 
 
+def broken_tracks(room: SimulatedRecording) -> Iterator[Poses]:
+    """True bodies with noise, in tracks that break about every two minutes. Scores say who."""
+    rng, track, tracks, before = np.random.default_rng(0), 0, 0, False
+    for frames, bodies in room.body_pieces():
+        present = bodies.person >= 0
+        begins = present & ~np.vstack([before & np.ones_like(present[0]), present[:-1]])
+        begins |= present & (rng.random(present.shape) < 1 / (120 * room.settings.fps))
+        numbers = (tracks + np.cumsum(begins).reshape(begins.shape)) * begins
+        numbers = np.maximum(np.maximum.accumulate(numbers), track)
+        track, tracks, before = numbers[-1], tracks + begins.sum(), present[-1]
+        index, xyz = np.nonzero(present)[0], bodies.xyz[present][:, : len(room.skeleton)]
+        yield Poses(
+            frame=frames.frame[index],
+            time_s=frames.time_s[index],
+            person=numbers[present].astype(np.int32) - 1,
+            xyz=xyz + 0.02 * rng.standard_normal(xyz.shape, np.float32),
+            score=np.tile(bodies.person[present, None].astype(np.float32), len(room.skeleton)),
+            views=np.full(xyz.shape[:2], 3, np.uint8),
+            detection=np.zeros((len(xyz), len(room.rig)), np.int16),
+        )[np.lexsort((numbers[present], index))]
+
+
 def length() -> Iterator[Row]:
-    """The stage alone, on true bodies with noise, in tracks that break every two minutes or so."""
+    """The stage alone: once for its time, and once more for the most memory that it allocates."""
     for hours in (1, 3, 10):
-        settings = RoomSettings(
-            seed=FIRST_SEED, procedure=True, staff=10, duration_s=3600 * hours, fps=2.5
-        )
-        room, rng = simulate(settings), np.random.default_rng(0)
+        team = {"procedure": True, "staff": 10, "duration_s": 3600 * hours, "fps": 2.5}
+        room = simulate(RoomSettings(seed=FIRST_SEED, **team))
         scene = Scene(room.rig, Floor(np.eye(3)[2], 0, True), room.skeleton)
-        stage, cpu_s, track, tracks, before = (
-            Identifier(scene, IdentitySettings()),
-            0.0,
-            0,
-            0,
-            False,
-        )
+        tracked = Tracked(scene, list(broken_tracks(room)), 0, None)
+        people, _, cpu_s = tracked.identify()
         tracemalloc.start()
-        for frames, bodies in room.body_pieces():
-            present = bodies.person >= 0
-            begins = present & ~np.vstack([before & np.ones_like(present[0]), present[:-1]])
-            begins |= present & (rng.random(present.shape) < 1 / (120 * settings.fps))
-            numbers = (tracks + np.cumsum(begins).reshape(begins.shape)) * begins
-            numbers = np.maximum(np.maximum.accumulate(numbers), track)
-            track, tracks, before = numbers[-1], tracks + begins.sum(), present[-1]
-            index = np.nonzero(present)[0]
-            xyz = bodies.xyz[present][:, : len(room.skeleton)]
-            poses = Poses(
-                frames.frame[index],
-                frames.time_s[index],
-                numbers[present].astype(np.int32) - 1,
-                xyz + 0.02 * rng.standard_normal(xyz.shape, np.float32),
-                np.ones(xyz.shape[:2], np.float32),
-                np.full(xyz.shape[:2], 3, np.uint8),
-                np.zeros((len(xyz), len(room.rig)), np.int16),
-            )[np.lexsort((numbers[present], index))]
-            start_s = time.process_time()
+        stage = Identifier(scene, IdentitySettings())
+        for poses in tracked.tracks:
             stage.step(poses)
-            cpu_s += time.process_time() - start_s
-        start_s = time.process_time()
-        identities = 1 + max(int(poses.person.max()) for poses in stage.finish())
-        cpu_s += time.process_time() - start_s
+        sum(map(len, stage.finish()))
         peak_mb = tracemalloc.get_traced_memory()[1] / 1e6
         tracemalloc.stop()
         yield {
             "hours": hours,
-            "tracks": int(tracks),
-            "identities": identities,
-            "CPU s": cpu_s,
-            "MB": peak_mb,
+            "tracks": int(max(poses.person.max() for poses in tracked.tracks)) + 1,
+            "identities": int(people.person.max()) + 1,
+            "IDF1": idf1(people.person, people.score[:, 0].astype(int), len(people)),
+            "CPU, s": cpu_s,
+            "memory, MB": peak_mb,
         }
 
 

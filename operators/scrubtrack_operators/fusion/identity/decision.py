@@ -41,7 +41,10 @@ def draw_answers(fragments: Fragments, places: Floats | None) -> Ints:
             model = BodyModel.fit(fragments, person)
             sums = np.hstack([model.sums(fragments), places])
             evidence = Evidence(track, with_turnover(ends, arrivals), sums, model.builds)
-            drawn.append(sample_people(evidence, person, _SWEEPS_A_ROUND, next(seeds)))
+            burn_in = len(drawn) < _BURN_IN_ROUNDS
+            drawn.append(
+                sample_people(evidence, person, _SWEEPS_A_ROUND, next(seeds), burn_in=burn_in)
+            )
             person = arrivals = drawn[-1][-1]
             if len(drawn) == _BURN_IN_ROUNDS + 1 and not answers and (drawn == person).all():
                 return np.vstack(drawn)  # nothing is in doubt

@@ -19,6 +19,7 @@ from scrubtrack_operators.model.kernel import Records, entry_kernel, kernel
 
 _PARTNERS = 12  # for each person in a sweep at most, which keeps the time linear
 _TO_THE_END = 0.3  # the share of the pairs for which exchanges run to the end
+_CLEAR_GAIN = 5.0  # log odds
 _MOST_PLACE_GAIN = 8.0  # a move that is this far from acceptance isn't worth weighing places for
 
 _Pair = tuple[int, int]
@@ -68,10 +69,13 @@ class _Merged(NamedTuple):
     trial: Floats
 
 
-def sample_people(evidence: Evidence, person: Ints, sweeps: int, seed: int) -> Ints:
+def sample_people(
+    evidence: Evidence, person: Ints, sweeps: int, seed: int, *, burn_in: bool = False
+) -> Ints:
     """(sweeps, N) each fragment's person after each sweep, starting from `person`.
 
-    A person is named by their first fragment.
+    A person is named by their first fragment. A `burn_in` also merges two people outright wherever
+    that is far more probable, which finds the likely answers sooner but is no fair sampling.
     """
     count, width = evidence.sums.shape
     starts = np.unique(person, return_index=True)[1]
@@ -90,7 +94,15 @@ def sample_people(evidence: Evidence, person: Ints, sweeps: int, seed: int) -> I
     )
     samples = np.empty((sweeps, count), np.int32)
     outliers = Outliers.start(evidence.sums, evidence.track)
-    _sample(evidence._replace(sums=evidence.sums.copy()), outliers, people, merged, samples, seed)
+    _sample(
+        evidence._replace(sums=evidence.sums.copy()),
+        outliers,
+        people,
+        merged,
+        samples,
+        seed,
+        burn_in,
+    )
     return samples
 
 
@@ -102,6 +114,7 @@ def _sample(
     merged: _Merged,
     samples: Ints,
     seed: int,
+    burn_in: bool,
 ) -> None:
     np.random.seed(seed)  # the compiled code's own generator, not NumPy's
     for sweep in range(len(samples)):
@@ -109,8 +122,9 @@ def _sample(
         for _ in range(min(count * (count + 1) // 2, _PARTNERS * count)):
             one = np.random.randint(people.number[0] + 1)
             other = (one + 1 + np.random.randint(people.number[0])) % (people.number[0] + 1)
-            length = _merge(evidence, people.first[one], people.first[other], people, merged)
-            if _try_exchanges(evidence, merged, length):
+            length = _interleave(evidence, people.first[one], people.first[other], people, merged)
+            is_one = burn_in and _try_as_one(evidence, merged, length)
+            if is_one or _try_exchanges(evidence, merged, length):
                 _relink(people, merged, length, one, other)
         for person in range(people.number[0]):
             fragment = people.first[person]
@@ -121,7 +135,7 @@ def _sample(
 
 
 @kernel
-def _merge(evidence: Evidence, one: int, other: int, people: _People, merged: _Merged) -> int:
+def _interleave(evidence: Evidence, one: int, other: int, people: _People, merged: _Merged) -> int:
     """Fill `merged` from the two lists that begin with these fragments, and return its length."""
     width, k = merged.sums.shape[1], 0
     merged.behind[0, 0] = merged.behind[0, 1] = NO_FRAGMENT
@@ -142,6 +156,33 @@ def _merge(evidence: Evidence, one: int, other: int, people: _People, merged: _M
         following = people.following[fragment]
         one, other = (one, following) if side else (following, other)
         k += 1
+
+
+@kernel
+def _try_as_one(evidence: Evidence, merged: _Merged, length: int) -> bool:
+    """Mark all of side 1 as exchanged, if the two never meet and are more probably one person."""
+    ends, ends_first = evidence.ends, merged.behind[length, 1 - merged.side[length - 1]]
+    gain = -math.log(link_density(ends, ends_first, NO_FRAGMENT))
+    for k in range(1, length):
+        earlier, later, side = merged.fragment[k - 1], merged.fragment[k], merged.side[k]
+        if side != merged.side[k - 1]:
+            if ends[later].start_s <= ends[earlier].busy_s:
+                return False
+            apart = link_density(ends, merged.behind[k, side], later)
+            gain += math.log(link_density(ends, earlier, later) / apart)
+    sums, both = merged.sums, merged.trial[0]
+    for column in range(len(both)):
+        both[column] = sums[0, column] + sums[1, column]
+    gain += build_likelihood(both, evidence.builds) + place_likelihood(both)
+    for person in range(2):
+        gain -= build_likelihood(sums[person], evidence.builds) + place_likelihood(sums[person])
+    if gain < _CLEAR_GAIN:
+        return False
+    for k in range(length + 1):
+        merged.exchanged[k] = (k < length and merged.side[k] == 1) != (
+            k > 0 and merged.side[k - 1] == 1
+        )
+    return True
 
 
 @kernel
