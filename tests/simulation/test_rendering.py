@@ -121,3 +121,15 @@ def test_equal_settings_give_equal_pictures_and_another_seed_other_ones():
 
     assert (picture(ROOM) == picture(ROOM)).all()
     assert (picture(ROOM) != picture(ROOM.model_copy(update={"seed": 4}))).mean() > 0.5
+
+
+def test_gowns_and_dim_light_change_the_pictures_and_not_the_people():
+    recording = simulate(ROOM)
+    plain, gowned, dim = (
+        list(islice(SceneRenderer(recording, 320, **options).shots("cam1"), 3))[-1]
+        for options in ({}, {"gowns": True}, {"light": 0.5})
+    )
+    np.testing.assert_array_equal(gowned.xyz, plain.xyz)
+    bare, covered = (shot.canvas.owner >= PATIENT for shot in (plain, gowned))
+    assert 1.05 * bare.sum() < covered.sum() < 1.6 * bare.sum()
+    assert dim.bgr.mean() == pytest.approx(plain.bgr.mean() / 2, rel=0.02)

@@ -41,6 +41,8 @@ def simulate(
     lens_deg: float = 90,
     depth: bool = False,
     changing_light: bool = False,
+    light: float = 1,
+    gowns: bool = False,
     procedure: bool = False,
     faults: FaultLevel | None = None,
     observer: Observer | None = None,
@@ -57,6 +59,8 @@ def simulate(
         lens_deg: how wide the cameras see, give or take 10°. Many depth cameras have about 60°.
         depth: whether the cameras measure depth too, with a sensor's noise and holes.
         changing_light: whether the lights go down now and then.
+        light: the share of full light. Below 1, pictures have grain.
+        gowns: whether the staff wear hoods, gowns and lead aprons, and the patient a drape.
         procedure: whether the staff are a team with roles, who step out and return, and visitors.
             `staff` is then how many there are in all.
         faults: of the keypoints: "mvor", the default, as bad as in real interventions, or "mild".
@@ -65,6 +69,7 @@ def simulate(
     sizes = {"rooms": rooms, "cameras": cameras, "staff": staff, "width_px": width_px}
     asked = {"form": form, "seed": seed, "duration_s": duration_s, "fps": fps, "skeleton": skeleton}
     pictures = {"lens_deg": lens_deg, "depth": depth, "changing_light": changing_light}
+    pictures |= {"light": light, "gowns": gowns}
     faults = faults or ("mvor" if form == "keypoints" else "mild")
     people = {"procedure": procedure, "faults": faults}
     hospital = validate(Hospital, asked | sizes | pictures | people, "The call")
@@ -88,8 +93,15 @@ class _Recorder:
         self._rendered, self._rate = 0, RateMeter()
 
     def shots(self, recording: SimulatedRecording, camera: str) -> Iterator[Shot]:
-        rooms, per_room = self._hospital.rooms, len(recording.timeline) * len(recording.rig)
-        renderer = SceneRenderer(recording, self._hospital.width_px, self._hospital.changing_light)
+        hospital = self._hospital
+        rooms, per_room = hospital.rooms, len(recording.timeline) * len(recording.rig)
+        renderer = SceneRenderer(
+            recording,
+            hospital.width_px,
+            hospital.changing_light,
+            light=hospital.light,
+            gowns=hospital.gowns,
+        )
         for shot in renderer.shots(camera):
             yield shot
             self._rendered += 1

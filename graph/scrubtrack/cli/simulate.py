@@ -42,6 +42,10 @@ def simulate(
     changing_light: Annotated[
         bool, typer.Option("--changing-light", help="The lights go down now and then.")
     ] = False,
+    light: Annotated[float, typer.Option(metavar="SHARE", help="Of full light.")] = 1,
+    gowns: Annotated[
+        bool, typer.Option("--gowns", help="Hoods, gowns and lead aprons, and a draped patient.")
+    ] = False,
     procedure: Annotated[
         bool,
         typer.Option("--procedure", help="A team with roles, who step out and return."),
@@ -69,6 +73,8 @@ def simulate(
             lens_deg=lens,
             depth=depth,
             changing_light=changing_light,
+            light=light,
+            gowns=gowns,
             procedure=procedure,
             faults=faults,
             observer=observer,

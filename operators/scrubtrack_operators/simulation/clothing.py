@@ -1,7 +1,8 @@
 """Flesh and clothes on the occupants' joints.
 
 The staff of a room wear the same scrubs, caps and masks, and differ in build and skin alone.
-Networks that were trained on photographs need the faces, fingers and short sleeves.
+Networks that were trained on photographs need the faces, fingers and short sleeves, which gowns
+take from them.
 """
 
 from collections.abc import Iterator
@@ -23,6 +24,8 @@ class _Material(IntEnum):
     SKIN = 4
     SHOES = 5
     EYES = 6
+    APRON = 7
+    GLOVES = 8
 
 
 # The two ends (S, 3) of a tube on each of S bodies, its radius in metres, and what it is made of.
@@ -32,19 +35,24 @@ _SCRUBS = ((175, 115, 55), (135, 140, 50), (150, 85, 45), (110, 140, 75))
 _FAIR, _DARK = np.array([165, 190, 240]), np.array([70, 100, 150])
 _MASK, _SHOES, _EYES = (250, 232, 205), (55, 50, 50), (35, 30, 30)
 _GOWN, _DRAPE, _HAIR, _LEAD = (235, 225, 225), (170, 125, 70), (40, 50, 70), (105, 55, 85)
+_APRONS, _GLOVES = (_LEAD, (60, 45, 120), (70, 55, 45)), (200, 225, 230)
 _GIRTH_OF_THINGS = 0.6
 _SITTING_SINE = 0.35
 _HIGHEST_SEAT_M = 0.8
 
 
 class Clothing:
-    """Dresses the bodies of one recording, in which `people` appear."""
+    """Dresses the bodies of one recording, in which `people` appear.
 
-    def __init__(self, people: int, rng: np.random.Generator) -> None:
+    With `gowns` the staff wear hoods, gowns, gloves and lead aprons, and the patient is draped.
+    """
+
+    def __init__(self, people: int, rng: np.random.Generator, gowns: bool = False) -> None:
         scrubs = rng.normal(rng.choice(_SCRUBS), 8)
         outfit = [scrubs, 0.92 * scrubs, 0.7 * scrubs + 60, _MASK, _FAIR, _SHOES, _EYES]
-        self._outfit = np.array(outfit)
+        self._outfit = np.array([*outfit, _LEAD, _GLOVES])
         self._skin = _FAIR + np.outer(rng.random(people) ** 2, _DARK - _FAIR)
+        self._aprons = rng.choice(_APRONS, people) if gowns else None
 
     def dress(self, xyz: Floats, person: Ints) -> Solids:
         """The solids of one frame of `Bodies`."""
@@ -53,11 +61,16 @@ class Clothing:
         legs = [part for side in ("left", "right") for part in _leg(joints, side)]
         arms = [part for side in ("left", "right") for part in _arm(joints, side)]
         parts = *legs, *arms, *_head(joints), *_trunk(joints), *_stool(joints)
+        plain = len(parts)
+        if self._aprons is not None:
+            parts = *parts, *_drape(joints), *_gown(joints)
         starts, ends, radii_m, materials = map(np.array, zip(*parts, strict=True))
 
         worn = np.ones((len(materials), len(body)), bool)
         worn[:, body == COAT] = (materials == _Material.TOP)[:, None]
         worn[: len(legs), body == PICTURE] = False
+        worn[plain:] = body > PATIENT
+        worn[plain : plain + 2] = body == PATIENT  # the drape
         part, column = np.nonzero(worn)
         owner, material = body[column], materials[part]
         girth = np.where(owner < PATIENT, _GIRTH_OF_THINGS, 1)
@@ -70,6 +83,8 @@ class Clothing:
         """(S, len(_Material), 3) for each body."""
         colours = np.tile(self._outfit, (len(person), 1, 1))
         colours[:, _Material.SKIN] = self._skin[person]
+        if self._aprons is not None:
+            colours[:, _Material.APRON] = self._aprons[person]
         colours[COAT] = _LEAD
         patient = colours[PATIENT]
         patient[[_Material.TOP, _Material.CAP, _Material.MASK]] = (
@@ -122,6 +137,31 @@ def _trunk(joints: dict[str, Floats]) -> Iterator[_Part]:
         waist = _between(stomach, joints[f"{side}_hip"], 0.65) - 0.02 * down
         yield chest, waist, 0.105, _Material.TOP
     yield torso + 0.04 * ahead, torso + 0.06 * down + 0.085 * ahead, 0.032, _Material.SKIN  # V-neck
+
+
+def _gown(joints: dict[str, Floats]) -> Iterator[_Part]:
+    """A hood that leaves only the eyes, long sleeves, gloves, and an apron down to the knees."""
+    head, torso, ahead = joints["head"], joints["torso"], _ahead(joints)
+    back = -_unit(joints["nose"] - head)
+    yield head + 0.03 * back, torso - 0.02 * ahead, 0.1, _Material.CAP
+    for side in ("left", "right"):
+        shoulder, elbow, wrist, hip, knee = (
+            joints[f"{side}_{part}"] for part in ("shoulder", "elbow", "wrist", "hip", "knee")
+        )
+        yield shoulder, elbow, 0.06, _Material.TOP
+        yield elbow, _between(elbow, wrist, 0.85), 0.048, _Material.TOP
+        along = _unit(wrist - elbow)
+        yield wrist + 0.03 * along, wrist + 0.13 * along, 0.042, _Material.GLOVES
+        chest = _between(_between(torso, shoulder, 0.35), hip, 0.25)
+        yield chest + 0.015 * ahead, hip + 0.015 * ahead, 0.12, _Material.APRON
+        yield hip, _between(hip, knee, 0.7), 0.115, _Material.APRON
+
+
+def _drape(joints: dict[str, Floats]) -> Iterator[_Part]:
+    """Over a lying body, from the waist to the feet."""
+    for side in ("left", "right"):
+        waist = _between(joints[f"{side}_hip"], joints[f"{side}_shoulder"], 0.2)
+        yield waist, joints[f"{side}_ankle"], 0.135, _Material.TROUSERS
 
 
 def _stool(joints: dict[str, Floats]) -> Iterator[_Part]:

@@ -25,6 +25,8 @@ class Hospital(Section):
         width_px: of the pictures, whose shape is 16:9.
         depth: whether the cameras measure depth too.
         changing_light: whether the lights go down now and then.
+        light: the share of full light, before any such change.
+        gowns: whether the staff wear hoods, gowns and lead aprons, and the patient a drape.
     """
 
     form: Form
@@ -39,6 +41,8 @@ class Hospital(Section):
     width_px: Annotated[int, Field(ge=160, le=3840, multiple_of=32)]
     depth: bool = False
     changing_light: bool = False
+    light: Annotated[float, Field(gt=0, le=1)] = 1
+    gowns: bool = False
     procedure: bool = False
     faults: FaultLevel = "mild"
 
@@ -46,6 +50,8 @@ class Hospital(Section):
     def _can_be_run(self) -> Self:
         if self.form == "keypoints" and (self.depth or self.changing_light):
             raise ValueError("depth and changing light need pictures: ask for video or coco")
+        if self.form == "keypoints" and (self.gowns or self.light < 1):
+            raise ValueError("gowns and dim light need pictures: ask for video or coco")
         if self.form != "keypoints" and self.faults != "mild":
             raise ValueError("faults are those of a simulated detector: ask for keypoints")
         if self.cameras == 1 and self.form != "coco" and not self.depth:

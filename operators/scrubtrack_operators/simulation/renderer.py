@@ -37,7 +37,7 @@ class Shot:
         person: (S,) as in `Bodies`.
         xyz: (S, J, 3) likewise.
         noise_seed: the seed of the sensors' noise.
-        light: the share of full light; None where it never changes, and pictures have no grain.
+        light: the share of full light; None where it is always full, and pictures have no grain.
     """
 
     camera: Camera
@@ -81,19 +81,27 @@ class Shot:
 class SceneRenderer:
     """Renders `recording` in pictures that are `width_px` wide.
 
-    With `changing_light` the lights go down now and then, for all cameras at once.
+    With `changing_light` the lights go down now and then, for all cameras at once. `light` is
+    their share of full light otherwise, and `gowns` is as in `Clothing`.
     """
 
     def __init__(
-        self, recording: SimulatedRecording, width_px: int, changing_light: bool = False
+        self,
+        recording: SimulatedRecording,
+        width_px: int,
+        changing_light: bool = False,
+        *,
+        light: float = 1,
+        gowns: bool = False,
     ) -> None:
         self._recording = recording
         self._width_px = width_px
         rng = recording.colour_rng()
         self._scenery = furnish(recording.room, rng)
-        self._clothing = Clothing(len(recording.occupants.builds), rng)
+        self._clothing = Clothing(len(recording.occupants.builds), rng, gowns)
         time_s = recording.timeline.time_s
-        self._light = light_levels(time_s, recording.light_rng()) if changing_light else None
+        levels = light_levels(time_s, recording.light_rng()) if changing_light else 1
+        self._light = np.full(len(time_s), light) * levels if changing_light or light < 1 else None
 
     def shots(self, camera: str) -> Iterator[Shot]:
         """A camera's picture of each frame."""
