@@ -31,6 +31,7 @@ def run_example(language, text):
     elif language == "python":
         exec(text, {})
     else:
+        text = re.sub(r"--start \S+ --end \S+", "--end 0.1", text)  # the recording is short
         for program, *arguments in map(shlex.split, text.splitlines()):
             if program == "rm":
                 shutil.rmtree(arguments[-1])
