@@ -62,6 +62,7 @@ TIMED_CLICK = """
     const [status, began] = [document.getElementById("status"), performance.now()];
     const drawn = () => setTimeout(() => done(performance.now() - began));
     const check = () => requestAnimationFrame(status.className === "busy" ? check : drawn);
+    status.className = "";
     document.querySelector(selector).click();
     check();
 """

@@ -69,8 +69,10 @@ def test_people_phases_and_the_decision_are_corrected(reviewing, out):
     page.seek(table(out, "positions").query("person == 1").time_s.iloc[20])
     page.save("#person [name=split]")
     piece = max(page.column("people", "person"))
-    page.find(f"#person option[value='{piece:.0f}']").click()
+    page.click(f"#people [data-choose='{piece:.0f}']")
+    page.find("#person option[value='1']").click()
     page.save("#person [name=merge]")
+    assert page.texts("#person h3") == ["Person 1"]
     assert piece not in page.column("people", "person")
     page.click("#people [data-choose='2']")
     page.save("#person [name=drop]")

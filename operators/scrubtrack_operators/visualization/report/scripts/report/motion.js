@@ -29,8 +29,8 @@ export async function posesAt(data, time) {
   return [...poses.values()];
 }
 
-/** @param {Recording} data @param {number} track @param {number} time */
-function personOf({ pieces, people }, track, time) {
+/** Who a track is at a time. @param {Recording} data @param {number} track @param {number} time */
+export function personOf({ pieces, people }, track, time) {
   const piece = pieces.find(
     ([own, start, end]) => own === track && (start ?? time) <= time && time < (end ?? Infinity),
   );

@@ -1,6 +1,6 @@
 // What all views share: the recording, the time on show and the chosen person.
 
-import { posesAt } from "report/motion.js";
+import { personOf, posesAt } from "report/motion.js";
 import { clamp } from "report/numbers.js";
 
 /** @typedef {"data" | "choice" | "time"} Change */
@@ -54,8 +54,10 @@ export class State {
 
   /** Show the recording as an edit has left it. @param {Recording} data */
   replace(data) {
+    // The choice goes by track, since an edit can renumber people.
+    const [track, start_s] = this.data.pieces.find((each) => each[3] === this.chosen?.number) ?? [];
     this.data = data;
-    this.chosen = data.people.find((person) => person.number === this.chosen?.number);
+    this.chosen = track === undefined ? undefined : personOf(data, track, start_s ?? -Infinity);
     this.#announce("data");
     return this.seek(this.time);
   }
