@@ -103,9 +103,7 @@ def train(
         start, out = _required(start, "--from", role), _required(out, "--out", role)
         from scrubtrack.api.train import train as train_network
 
-        with _progress_display(
-            "The same command carries on from the last whole epoch."
-        ) as observer:
+        with progress_display("The same command carries on from the last whole epoch.") as observer:
             trained = train_network(
                 role,
                 data,
@@ -133,11 +131,11 @@ def train(
     recipe |= {"descriptors": _names(descriptors), "joints": _names(joints)}
     if cross_validate or folds is not None:
         _refuse(context, ("out", "validation"), "cross-validation, which writes no model")
-        with _progress_display() as observer:
+        with progress_display() as observer:
             scores = cross_validate_parts(data, folds=folds, observer=observer, **recipe)
         return print_json(scores) if as_json else show_folds(scores)
     out = _required(out, "--out", role)
-    with _progress_display() as observer:
+    with progress_display() as observer:
         parts = train_parts(data, out, validation_share=validation, observer=observer, **recipe)
     return print_json(parts) if as_json else show_trained(parts)
 
@@ -172,7 +170,7 @@ def _show(trained: "TrainedModel", role: str) -> None:
 
 
 @contextmanager
-def _progress_display(if_stopped: str = "") -> Iterator[TrainingObserver]:
+def progress_display(if_stopped: str = "") -> Iterator[TrainingObserver]:
     screen = console(stderr=True)
     columns = (BarColumn(20), TextColumn("{task.description}"), TimeRemainingColumn())
     try:

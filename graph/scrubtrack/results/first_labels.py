@@ -21,6 +21,7 @@ from scrubtrack_operators.model.pictures import Picture
 from scrubtrack_operators.model.poses import Poses
 from scrubtrack_operators.model.timeline import WHOLE
 from scrubtrack_operators.sources.video.framing import Framing
+from scrubtrack_operators.survey.cameras.findings import OUTLIER, Finding
 from scrubtrack_operators.training.labels import LabelledPeople
 
 
@@ -62,7 +63,7 @@ class FirstLabels:
         for frame in chosen.tolist():
             for index, picture, framing in self._pictures_of(frame):
                 own = found[(found.frame == frame) & (found.camera == index)]
-                people = _in_picture(LabelledPeople.detected(own), framing)
+                people = in_picture(LabelledPeople.detected(own), framing)
                 name = self._result.rig.names[index]
                 yield LabelledView(name, frame, picture.bgr, people, depth_of(picture))
 
@@ -81,7 +82,7 @@ class FirstLabels:
                 own = matches.filter(pc.field("camera") == camera.name)
                 visible = (poses.views > 0) & np.isin(poses.person, own["person"])[:, None]
                 people = LabelledPeople.projected(poses.xyz.astype(float), visible, camera)
-                people = _in_picture(people, framing)
+                people = in_picture(people, framing)
                 yield LabelledView(camera.name, frame, picture.bgr, people, depth_of(picture))
 
     def _pictures_of(self, frame: int) -> Iterator[tuple[int, Picture, Framing]]:
@@ -91,15 +92,21 @@ class FirstLabels:
                 yield index, *found
 
     def _has_moved(self, camera: str, time_s: float) -> bool:
-        """Whether the camera stood otherwise than the stored calibration says."""
         return any(
             camera in each.cameras and each.window.holds(np.array(time_s))
             for each in self._result.manifest.survey.findings
-            if each.kind in ("outcast", "mirror") or (each.kind == "knock" and each.window != WHOLE)
+            if has_moved(each)
         )
 
 
-def _in_picture(people: LabelledPeople, framing: Framing) -> LabelledPeople:
+def has_moved(finding: Finding) -> bool:
+    """Whether its cameras stood otherwise than the stored calibration says, while it holds."""
+    is_passing = finding.kind == "knock" and finding.window != WHOLE
+    return is_passing or finding.kind in (OUTLIER, "mirror")
+
+
+def in_picture(people: LabelledPeople, framing: Framing) -> LabelledPeople:
+    """From the calibration's pixels to the upright picture's."""
     dots = np.tile(people.xy.reshape(-1, 2) + 0.5, 2)  # a joint is a box of no size
     xy = framing.boxes_in_picture(dots)[:, :2].reshape(people.xy.shape) - 0.5
     return replace(people, box=framing.boxes_in_picture(people.box), xy=xy)

@@ -22,7 +22,7 @@ _log = logging.getLogger(__name__)
 
 def exported(files: ModelFiles, role: Role) -> ModelFiles | None:
     """The export, which one of a node's actors makes for all. None if there can't be one."""
-    folder = platformdirs.user_cache_path("scrubtrack") / "exports"
+    folder = _folder()
     try:
         if files.weights.stat().st_size > _MOST_BYTES:
             return None
@@ -35,6 +35,15 @@ def exported(files: ModelFiles, role: Role) -> ModelFiles | None:
         _log.info("%s runs on torch, as it could not be exported: %s", files.name, error)
         return None
     return ModelFiles(files.name, "onnx", file)
+
+
+def cached_export(files: ModelFiles, role: Role) -> Path | None:
+    """The export, if this user has run that very model on this machine's CPU."""
+    return _intact(_folder(), _stem(files, role))
+
+
+def _folder() -> Path:
+    return platformdirs.user_cache_path("scrubtrack") / "exports"
 
 
 def _stem(files: ModelFiles, role: Role) -> str:

@@ -96,7 +96,7 @@ class DetectorTask:
         outputs = head(network.extract_feat(inputs["inputs"]))
         maps = [[level.float() for level in levels] for levels in outputs]
         maps[presence] = [
-            level.masked_fill(_ignored(samples, level, stride), _NOBODY_LOGIT)
+            level.masked_fill(self._ignored(samples, level, stride), _NOBODY_LOGIT)
             for level, (stride, _) in zip(maps[presence], head.prior_generator.strides, strict=True)
         ]
         people, shapes = (
@@ -114,19 +114,22 @@ class DetectorTask:
             found.append((LabelledPeople.boxed(boxes.xyxy), boxes.score))
         return average_precision(labels, found, "bbox")
 
+    def never_ignored(self, boxes: torch.Tensor, stride: int) -> torch.Tensor:
+        """(N, 4) where the anchors lie that may learn each of `boxes`, even within a crowd."""
+        return boxes + boxes.new_tensor([-1, -1, 1, 1]) * _OWN_CELLS * stride
 
-def _ignored(samples: list[Any], level: torch.Tensor, stride: int) -> torch.Tensor:
-    """(N, 1, h, w) the anchors that lie in a crowd's box, and not in or beside anybody's own."""
-    y, x = (torch.arange(side, device=level.device) * stride for side in level.shape[2:])
+    def _ignored(self, samples: list[Any], level: torch.Tensor, stride: int) -> torch.Tensor:
+        """(N, 1, h, w) the anchors that lie in a crowd's box, and may be ignored."""
+        y, x = (torch.arange(side, device=level.device) * stride for side in level.shape[2:])
 
-    def covered(boxes: torch.Tensor, margin_px: float) -> torch.Tensor:
-        x1, y1, x2, y2 = boxes[:, :, None, None].unbind(1)
-        across = (x >= x1 - margin_px) & (x <= x2 + margin_px)
-        return (across & (y[:, None] >= y1 - margin_px) & (y[:, None] <= y2 + margin_px)).any(0)
+        def covered(boxes: torch.Tensor) -> torch.Tensor:
+            x1, y1, x2, y2 = boxes[:, :, None, None].unbind(1)
+            across = (x >= x1) & (x <= x2)
+            return (across & (y[:, None] >= y1) & (y[:, None] <= y2)).any(0)
 
-    masks = [
-        covered(each.ignored_instances.bboxes, 0)
-        & ~covered(each.gt_instances.bboxes, _OWN_CELLS * stride)
-        for each in samples
-    ]
-    return torch.stack(masks)[:, None]
+        masks = [
+            covered(each.ignored_instances.bboxes)
+            & ~covered(self.never_ignored(each.gt_instances.bboxes, stride))
+            for each in samples
+        ]
+        return torch.stack(masks)[:, None]
