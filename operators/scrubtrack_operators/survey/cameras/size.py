@@ -18,10 +18,13 @@ def is_human(size: float | None) -> bool:
     return size is None or _HUMAN_SIZES[0] < size < _HUMAN_SIZES[1]
 
 
-def size_of(joints: Floats, weight: Floats, skeleton: Skeleton) -> float | None:
+def size_of(
+    joints: Floats, weight: Floats, skeleton: Skeleton, shares: tuple[float, float] = (0.3, 0.7)
+) -> float | None:
     """How large (N, J, 3) people are, as a share of an average adult; None with too few.
 
-    Long bones count most, since a keypoint's error is the same on any.
+    It is the mean of their bones between two quantiles, the `shares`. Long bones count most, since
+    a keypoint's error is the same on any.
     """
     bones = rigid_bones_of(skeleton)
     size = np.linalg.norm(joints[:, bones["a"]] - joints[:, bones["b"]], axis=2) / bones["length_m"]
@@ -29,10 +32,9 @@ def size_of(joints: Floats, weight: Floats, skeleton: Skeleton) -> float | None:
     found = np.isfinite(size) & (trust > 0)
     if found.sum() < _MIN_BONES:
         return None
-    shares = np.linspace(0.3, 0.7, 9)
-    return float(
-        np.quantile(size[found], shares, weights=trust[found], method="inverted_cdf").mean()
-    )
+    between = np.linspace(*shares, 9)
+    sizes = np.quantile(size[found], between, weights=trust[found], method="inverted_cdf")
+    return float(sizes.mean())
 
 
 def body_size(consensus: CameraConsensus) -> float | None:

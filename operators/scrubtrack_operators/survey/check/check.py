@@ -10,7 +10,7 @@ from scrubtrack_operators.model.timeline import WHOLE
 from scrubtrack_operators.sources.keypoints.aligned import AlignedRecording
 from scrubtrack_operators.survey.cameras import findings
 from scrubtrack_operators.survey.cameras.consensus import CameraConsensus
-from scrubtrack_operators.survey.cameras.corrections import Correction
+from scrubtrack_operators.survey.cameras.corrections import NO_LAG, Correction
 from scrubtrack_operators.survey.cameras.findings import CameraCheck, Finding, SurveyReport, Verdict
 from scrubtrack_operators.survey.cameras.samples import MIN_PLACES, Sampler
 from scrubtrack_operators.survey.cameras.settings import SurveySettings
@@ -53,20 +53,21 @@ def check_cameras(
     unique, found = _without_copies(in_unit(seen, inferred.metres), applied)
     meant, mistakes = undo_mistakes(unique)
     found += wording.mistakes(mistakes, rig.names, applied=applied)
-    unit = by_people(meant, inferred)
-    meant = in_unit(meant, unit.metres / inferred.metres)
+    rough = by_people(meant, inferred, inferred)
+    meant = in_unit(meant, rough.metres / inferred.metres)
     checkable = _checkable(meant)
-    final = mend(meant, checkable, settings) if checkable else meant
-    if isinstance(final, Solution):
-        found += wording.solution(final, replaced=True, applied=applied)
-        final, unit = final.consensus, inferred
+    mended = mend(meant, checkable, settings) if checkable else meant
+    if isinstance(mended, Solution):
+        unit, final = inferred, mended.consensus
+        found += wording.solution(mended, replaced=True, applied=applied)
     else:
-        if final is not meant:  # only now may the people have their true shapes
-            before, unit = unit, by_people(final, unit if unit.sigma else inferred)
-            final = in_unit(final, unit.metres / before.metres)
+        # A wrong lens or pose changes people's size too, so a mended rig is measured again.
+        is_refitted = any(own.fitted or own.lag != NO_LAG for own in mended.corrections)
+        unit = by_people(mended, inferred, rough) if is_refitted else rough
+        final = in_unit(mended, unit.metres / rough.metres)
         found += _describe(meant, final, checkable, applied)
     given = in_unit(seen, unit.metres)
-    checks = _checks(given, final, found, checkable, applied)
+    checks = _checks(given, final, found, applied)
     report = SurveyReport(unit.metres, applied, checks, (*unit.findings(), *found))
     return Survey((final if applied else given).corrections, report)
 
@@ -78,7 +79,7 @@ def solve_cameras(
     solution = solve_rig(Sampler(recording, masks), rig, max_lag_s=settings.max_lag_s)
     final = solution.consensus
     found = list(wording.solution(solution, replaced=False, applied=True))
-    checks = _checks(final, final, found, final.active, True)
+    checks = _checks(final, final, found, applied=True)
     return Survey(final.corrections, SurveyReport(1.0, True, checks, tuple(found)))
 
 
@@ -127,11 +128,10 @@ def _describe(
         yield wording.either_of_two([names[index] for index in checkable])
     if apart:
         yield wording.unconfirmed([names[index] for index in apart])
-    for disagreeing in (False, True):
-        if own_names := [
-            names[i] for i in rest if i not in apart and _disagrees(final, i) == disagreeing
-        ]:
-            yield wording.unchecked(own_names, disagreeing=disagreeing)
+    disagrees = {names[index]: _disagrees(final, index) for index in rest if index not in apart}
+    for disagreeing in sorted(set(disagrees.values())):
+        alike = [name for name in disagrees if disagrees[name] == disagreeing]
+        yield wording.unchecked(alike, disagreeing=disagreeing)
 
 
 def _is_apart(consensus: CameraConsensus, index: int) -> bool:
@@ -146,11 +146,7 @@ def _disagrees(consensus: CameraConsensus, index: int) -> bool:
 
 
 def _checks(
-    given: CameraConsensus,
-    final: CameraConsensus,
-    found: list[Finding],
-    checkable: list[int],
-    applied: bool,
+    given: CameraConsensus, final: CameraConsensus, found: list[Finding], applied: bool
 ) -> tuple[CameraCheck, ...]:
     return tuple(
         CameraCheck(

@@ -37,6 +37,8 @@ _PARTS[_TURNED, TURN] = _PARTS[_MOVED, SHIFT] = _PARTS[_ZOOMED, ZOOM] = True
 _SOUND = Spread(turn_deg=0.2, shift_m=0.02, zoom=0.006).array()
 _FAULTY = Spread(turn_deg=6, shift_m=0.4, zoom=0.15).array()
 _RARITY = np.array([2.0, 5.0, 4.0])  # the logarithm of the odds against each fault
+_CONFIDENCE = 0.5  # of the covariance: erring this way is safe, since a change must also gain
+_FRAME_SPREAD = 0.3  # radians, metres and scale: the two frames are only roughly aligned
 _MIN_SHIFT_M, _MIN_ZOOM = 0.1, 0.025
 _MIN_GAIN = 0.18  # of the support there was; fitting a sound real camera gains up to 0.13
 _MIN_GAIN_OF_TWO = 0.6  # with no third camera, a fit is free to suit the network's bias
@@ -44,15 +46,11 @@ _FREE_GAIN = 1.5  # places, which any fit gains from chance alone
 _NEEDLESS = 0.12  # of a camera's support
 
 
-def is_better(solved: CameraConsensus) -> bool:
-    """Whether any fitted camera agrees enough better than as calibrated to be worth explaining."""
-    given = solved.as_calibrated(solved.active)
-    return any(_gains(solved, given, [index], _MIN_GAIN) for index in solved.active)
-
-
 def fewest_changes(solved: CameraConsensus, min_turn_deg: float) -> CameraConsensus | None:
     """The calibration with its faults mended, in its own frame; None if too little of it holds."""
-    cameras = solved.active
+    cameras, unchanged = solved.active, solved.as_calibrated()
+    if not any(_gains(solved, unchanged, [index], _MIN_GAIN) for index in cameras):
+        return unchanged
     given = [own.calibrated for own in solved.corrections]
     frame = _common_frame([solved.cameras[i] for i in cameras], [given[i] for i in cameras])
     solved = solved.transformed(frame)
@@ -61,7 +59,8 @@ def fewest_changes(solved: CameraConsensus, min_turn_deg: float) -> CameraConsen
     found = [fit.adjusted.cameras[index] for index in cameras]
     apart = np.array([difference(own, given[i]) for i, own in zip(cameras, found, strict=True)])
     changes = frame_changes(found)
-    covariance = fit.adjusted.covariance[np.ix_(rows, rows)] / 2 + 0.1 * changes @ changes.T
+    covariance = _CONFIDENCE * fit.adjusted.covariance[np.ix_(rows, rows)]
+    covariance += _FRAME_SPREAD**2 * changes @ changes.T
     faults = np.zeros((len(given), 3), bool)
     faults[cameras] = _likeliest_faults(apart, covariance)
     faults[:, _TURNED] |= faults[:, _MOVED]  # nobody moves a camera without turning it
@@ -111,9 +110,13 @@ def _likeliest_faults(apart: Floats, covariance: Floats) -> Bools:
 
     def descended(faults: Bools) -> Bools:
         flips = np.eye(faults.size, dtype=bool).reshape(-1, *faults.shape)
-        while (best := min([faults, *(faults ^ flips)], key=cost)) is not faults:
-            faults = best
-        return faults
+        while True:
+            before, least = faults, cost(faults)
+            for flip in sorted(flips, key=lambda each: cost(before ^ each)):
+                if (trial := cost(faults ^ flip)) < least:
+                    faults, least = faults ^ flip, trial
+            if faults is before:
+                return faults
 
     return min((descended(np.full((len(apart), 3), each)) for each in (False, True)), key=cost)
 
@@ -152,7 +155,9 @@ def _refitted(solved: CameraConsensus, faults: Bools) -> CameraConsensus:
 def _is_large(mended: CameraConsensus, min_turn_deg: float) -> Bools:
     apart = np.array([difference(own.camera, own.calibrated) for own in mended.corrections])
     sizes = np.sqrt(apart**2 @ _PARTS.T)
-    return np.asarray(sizes > [np.radians(min_turn_deg), _MIN_SHIFT_M, _MIN_ZOOM])
+    return np.asarray(sizes > [np.radians(min_turn_deg), _CONFIDENCE = 0.5  # of the covariance: erring this way is safe, since a change must also gain
+_FRAME_SPREAD = 0.3  # radians, metres and scale: the two frames are only roughly aligned
+_MIN_SHIFT_M, _MIN_ZOOM])
 
 
 def _gains(

@@ -6,11 +6,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial.distance import pdist
 
+from scrubtrack_operators.model.arrays import Floats
 from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.survey.cameras.consensus import CameraConsensus
 from scrubtrack_operators.survey.cameras.corrections import Correction, in_metres
 from scrubtrack_operators.survey.cameras.findings import Finding
-from scrubtrack_operators.survey.cameras.size import body_size, crowd, is_human, scale_sigma
+from scrubtrack_operators.survey.cameras.size import (
+    body_size,
+    crowd,
+    is_human,
+    scale_sigma,
+    size_of,
+)
 from scrubtrack_operators.survey.check.conventions import undo_mistakes
 from scrubtrack_operators.survey.check.outliers import MIN_SUPPORT
 from scrubtrack_operators.survey.solver.agreement import agreeing
@@ -21,6 +28,7 @@ _NAMES = {1.0: "metres", 0.01: "centimetres", 0.001: "millimetres"}
 _USUAL_SPACING_M = 4.0
 _SPACINGS_M = (0.1, 50.0)
 _ADULT_SIZES = (0.8, 1.18)  # 1.38 m to 2.03 m
+_LEAST_OF_GIANTS = 1.08  # cameras that hang close together stretch most bones, but not all
 _TEAM = 3  # one or two small people may be children; so many are staff in the wrong unit
 _STATE_IT = "as `unit_m` under [survey] in scrubtrack.toml"
 
@@ -77,21 +85,27 @@ def infer_unit(seen: CameraConsensus, stated_m: float | None) -> Unit:
     return Unit(units_m[0], bool(stated_m))
 
 
-def by_people(consensus: CameraConsensus, unit: Unit) -> Unit:
-    """`unit`, by which `consensus` is in metres, or an estimate if its people are no adults."""
-    if unit.is_stated or unit.sigma or not consensus.pairs:
-        return unit
-    size = _sure_size(consensus)
-    if size is None:
+def by_people(consensus: CameraConsensus, inferred: Unit, present: Unit) -> Unit:
+    """The `inferred` unit, or an estimate if people are no adults by it.
+
+    `consensus` is in metres by the `present` unit, which stands if too few people are matched.
+    """
+    if inferred.is_stated or not consensus.pairs:
+        return present
+    sizes = _sizes(consensus)
+    if sizes is None:
         # In a unit that is much too long, such as feet taken for metres, no rays seem to meet.
         factor = _usual_unit_m(Rig(tuple(consensus.cameras)))
-        shrunk = _sure_size(in_unit(consensus, factor)) if factor < 0.5 else None
-        size = shrunk / factor if shrunk and is_human(shrunk) else None
-    if size is None or _ADULT_SIZES[0] < size < _ADULT_SIZES[1]:
-        return unit
+        shrunk = _sizes(in_unit(consensus, factor)) if factor < 0.5 else None
+        if shrunk is None or not is_human(shrunk[0]):
+            return present
+        sizes = shrunk / factor
+    size, least = (sizes * inferred.metres / present.metres).tolist()
+    if size > _ADULT_SIZES[0] and (size < _ADULT_SIZES[1] or least < _LEAST_OF_GIANTS):
+        return inferred
     if size < 1 and is_human(size) and crowd(consensus) < _TEAM:
-        return Unit(unit.metres, small=size)
-    return Unit(float(f"{unit.metres / size:.3g}"), sigma=scale_sigma(consensus))
+        return Unit(inferred.metres, small=size)
+    return Unit(float(f"{inferred.metres / size:.3g}"), sigma=scale_sigma(consensus))
 
 
 def in_unit(consensus: CameraConsensus, unit_m: float) -> CameraConsensus:
@@ -108,10 +122,14 @@ def in_unit(consensus: CameraConsensus, unit_m: float) -> CameraConsensus:
     )
 
 
-def _sure_size(consensus: CameraConsensus) -> float | None:
+def _sizes(consensus: CameraConsensus) -> Floats | None:
+    """(2,) the people's size by their usual bones and by their shortest, if cameras agree."""
     if consensus.support().share < MIN_SUPPORT or not (cameras := agreeing(consensus)):
         return None
-    return MatchedPeople.by_rays(consensus.keeping(cameras), MATCHING_M).size()
+    people = MatchedPeople.by_rays(consensus.keeping(cameras), MATCHING_M)
+    bodies = people.joints(), people.weight, consensus.sampler.skeleton
+    size, least = size_of(*bodies), size_of(*bodies, shares=(0.1, 0.3))
+    return np.array([size, least]) if size and least else None
 
 
 def _possible_units_m(rig: Rig) -> list[float]:

@@ -26,9 +26,8 @@ def on_common_clock(consensus: CameraConsensus) -> CameraConsensus:
     active = consensus.active
     if not active:
         return consensus
-    undo = consensus.corrections[
-        max(active, key=lambda each: _claim(consensus, each))
-    ].lag.inverse()
+    leader = max(active, key=lambda index: _claim(consensus, index))
+    undo = consensus.corrections[leader].lag.inverse()
     corrections = [
         replace(own, lag=own.lag.after(undo) if index in active else NO_LAG)
         for index, own in enumerate(consensus.corrections)
@@ -48,23 +47,19 @@ def on_common_clock(consensus: CameraConsensus) -> CameraConsensus:
     return CameraConsensus.spread(state.sampler, _from_earliest_start(_polished(state)))
 
 
-def _claim(consensus: CameraConsensus, index: int) -> tuple[int, int, int, float]:
-    """By how many cameras share its rate, then its time; then by its pictures, and its start."""
+def _claim(consensus: CameraConsensus, index: int) -> tuple[int, int, bool, int]:
+    """How many share a camera's rate and its time, whether it started first, and its pictures."""
     ends_s = consensus.time_s[[0, -1]]
     lags_s = np.array([consensus.corrections[each].lag.at(ends_s) for each in consensus.active])
-    own_s = consensus.corrections[index].lag.at(ends_s)
-    apart_s = lags_s - own_s
-    same_rate = np.abs(apart_s[:, 1] - apart_s[:, 0]) < _MIN_SLIP_S
-    same_time = same_rate & (np.abs(apart_s.mean(axis=1)) < _MIN_LAG_S)
-    pictures = len(consensus.sampler.stamps_s[index]) * (
-        not same_rate.all() and same_rate.sum() == 1
-    )
-    is_alone = same_time.sum() == 1
+    first_s, last_s = (lags_s - consensus.corrections[index].lag.at(ends_s)).T
+    same_rate = np.abs(last_s - first_s) < _MIN_SLIP_S
+    same_time = same_rate & (np.abs(first_s + last_s) / 2 < _MIN_LAG_S)
+    is_first = bool(first_s.min() > -_MIN_EARLY_S)
     return (
         int(same_rate.sum()),
         int(same_time.sum()),
-        pictures,
-        -own_s[0] if is_alone else -np.abs(np.median(apart_s[same_time])),
+        is_first,
+        len(consensus.sampler.stamps_s[index]),
     )
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.survey.cameras.consensus import CameraConsensus
 from scrubtrack_operators.survey.cameras.similarity import Similarity
+from scrubtrack_operators.survey.cameras.size import size_of
 from scrubtrack_operators.survey.floor import BodyAxes, find_floor
 from scrubtrack_operators.survey.solver.matching import MatchedPeople
 from scrubtrack_operators.survey.solver.refinement import MATCHING_M
@@ -18,7 +19,7 @@ def room_frame(consensus: CameraConsensus, scale: float | None = None) -> Simila
     """
     people, skeleton = MatchedPeople.by_rays(consensus, MATCHING_M), consensus.sampler.skeleton
     joints = people.joints()
-    scale = scale or 1 / (people.size() or 1)
+    scale = scale or 1 / (size_of(joints, people.weight, skeleton) or 1)
     rig = Rig(tuple(Similarity(scale=scale).camera(consensus.cameras[i]) for i in consensus.active))
     floor = find_floor(BodyAxes.of(scale * joints, skeleton), rig, snap=False)
     centres = floor.to_floor(rig.centres) @ np.array([1, 1j, 0])

@@ -1,7 +1,7 @@
 """Who is who among all cameras: pairs of detections are joined into people, the likeliest first."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 import numpy as np
@@ -9,7 +9,6 @@ import numpy as np
 from scrubtrack_operators.model.arrays import Floats, Ints
 from scrubtrack_operators.survey.cameras.consensus import CameraConsensus, Pair
 from scrubtrack_operators.survey.cameras.epipolar import PairMatches
-from scrubtrack_operators.survey.cameras.size import size_of
 from scrubtrack_operators.survey.solver.adjustment import ImagePoints, triangulate
 
 NOBODY = -1
@@ -98,9 +97,8 @@ class MatchedPeople:
         xyz = triangulate(self.consensus.cameras, self.points().xy)
         return xyz.reshape(len(self.rows), len(self.consensus.sampler.skeleton), 3)
 
-    def size(self) -> float | None:
-        """How large they are, as a share of an average adult; None with too few."""
-        return size_of(self.joints(), self.weight, self.consensus.sampler.skeleton)
+    def at_most(self, count: int) -> "MatchedPeople":
+        return replace(self, rows=self.rows[:: 1 + len(self.rows) // (count + 1)])
 
     def _gathered(self, column: str, missing: float) -> Floats:
         """(P, C, ...) one column of each camera's `SampledPeople`."""

@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
+from scrubtrack_operators.model.arrays import Floats
 from scrubtrack_operators.survey.cameras.consensus import CameraConsensus
 from scrubtrack_operators.survey.cameras.corrections import Lag
-from scrubtrack_operators.survey.solver.adjustment import Adjusted, Prior, adjust
+from scrubtrack_operators.survey.solver.adjustment import LAG, Adjusted, Prior, adjust
 from scrubtrack_operators.survey.solver.matching import MatchedPeople
 
 MATCHING_M = 0.1  # twice what sound rays miss by, so that poor keypoints are matched too
@@ -14,15 +17,15 @@ FINAL_MOMENTS = 400
 
 _STEPS_A_MATCHING = 3
 _MAX_ROUNDS = 6
+_MAX_TERMS = 120_000  # people times free parameters, which bounds time and memory in a large rig
 _CONVERGED = 1.07  # sound cameras gain this much from being fitted to their own noise
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """The `consensus` under adjusted cameras, and the `people` that they were adjusted to."""
+    """The `consensus` under adjusted cameras, and the adjustment that gave them."""
 
     consensus: CameraConsensus
-    people: MatchedPeople
     adjusted: Adjusted
 
 
@@ -49,19 +52,20 @@ def converge(consensus: CameraConsensus, prior: Prior) -> Fit:
 
 def fit_to(people: MatchedPeople, prior: Prior, steps: int = _STEPS_A_MATCHING) -> Fit:
     """Adjust the cameras to `people`. Those that the prior holds stay the very same."""
-    consensus = people.consensus
-    adjusted = adjust(consensus.cameras, people.points(), prior, steps)
+    consensus, parameters = people.consensus, int(np.count_nonzero(prior.spread))
+    points = people.at_most(_MAX_TERMS // max(parameters, 1)).points()
+    adjusted = adjust(consensus.cameras, points, prior, steps)
     changes = {}
     for index, own in enumerate(consensus.corrections):
-        if adjusted.cameras[index] is not own.camera:
-            lag_s, slip_s = adjusted.clocks_s[index].tolist()
-            first_s, last_s = consensus.time_s[[0, -1]].tolist()
-            drift = 2 * slip_s / (last_s - first_s) if slip_s else 0.0
-            lag = Lag(
-                own.lag.at_zero_s + lag_s - drift * (first_s + last_s) / 2, own.lag.drift + drift
-            )
-            is_moved = prior.spread[index, :-2].any()
-            changes[index] = replace(
-                own, fitted=adjusted.cameras[index] if is_moved else own.fitted, lag=lag
-            )
-    return Fit(consensus.amend(changes), people, adjusted)
+        if (camera := adjusted.cameras[index]) is not own.camera:
+            fitted = camera if prior.spread[index, :LAG].any() else own.fitted
+            lag = _further(own.lag, adjusted.clocks_s[index], consensus.time_s)
+            changes[index] = replace(own, fitted=fitted, lag=lag)
+    return Fit(consensus.amend(changes), adjusted)
+
+
+def _further(lag: Lag, clock_s: Floats, time_s: Floats) -> Lag:
+    """With an adjustment's lag in the middle of `time_s`, and its slip towards their end."""
+    (lag_s, slip_s), (first_s, last_s) = clock_s.tolist(), time_s[[0, -1]].tolist()
+    drift = 2 * slip_s / (last_s - first_s) if last_s > first_s else 0.0
+    return Lag(lag.at_zero_s + lag_s - drift * (first_s + last_s) / 2, lag.drift + drift)
