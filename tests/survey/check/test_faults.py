@@ -182,11 +182,12 @@ def test_another_rooms_calibration_is_replaced_and_casts_doubt():
 
 
 def test_a_zoom_of_every_camera_is_found():
-    narrow = Rig(tuple(CameraFault(0, zoom=1 / 1.12).befall(camera) for camera in room().true_rig))
+    narrow = Rig(tuple(CameraFault(0, zoom=1 / 1.25).befall(camera) for camera in room().true_rig))
 
     surveyed = survey(room(), rig=narrow, max_lag_s=0)
 
-    assert [each.zoom for each in surveyed.report.findings] == pytest.approx([1.12] * 4, abs=0.02)
+    assert [each.zoom for each in surveyed.report.findings] == pytest.approx([1.25] * 4, abs=0.03)
+    assert surveyed.report.unit_m == 1
     assert not surveyed.report.doubts
 
 

@@ -35,6 +35,10 @@ class Similarity:
         shift = target.mean(axis=0) - scale * turn.apply(source.mean(axis=0))
         return cls(turn.as_matrix(), shift, scale)
 
+    def rescaled(self, scale: float) -> "Similarity":
+        """With another `scale`, about the origin that it leads to."""
+        return Similarity(self.rotation, self.shift * scale / self.scale, scale)
+
     def points(self, points: Floats) -> Floats:
         return self.scale * points @ self.rotation.T + self.shift
 

@@ -155,9 +155,7 @@ def _refitted(solved: CameraConsensus, faults: Bools) -> CameraConsensus:
 def _is_large(mended: CameraConsensus, min_turn_deg: float) -> Bools:
     apart = np.array([difference(own.camera, own.calibrated) for own in mended.corrections])
     sizes = np.sqrt(apart**2 @ _PARTS.T)
-    return np.asarray(sizes > [np.radians(min_turn_deg), _CONFIDENCE = 0.5  # of the covariance: erring this way is safe, since a change must also gain
-_FRAME_SPREAD = 0.3  # radians, metres and scale: the two frames are only roughly aligned
-_MIN_SHIFT_M, _MIN_ZOOM])
+    return np.asarray(sizes > [np.radians(min_turn_deg), _MIN_SHIFT_M, _MIN_ZOOM])
 
 
 def _gains(

@@ -24,6 +24,7 @@ from scrubtrack_operators.survey.solver.refinement import (
 _MAX_TURNS = 6
 _MIN_GAIN = 0.25  # of the support there was
 _LOW = 0.8  # of the camera's support over the whole recording
+_CLEARLY_LOW = 0.7  # of the support that it should have at that time
 _LOST = 0.5  # of the support that it has at other times
 _SEARCH_DEG = np.arange(-21, 22, 3.5)
 _SEARCH_TOLERANCE_M = 0.12
@@ -96,7 +97,16 @@ def _low_support(consensus: CameraConsensus, index: int) -> Window:
     own = consensus.support(index)
     shortfall = _LOW * own.share * own.possible - own.gave
     window = best_stretch(consensus.time_s, shortfall)
-    return window if is_sure(shortfall[window.holds(consensus.time_s)], 3) else WHOLE
+    moments, others = window.holds(consensus.time_s), consensus.support_without(index)
+    # Where the others agree less too, it is the people who are hard to see.
+    expected = own[~moments].share * min(
+        others[moments].share / max(others[~moments].share, 1e-9), 1
+    )
+    return (
+        window
+        if own[moments].share < _CLEARLY_LOW * expected and is_sure(shortfall[moments], 3)
+        else WHOLE
+    )
 
 
 def _start(consensus: CameraConsensus, index: int, window: Window) -> Floats:

@@ -45,13 +45,6 @@ def _throughout(
     mended = fewest_changes(solved, settings.min_turn_deg)
     if mended is None:
         return finish(solved, replace(known, lens_spread=UNKNOWN_LENS), {})
-    # What was tried in vain on a camera that stayed lost is not kept.
-    lost = {
-        i: replace(own, is_mirrored=given.corrections[i].is_mirrored)
-        for i, own in enumerate(mended.corrections)
-        if i not in solved.active
-    }
-    mended = mended.amend(lost)
     pairs = list(zip(mended.corrections, given.corrections, strict=True))
     restored = [replace(own, turns=was.turns, left_out=was.left_out) for own, was in pairs]
     if any(own.lag != was.lag for own, was in pairs):

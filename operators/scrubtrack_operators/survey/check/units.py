@@ -29,6 +29,7 @@ _USUAL_SPACING_M = 4.0
 _SPACINGS_M = (0.1, 50.0)
 _ADULT_SIZES = (0.8, 1.18)  # 1.38 m to 2.03 m
 _LEAST_OF_GIANTS = 1.08  # cameras that hang close together stretch most bones, but not all
+_PLAINLY_ADULT = 0.12  # the logarithm of a size that needs no closer look
 _TEAM = 3  # one or two small people may be children; so many are staff in the wrong unit
 _STATE_IT = "as `unit_m` under [survey] in scrubtrack.toml"
 
@@ -92,6 +93,8 @@ def by_people(consensus: CameraConsensus, inferred: Unit, present: Unit) -> Unit
     """
     if inferred.is_stated or not consensus.pairs:
         return present
+    if present is inferred and abs(np.log(body_size(consensus) or np.inf)) < _PLAINLY_ADULT:
+        return inferred
     sizes = _sizes(consensus)
     if sizes is None:
         # In a unit that is much too long, such as feet taken for metres, no rays seem to meet.

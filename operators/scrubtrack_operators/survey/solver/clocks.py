@@ -98,7 +98,8 @@ def _link(dense: CameraConsensus, camera: int, partners: list[int], reach_s: flo
         cells = left, other.people.moment[right]
         tables.append(LagTable.of(probe_s, weight, dense.time_s, cells, similarity))
     table = replace(tables[0], gain=np.sum([each.gain for each in tables], axis=0))
-    lag = table.best(reach_s)
+    is_plain = table.steady(reach_s) == NO_LAG and table.holds_throughout(NO_LAG)
+    lag = NO_LAG if is_plain else table.best(reach_s)
     is_better = is_sure(table.along(lag) - table.along(NO_LAG), 3) and table.strength(lag) > _FOUND
     lag = lag if is_better else NO_LAG
     # Near clocks are tried first, and must not pass for one that only crosses them.

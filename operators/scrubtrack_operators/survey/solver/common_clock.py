@@ -15,6 +15,7 @@ _MIN_LAG_S = 0.025  # in this time a walker moves by about a keypoint's error
 _MIN_SLIP_S = 0.08  # from the recording's start to its end
 _SLIGHT_S = 0.5  # a smaller change must prove its worth
 _MIN_EARLY_S = 0.1  # for a start that is less early, a picture or two are dropped
+_PRECISION_S = 0.01  # a lag this near to whole frames is taken for them
 _MIN_GAIN = 0.03
 
 
@@ -93,7 +94,13 @@ def _polished(state: CameraConsensus) -> CameraConsensus:
         for own in state.corrections
     ]
     prior = Prior(state.cameras, np.array(spread))
-    return refine(state.respread(FINAL_MOMENTS), prior, [MATCHING_M]).consensus
+    state = refine(state.respread(FINAL_MOMENTS), prior, [MATCHING_M]).consensus
+    whole = {}
+    for index, own in enumerate(state.corrections):
+        whole_s = round(round(own.lag.at_zero_s / state.sampler.frame_s) * state.sampler.frame_s, 9)
+        if not own.lag.drift and abs(own.lag.at_zero_s - whole_s) < _PRECISION_S:
+            whole[index] = replace(own, lag=Lag(whole_s))
+    return state.amend(whole)
 
 
 def _from_earliest_start(state: CameraConsensus) -> list[Correction]:

@@ -11,15 +11,11 @@ from scrubtrack_operators.survey.solver.matching import MatchedPeople
 from scrubtrack_operators.survey.solver.refinement import MATCHING_M
 
 
-def room_frame(consensus: CameraConsensus, scale: float | None = None) -> Similarity:
-    """Into the frame whose origin lies below the middle of the cameras, with x along their length.
-
-    Args:
-        scale: the factor that gives metres, if more than the people's size tells it.
-    """
+def room_frame(consensus: CameraConsensus) -> Similarity:
+    """Into the frame whose origin lies below the middle of the cameras, with x along them."""
     people, skeleton = MatchedPeople.by_rays(consensus, MATCHING_M), consensus.sampler.skeleton
     joints = people.joints()
-    scale = scale or 1 / (size_of(joints, people.weight, skeleton) or 1)
+    scale = 1 / (size_of(joints, people.weight, skeleton) or 1)
     rig = Rig(tuple(Similarity(scale=scale).camera(consensus.cameras[i]) for i in consensus.active))
     floor = find_floor(BodyAxes.of(scale * joints, skeleton), rig, snap=False)
     centres = floor.to_floor(rig.centres) @ np.array([1, 1j, 0])

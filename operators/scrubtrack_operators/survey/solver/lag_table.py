@@ -1,6 +1,7 @@
 """One clock against another: a straight line through a table of who looks like whom, and when."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -68,21 +69,31 @@ class LagTable:
         is_covered = most.sum() > _MIN_COVERED * self.weight @ self.gain.max(axis=1)
         return bool(is_covered and gains.min() > _MIN_THIRD * gains.max())
 
+    def steady(self, reach_s: float) -> Lag:
+        """The clock with the most gain of those that have the other's rate."""
+        if not self.gain.any():
+            return NO_LAG
+        low_s = max(-reach_s, self.other_s[0] - self.probe_s.max())
+        high_s = min(reach_s, self.other_s[-1] - self.probe_s.min())
+        steps = np.r_[0, np.arange(np.floor(low_s / self._step_s), high_s / self._step_s + 1)]
+        return self._best_of(self._step_s * steps, np.ones(len(steps)))
+
     def best(self, reach_s: float) -> Lag:
         """The clock with the most gain. Its rate is the other's unless the evidence is clear."""
         if not self.gain.any():
             return NO_LAG
-        step_s = usual_step_s(self.other_s) / 2
-        low_s = max(-reach_s, self.other_s[0] - self.probe_s.max())
-        high_s = min(reach_s, self.other_s[-1] - self.probe_s.min())
-        offsets_s = step_s * np.r_[0, np.arange(np.floor(low_s / step_s), high_s / step_s + 1)]
-        steady = self._best_of(offsets_s, np.ones(len(offsets_s)))
+        steady = self.steady(reach_s)
         sloped = self._best_of(*self._through_peaks())
-        for each_s in (4 * step_s, step_s):
+        for each_s in (4 * self._step_s, self._step_s):
             sloped = self._polished(sloped, each_s)
         gain = self.along(sloped) - self.along(steady)
         is_clear = gain.sum() > _MIN_SLOPE_GAIN * self.along(steady).sum() and is_sure(gain, 3)
         return sloped if is_clear else steady
+
+    @cached_property
+    def _step_s(self) -> float:
+        """Half of the table's step, by which clocks are tried."""
+        return usual_step_s(self.other_s) / 2
 
     def _through_peaks(self) -> tuple[Floats, Floats]:
         """The offsets and rates of lines that each join the best times of two probes."""
@@ -113,7 +124,7 @@ class LagTable:
 
     def _at(self, time_s: Floats) -> Floats:
         """(..., P) the weighted gains at (..., P) times of the other clock."""
-        column = nearest_frame(self.other_s, time_s, 0.6 * usual_step_s(self.other_s))
+        column = nearest_frame(self.other_s, time_s, 1.2 * self._step_s)
         return np.asarray(
             self.gain[np.arange(len(self.probe_s)), column] * (column >= 0) * self.weight
         )

@@ -9,11 +9,12 @@ import numpy as np
 from scrubtrack_operators.model.arrays import Floats, Ints
 from scrubtrack_operators.survey.cameras.consensus import CameraConsensus, Pair
 from scrubtrack_operators.survey.cameras.epipolar import PairMatches
-from scrubtrack_operators.survey.solver.adjustment import ImagePoints, triangulate
+from scrubtrack_operators.survey.solver.adjustment import ImagePoints, Prior, Spread, adjust
 
 NOBODY = -1
 
 _MIN_SIMILARITY = 0.5
+_ROBUST_STEPS = 3  # in which a joint sheds the pull of a wrong keypoint
 _JOINT_WEIGHT = 0.3  # a person's joints err together, so each is worth less than a point alone
 
 
@@ -94,7 +95,8 @@ class MatchedPeople:
 
     def joints(self) -> Floats:
         """(P, J, 3) where they are; NaN for a joint that two cameras did not see."""
-        xyz = triangulate(self.consensus.cameras, self.points().xy)
+        cameras = self.consensus.cameras
+        xyz = adjust(cameras, self.points(), Prior.about(cameras, Spread()), _ROBUST_STEPS).xyz
         return xyz.reshape(len(self.rows), len(self.consensus.sampler.skeleton), 3)
 
     def at_most(self, count: int) -> "MatchedPeople":

@@ -18,7 +18,7 @@ from scrubtrack_operators.survey.solver.refinement import NARROWING_M, converge,
 from scrubtrack_operators.survey.solver.upright import level
 
 _TURN_DEG, _SHIFT_M, _CLOCK_S = 8.0, 0.5, 0.3  # what a first guess may be off by
-_SETTLED = 1.15  # a fit that gains less had started from about the right place
+_SETTLED = 1.5  # a fit that gains less had started from about the right place
 _LIKELY, _POSSIBLE = 0.3, 0.08  # scores of a placement
 _MAX_SEEDS = 3
 _OTHER_RATE = 0.03
@@ -78,7 +78,8 @@ def _complete(state: CameraConsensus, start: CameraConsensus, known: Knowledge) 
         alone = start.keeping([seed]).amend({seed: _levelled(start, seed, known)})
         trial = _extended(_trusted(_grown(alone, start, known), known), start, known)
         best = max(best, trial, key=lambda each: len(each.active))
-    return best
+    lost = set(start.active) - set(best.active)
+    return best.amend({index: start.corrections[index].unused() for index in lost})
 
 
 def _extended(state: CameraConsensus, start: CameraConsensus, known: Knowledge) -> CameraConsensus:

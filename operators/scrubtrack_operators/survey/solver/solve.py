@@ -120,8 +120,9 @@ def finish(
             )
     _require_most(names, lost)
     state = state.keeping(set(state.active) - set(lost))
-    by_people = room_frame(state)
-    frame = room_frame(state, _scale(state, distance, lost)) if distance else by_people
+    frame = by_people = room_frame(state.respread(FINAL_MOMENTS))
+    if distance:
+        frame = by_people.rescaled(_scale(state, distance, lost))
     state = state.transformed(frame)
     state = state.amend({index: _parked(state.corrections[index]) for index in lost})
     return Solution(
