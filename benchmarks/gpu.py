@@ -27,8 +27,10 @@ import scrubtrack
 from scrubtrack.executors.local.executor import LocalExecutor
 from scrubtrack.executors.local.processes import Share
 from scrubtrack_operators.model.cores import allowed_cores
+from scrubtrack_operators.model.pictures import Bitmap
 from scrubtrack_operators.perception import agreement
 from scrubtrack_operators.perception.backends import openmmlab
+from scrubtrack_operators.perception.detector import Detector
 from scrubtrack_operators.perception.devices import try_gpu
 from scrubtrack_operators.perception.loading import load_detector, load_pose
 from scrubtrack_operators.perception.presets import PRESETS
@@ -160,6 +162,10 @@ def bare_networks(models, device, batches):
         width, height = network.size
         if role == "detector":
             height = -(-width * 9 // 16 // 32) * 32
+            (found,) = Detector(network, PerceptionSettings())(
+                [Bitmap(np.full((1080, 1920, 3), 90, np.uint8))]
+            )
+            assert len(found) >= PEOPLE, "The pose net would have too little to do."
         images = torch.rand(batch, height, width, 3, device=device).permute(0, 3, 1, 2)
         rounds = 20 if device == "cuda" else 1
         for _ in range(2):  # The first pass warms up.

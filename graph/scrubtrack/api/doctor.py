@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
-from importlib.metadata import version
+from importlib.metadata import distributions
+from itertools import islice
 from pathlib import Path
 from typing import Literal
 
@@ -21,7 +22,7 @@ from scrubtrack_operators.perception.devices import gpu_memories_bytes, try_gpu
 from scrubtrack_operators.perception.downloads import verify
 from scrubtrack_operators.perception.presets import PUBLISHED, default_models
 
-_LIBRARIES = ("ray", "torch", "mmdet", "onnxruntime", "av", "numba", "pyarrow")
+_LIBRARIES = ("ray", "torch", "mmdet", "onnxruntime", "onnxruntime-gpu", "av", "numba", "pyarrow")
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,8 @@ def _findings(checks: dict[str, Callable[[], str]]) -> Iterator[NodeFinding]:
 
 
 def _versions() -> str:
-    libraries = (f"{name} {version(name).partition('+')[0]}" for name in _LIBRARIES)
+    installed = (each for name in _LIBRARIES for each in islice(distributions(name=name), 1))
+    libraries = (f"{each.name} {each.version.partition('+')[0]}" for each in installed)
     python = ".".join(platform.python_version_tuple()[:2])
     return ", ".join([f"scrubtrack {VERSION}", f"Python {python}", *libraries])
 
