@@ -2,17 +2,14 @@
 
 import html
 import json
-import re
 import signal
 import socket
 import stat
 import subprocess
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
-from http.client import HTTPConnection
 from pathlib import Path
 from queue import Queue
-from urllib.parse import urlsplit
 
 import cv2
 import numpy as np
@@ -23,39 +20,12 @@ import scrubtrack
 from scrubtrack_operators.visualization.drawing import colour
 from tests.graph.command import call, command
 from tests.graph.recordings import front_rig, keypoint_room, snapshot, walker
+from tests.graph.reviewing import Reviewer, ask
 from tests.graph.studies import CASE, finish, give_role
 
 PAGE = f"{CASE}/report.html"
 BENCH = {"action": "draw", "table": "zones", "name": "bench", "places": [[2, 0], [4, 0], [4, 3]]}
 UNDO = {"action": "undo"}
-
-
-def ask(url, body=None, **headers):
-    address = urlsplit(url)
-    connection = HTTPConnection(address.netloc, timeout=100)
-    connection.request("POST" if body else "GET", f"{address.path}?{address.query}", body, headers)
-    with connection.getresponse() as response:
-        return response.status, response.read(), response.headers
-
-
-class Reviewer:
-    """Somebody with a recording's page open."""
-
-    def __init__(self, server, name=CASE):
-        self.url = f"{server.url}{name}/"
-        self.page = ask(f"{self.url}report.html")[1].decode()
-        self.result = re.search(r'data-result="(\w+)"', self.page)[1]
-        self.data = json.loads(re.search(r'id="data".*?>(.*?)</script>', self.page)[1])
-
-    def person(self, number):
-        return self.data["people"][number]["alone"]
-
-    def send(self, edit, **more):
-        """What the page then says."""
-        body = json.dumps({"result": self.result, "edit": edit} | more)
-        answer = json.loads(ask(f"{self.url}edits", body)[1])
-        self.data = answer.get("data", self.data)
-        return answer.get("message") or answer["error"]
 
 
 @pytest.fixture

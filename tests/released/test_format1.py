@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 
 import scrubtrack
+from tests.graph.reviewing import Reviewer, ask
 
 KEYPOINTS, VIDEO, INTERRUPTED = "lab1/keypoints", "lab2/video", "lab2/interrupted"
 FINISHED = [KEYPOINTS, VIDEO]
@@ -160,3 +161,12 @@ def test_a_study_takes_the_finished_recordings(released, monkeypatch):
     measures = study.measures.to_pandas().query("phase == 'all'").set_index("role")
     assert measures.present_s["cardiologist"] == before["cardiologist"]
     assert "demo-yolox with demo-hrnet (1 case)" in study.methods
+
+
+def test_a_result_is_reviewed_with_its_pictures_and_keeps_its_corrections(released):
+    with scrubtrack.review(released / "OUT") as server:
+        assert ask(f"{server.url}{VIDEO}/picture?camera=cam1&time_s=0.2")[0] == 200
+        reviewer = Reviewer(server, KEYPOINTS)
+        assert "no probabilities for its links" in reviewer.page
+        assert "Saved" in reviewer.send({"action": "decide", "include": True})
+    assert "cardiologist" in [person["role"] for person in reviewer.data["people"]]
