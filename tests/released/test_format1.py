@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import scrubtrack
-from tests.graph.reviewing import Reviewer, ask
+from tests.graph.reviewing import Reviewer
 
 KEYPOINTS, VIDEO, INTERRUPTED = "lab1/keypoints", "lab2/video", "lab2/interrupted"
 FINISHED = [KEYPOINTS, VIDEO]
@@ -163,9 +163,10 @@ def test_a_study_takes_the_finished_recordings(released, monkeypatch):
     assert "demo-yolox with demo-hrnet (1 case)" in study.methods
 
 
-def test_a_result_is_reviewed_with_its_pictures_and_keeps_its_corrections(released):
+def test_a_result_is_reviewed_and_keeps_its_corrections(released):
     with scrubtrack.review(released / "OUT") as server:
-        assert ask(f"{server.url}{VIDEO}/picture?camera=cam1&time_s=0.2")[0] == 200
+        # The first release did not note where OUT lay, so the moved archive is not found.
+        assert "have changed or gone" in Reviewer(server, VIDEO).page
         reviewer = Reviewer(server, KEYPOINTS)
         assert "no probabilities for its links" in reviewer.page
         assert "Saved" in reviewer.send({"action": "decide", "include": True})
