@@ -69,6 +69,25 @@ def test_an_apron_that_never_moves_is_nobody_even_in_many_tracks_or_without_face
     assert with_nurse(xyz, time_s) == []
 
 
+def glimpses(starts_s, at=HOOK):
+    """Tracks of ten seconds from one camera, whose distance is a guess."""
+    tracks = together(
+        *(
+            poses_of(*body({start_s: at + 0.2 * (n % 3), start_s + 10: at}, seed=n), 1 + n, 9)
+            for n, start_s in enumerate(starts_s)
+        )
+    )
+    return replace(tracks, views=np.ones_like(tracks.views))
+
+
+def test_what_one_camera_glimpses_again_and_again_where_nobody_goes_is_nobody():
+    often, nurse = range(110, 900, 100), stay(0, 0, 0, 100, 1j)
+
+    assert humans(identify(together(nurse, glimpses(often)))[0]) == [{0}]
+    assert len(identify(together(nurse, glimpses(often, at=1j)))[0]) == len(nurse) + 8 * 25
+    assert len(identify(together(nurse, glimpses([110, 800])))[0]) == len(nurse) + 2 * 25
+
+
 def test_stillness_must_last():
     assert with_nurse(*hanging(300)) == [{9}]
     assert with_nurse(*hanging(300), max_still_s=200) == []

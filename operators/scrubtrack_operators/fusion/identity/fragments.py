@@ -15,6 +15,7 @@ from scrubtrack_operators.fusion.identity.body import (
 )
 from scrubtrack_operators.fusion.identity.medians import Medians, medians
 from scrubtrack_operators.fusion.identity.minute import (
+    MINUTE_S,
     SAMPLE_S,
     Minute,
 )
@@ -22,11 +23,13 @@ from scrubtrack_operators.model.arrays import Bools, Floats, Ints, Rows
 
 DRIFT_S = 3.0  # how long a track may go on after another has taken its person over
 
+_WALK_M, _WALK_S = 0.7, 2.0  # a walker gets this far in this long
 _ERROR_MEMORY_S = 1.5
 _NOISE_M = 0.025  # of a length in one frame, until a fragment's own scatter tells better
 _SCATTER_BIAS = 0.3  # joints that scatter are guessed, and are off by this share of it for good
 _SURE_M = 0.04  # a joint that one camera saw counts if it is this sure, as depth makes it
 _FROZEN_M, _FROZEN_NOISES = 0.03, 1.6  # hands are still if they vary less than either
+_TRUNK = list(MEASURES).index("trunk")
 _ARM = [list(MEASURES).index(name) for name in ("upper_arm", "forearm")]
 _OUTLIER = 3.0  # standard errors from its track, beyond which a measure counts for less
 
@@ -42,6 +45,7 @@ class Fragments(Rows):
         seen_until_s: when a camera last saw it.
         is_cut: whether it begins at a possible change of hands, and not merely with a minute.
         start, end, place: where it began, was last seen, and mostly was.
+        walks_in, walks_out: whether it began, and ended, on the move.
         lying: the share of the time for which it lay.
         hanging: the share for which it `could_hang`.
         reach_m: the furthest that it was from `place`.
@@ -60,6 +64,8 @@ class Fragments(Rows):
     start: Floats
     end: Floats
     place: Floats
+    walks_in: Bools
+    walks_out: Bools
     lying: Floats
     hanging: Floats
     reach_m: Floats
@@ -71,6 +77,11 @@ class Fragments(Rows):
     def duration_s(self) -> Floats:
         """Even a single frame stands for some time."""
         return self.end_s - self.start_s + SAMPLE_S
+
+    @property
+    def has_trunk(self) -> Bools:
+        """Whether its trunk was ever measured."""
+        return self.precision[:, _TRUNK] > 0
 
     def track_end_s(self) -> Floats:
         """(N,) when each one's track ends."""
@@ -91,6 +102,14 @@ def cut_into_parts(minute: Minute, is_cut: Bools) -> tuple[Fragments, Ints]:
     first, last = by_track[begins], by_track[np.roll(begins, -1)]
     last_seen = first.copy()
     np.maximum.at(last_seen, part[seen], seen)
+    # On this clock, which follows `by_track`, each part begins long after the one before.
+    clock_s = poses.time_s + 2 * MINUTE_S * part
+
+    def walked(rows: Ints, onward_s: float) -> Bools:
+        then_s = (clock_s[rows] + onward_s).clip(clock_s[first], clock_s[last])
+        then = by_track[np.searchsorted(clock_s[by_track], then_s)]
+        return np.abs(minute.place[then] - minute.place[rows]) > _WALK_M
+
     parts = Fragments(
         track=poses.person[first],
         subtrack=poses.person[first],
@@ -102,6 +121,8 @@ def cut_into_parts(minute: Minute, is_cut: Bools) -> tuple[Fragments, Ints]:
         is_cut=is_cut[first],
         start=minute.centre[first],
         end=minute.centre[last_seen],
+        walks_in=walked(first, _WALK_S),
+        walks_out=walked(last_seen, -_WALK_S),
         **_describe(minute, part[minute.sample], first),
     )
     return parts, part
@@ -128,6 +149,7 @@ def join_uncut(fragments: Fragments) -> tuple[Fragments, Ints]:
         end_s=parts.end_s[last],
         seen_until_s=parts.seen_until_s[last],
         end=parts.end[last],
+        walks_out=parts.walks_out[last],
         place=mean(parts.place, parts.duration_s[:, None]),
         lying=mean(parts.lying, parts.duration_s),
         body_m=mean(parts.body_m, parts.precision),

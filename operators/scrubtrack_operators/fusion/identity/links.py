@@ -1,8 +1,8 @@
 """How likely it is that one fragment is the next of another's person, by time and place alone.
 
 Somebody whose track ends is hidden nearby, or has left by a door, and then may come back. Doors are
-wherever tracks often begin or end with no other track to continue. All values are densities per
-second and square metre, so that a return can be weighed against a newcomer.
+wherever tracks begin or end on the move, or with no other track to continue. All values are
+densities per second and square metre, so that a return can be weighed against a newcomer.
 """
 
 import math
@@ -21,15 +21,19 @@ NO_FRAGMENT = -1
 _HIDDEN_S, _HIDDEN_LYING_S, _AWAY_S = 3.0, 60.0, 120.0  # the medians of those absences
 _SAME_SPOT_M, _SAME_DOOR_M = 0.3, 0.5  # how far from where they vanished people reappear
 _WALK_M_PER_S, _FURTHEST_WALK_M = 0.6, 1.5  # the spread of that distance for a hidden walker
-_NEVER_BACK = 0.25  # of those who leave
+_NEVER_BACK = 0.2  # of those who leave
 _TRACKER_ODDS = 40.0  # for a link that the method made, away from doors: it saw every frame
-_OVERLAP, _TELEPORT = 0.3, 1e-9  # the odds of two tracks at once; any link's least density
+_OVERLAP = 0.3  # the odds of somebody having two tracks at once for a moment
+_MISPLACED = 0.02  # the share of tracks that end or begin far from their person
 _CHANGED_BODY = 0.05  # the odds for such a link instead, where the measures change at it
+_DECLINED = 0.1  # and for a link across a brief gap, which the method could have made and didn't
 _NEW_POSTURE = 0.03  # the odds of lying down or getting up unseen
 _ROOM_M2 = 40.0
+# Of the tracks that end, the shares that do so by leaving, and how much those count for.
+_WALKERS_LEAVE, _OTHERS_LEAVE, _PRIOR_ENDS = 0.85, 0.3, 3
 _DOOR_RADIUS_M, _CONTINUED_M, _CONTINUED_S = 0.7, 1.5, 10.0
 # New faces grow rarer: so many for each e-fold of time, on top of one in so many seconds.
-_EARLY_NEWCOMERS, _SETTLING_S, _NEWCOMER_S = 0.8, 100.0, 1800.0
+_EARLY_NEWCOMERS, _SETTLING_S, _NEWCOMER_S = 0.8, 200.0, 1400.0
 _PRIOR_NEWCOMERS = 4.0  # how much that counts for, against what the recording shows
 
 
@@ -124,12 +128,14 @@ def doors(fragments: Fragments, successor: Ints) -> tuple[Floats, Floats]:
 
     # A box in space and time, whose middle lies half of `_CONTINUED_S` after each end.
     starts, ends = events(start, fragments.start_s), events(end, fragments.end_s + _CONTINUED_S / 2)
-    enters = appears & ~_has_neighbour(starts, ends[stops])
-    exits = vanishes & ~_has_neighbour(ends, starts[begins])
+    enters = appears & (fragments.walks_in | ~_has_neighbour(starts, ends[stops]))
+    exits = vanishes & (fragments.walks_out | ~_has_neighbour(ends, starts[begins]))
     crossings = np.vstack([start[enters], end[exits]])
     share = (_count_near(start, crossings) - enters) / (np.pi * _DOOR_RADIUS_M**2)
-    leaves = (_count_near(end, crossings) - exits + 1) / (_count_near(end, loose) - vanishes + 3)
-    return leaves.clip(0.1, 0.9), (share + 4 / _ROOM_M2) / (len(crossings) + 4)
+    usual = np.where(stops & fragments.walks_out, _WALKERS_LEAVE, _OTHERS_LEAVE)
+    leaves = _count_near(end, crossings) - exits + _PRIOR_ENDS * usual
+    leaves /= _count_near(end, loose) - vanishes + _PRIOR_ENDS
+    return leaves.clip(0.1, 0.9), (share + _PRIOR_ENDS / _ROOM_M2) / (len(crossings) + _PRIOR_ENDS)
 
 
 def _has_neighbour(points: Floats, others: Floats) -> Bools:
@@ -156,16 +162,19 @@ def link_density(ends: Records, earlier: int, later: int) -> float:
         walk_m = _WALK_M_PER_S * gap_s
         walked = _SAME_SPOT_M**2 + walk_m**2 / (1 + (walk_m / _FURTHEST_WALK_M) ** 2)
         nearby = (_normal(squared, _SAME_SPOT_M**2) + _normal(squared, walked)) / 2
+        nearby += _MISPLACED / _ROOM_M2
         by_door = (after.entry + _normal(squared, _SAME_DOOR_M**2)) / 2
     hidden_s = _HIDDEN_LYING_S if before.is_lying else _HIDDEN_S
     density = (1 - before.leaves) * nearby * _lasting(gap_s, hidden_s)
     if after.start_s <= before.end_s:
-        return float(_OVERLAP * (density + _TELEPORT))
+        return float(_OVERLAP * density)
     density += before.leaves * (1 - _NEVER_BACK) * by_door * _lasting(gap_s, _AWAY_S)
     if before.successor == later:
         trust = 1 + _TRACKER_ODDS * (1 - before.leaves) ** 2
         trust = _CHANGED_BODY if after.begins_track else trust
         return float(trust * (density + _lasting(gap_s, hidden_s) / _ROOM_M2))
+    if before.successor == NO_FRAGMENT and gap_s < _CONTINUED_S:
+        density *= _DECLINED
     return float(density if before.is_lying == after.is_lying else _NEW_POSTURE * density)
 
 

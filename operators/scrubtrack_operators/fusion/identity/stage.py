@@ -10,8 +10,8 @@ from scrubtrack_operators.fusion.identity.change_points import keep_doubtful_cut
 from scrubtrack_operators.fusion.identity.cuts import CutFinder
 from scrubtrack_operators.fusion.identity.decision import decide, draw_answers
 from scrubtrack_operators.fusion.identity.duplicates import find_duplicates
+from scrubtrack_operators.fusion.identity.fixtures import find_garments, find_recurring_glimpses
 from scrubtrack_operators.fusion.identity.fragments import Fragments, cut_into_parts, join_uncut
-from scrubtrack_operators.fusion.identity.garments import find_garments
 from scrubtrack_operators.fusion.identity.likeness import place_counts
 from scrubtrack_operators.fusion.identity.minute import MINUTE_S, Minute, runs
 from scrubtrack_operators.fusion.identity.reflections import ReflectionFinder
@@ -89,7 +89,8 @@ class Identifier:
             self.visits = find_visits(fragments, fragments.track, None)
             return parts.track
         is_real = ~np.isin(parts.track, self._reflections.tracks())
-        is_real &= ~find_garments(parts, fragment, self._settings.max_still_s)[fragment]
+        is_real &= ~find_garments(parts, fragment, self._settings.max_still_s)
+        is_real &= ~find_recurring_glimpses(parts, self._settings.max_still_s)
         person = np.full(len(parts), NO_PERSON, np.int32)
         if is_real.any():
             person[is_real] = self._link(parts[is_real])
