@@ -47,5 +47,5 @@ def export(
     if done := [each for each in outcomes if each.files]:
         say(f"{len(done)} recording(s) are model-labelled in {done[0].files[0]}")
         say("The pictures show people unblurred. Correct the labels in CVAT or the like, and then:")
-        say(f"scrubtrack train detector {shlex.quote(coco)} --from yolox-x --out MODEL")
+        say(f"scrubtrack train detector {shlex.quote(coco)} --from rtmdet-tiny --out MODEL")
     conclude(outcomes)
