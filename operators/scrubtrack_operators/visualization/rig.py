@@ -63,8 +63,7 @@ def rig_picture(rig: Rig, floor: Floor) -> bytes:
             fontsize=9,
             parse_math=False,
         )
-    shared_m2 = np.mean(count > 1) * np.prod(high - low)
-    axes.set_title(f"Two or more cameras see {shared_m2:.1f} m² of this floor")
+    axes.set_title("How many cameras see the floor, where nothing is in the way")
     shades = [Patch(facecolor=shade, edgecolor=_INK, label=name) for name, shade in _SHADES.items()]
     figure.legend(handles=shades, loc="outside lower center", ncols=len(shades), frameon=False)
     figure.savefig(png := io.BytesIO(), format="png")
