@@ -225,7 +225,6 @@ BAD_DEPTH = {
     "yuv444p video, not lossless": lambda case: write_video(
         case / "cam2.depth.mp4", [np.zeros((48, 64, 3), np.uint8)] * FRAMES
     ),
-    "without depth 3D takes at least two": lambda case: None,
 }
 
 

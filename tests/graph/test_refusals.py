@@ -21,6 +21,7 @@ def edit(path, old, new):
 def keep_one_camera(case):
     for name in ("cam1.mp4", "cam3.mp4"):
         (case / name).unlink()
+    settle(case, "method = 'jiang2022'")
 
 
 BAD_RECORDINGS = {
@@ -29,7 +30,7 @@ BAD_RECORDINGS = {
     "cam1.mp4 can't be read as video": lambda case: os.truncate(case / "cam1.mp4", 2000),
     "would be the camera 'cam9'": lambda case: (case / "cam1.mp4").rename(case / "cam9.mp4"),
     "are both camera cam1": lambda case: shutil.copy(case / "cam1.mp4", case / "cam1.mov"),
-    "3D takes at least two. Missing: cam1, cam3": keep_one_camera,
+    "takes two. Use --method default, or add cam1, cam3": keep_one_camera,
     "is 640×360, but": lambda case: write_video(case / "cam1.mp4", [draw((640, 360))]),
     "can't be read as TOML": lambda case: edit(case.parent / "calibration.toml", "]", ""),
     "rotation` is missing": lambda case: edit(case.parent / "calibration.toml", "rotation", "r"),

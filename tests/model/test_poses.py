@@ -36,6 +36,13 @@ def test_a_missing_joint_is_null_and_a_middle_of_a_filled_one_is_filled():
     assert [made[f"stomach_{part}"] for part in ("x", "y", "z", "score", "views")] == [None] * 5
 
 
+def test_a_middle_is_as_unsure_as_its_ends_and_no_sigma_is_null():
+    made = pose(left_shoulder=(0, 3), right_shoulder=(1, 1))
+    assert row(made)["torso_sigma_m"] is None
+    made.sigma_m[0, COCO_17.index("left_shoulder", "right_shoulder")] = 0.25, 0.75
+    assert (row(made)["torso_sigma_m"], row(made)["stomach_sigma_m"]) == (0.5, None)
+
+
 def test_matches_name_only_the_cameras_that_took_part():
     rows = matches_table(pose(), ["a", "b", "c"]).to_pylist()
 

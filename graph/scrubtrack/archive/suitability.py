@@ -13,17 +13,15 @@ from scrubtrack_operators.perception.pictorial.model import PartsModel
 
 
 def require_enough_cameras(source: Input, settings: Settings, folder: StoragePath) -> None:
-    if len(source.cameras) == 1 and not any(own.has_depth for own in source.summaries):
-        missing = [name for name in source.rig.names if name not in source.cameras]
-        remedy = f"Missing: {', '.join(missing)}." if missing else "Add a second, or use --only-2d."
-        raise UserError(
-            f"{folder} has only the camera {source.cameras[0]}, and without depth 3D takes at "
-            f"least two. {remedy}"
+    has_depth = settings.fuses_depth and any(own.has_depth for own in source.summaries)
+    if len(source.cameras) < 2 and not (has_depth or settings.method_settings.lifts):
+        remedy = (
+            "Leave `fusion.solo_s` out" if settings.method == "default" else "Use --method default"
         )
-    if len(source.cameras) < 2 and not settings.fuses_depth:
+        missing = [name for name in source.rig.names if name not in source.cameras]
         raise UserError(
-            f"{folder} has one camera, and {settings.method} takes two, as it makes no use of "
-            "depth. Use --method default."
+            f"{folder} has only the camera {source.cameras[0]}, and with these settings "
+            f"{settings.method} takes two. {remedy}, or add {', '.join(missing) or 'a second'}."
         )
 
 

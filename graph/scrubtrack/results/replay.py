@@ -42,7 +42,7 @@ class Replay:
                     [self._pixels(*each) for each in enumerate(camera_frame[index].tolist())],
                     found[found.frame == frames.frame[index]],
                     self.identities.apply(now) if self.identities else now,
-                    bool(frames.has_depth[index].any()),
+                    bool(frames.suffices[index].any()),
                 )
 
     def _pixels(self, camera: int, camera_frame: int) -> Pixels | None:

@@ -149,9 +149,11 @@ class Result:
     @cached_property
     def coverage(self) -> Coverage:
         with self._open(FRAMES) as file:
-            method = METHODS.get(self.manifest.settings.get("method", "default"))
+            used = self.manifest.settings
+            method = METHODS.get(used.get("method", "default"))
             depth = method is not None and method.fuses_depth
-            return Coverage.read(file, len(self.rig), depth)
+            lifts = method is not None and method.lifts(used.get(method.table, {}))
+            return Coverage.read(file, len(self.rig), depth, lifts)
 
     @cached_property
     def camera_frame(self) -> Ints:

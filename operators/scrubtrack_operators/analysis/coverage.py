@@ -5,11 +5,10 @@ from functools import cached_property
 from typing import BinaryIO
 
 import numpy as np
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from scrubtrack_operators.model.arrays import OMITTED, Bools, Floats, Ints, Rows
-from scrubtrack_operators.model.timeline import is_watched, within
+from scrubtrack_operators.model.timeline import is_all_there_is, is_watched, within
 
 _LONGEST_STEP_S = 2.5
 _HICCUP_S = 0.5
@@ -26,7 +25,7 @@ class Coverage(Rows):
         span_s: (F,) the time that the frame stands for: until the next, unless video is missing.
         stretch: (F,) which unbroken stretch of frames it belongs to.
         has_picture: (F, C) which cameras are known to have had one.
-        has_depth: (F, C) which of those had depth that was used.
+        suffices: (F, C) which of those were enough by themselves, as in `is_watched`.
     """
 
     frame: Ints
@@ -34,25 +33,28 @@ class Coverage(Rows):
     span_s: Floats
     stretch: Ints
     has_picture: Bools
-    has_depth: Bools
+    suffices: Bools
 
     @classmethod
     def of(
-        cls, frame: Ints, time_s: Floats, has_picture: Bools, has_depth: Bools = OMITTED
+        cls, frame: Ints, time_s: Floats, has_picture: Bools, suffices: Bools = OMITTED
     ) -> "Coverage":
         step_s = np.diff(time_s, append=np.inf)
         usual_s = float(np.median(step_s[:-1])) if len(time_s) > 1 else 1.0
         joined = step_s <= np.clip(3 * usual_s, _HICCUP_S, _LONGEST_STEP_S)
         span_s = np.where(joined, step_s, usual_s if usual_s <= _LONGEST_STEP_S else 1.0)
         stretch = np.cumsum(~joined) - ~joined
-        return cls(frame, time_s, span_s, stretch, has_picture, within(has_picture, has_depth))
+        return cls(frame, time_s, span_s, stretch, has_picture, within(has_picture, suffices))
 
     @classmethod
-    def read(cls, file: BinaryIO, cameras: int, depth: bool = True) -> "Coverage":
+    def read(
+        cls, file: BinaryIO, cameras: int, depth: bool = True, lifts: bool = False
+    ) -> "Coverage":
         """The frames in a result's `frames.parquet`, which lists every camera at each.
 
         Args:
             depth: whether the result's method uses depth.
+            lifts: whether it finds people with one camera that has none.
         """
         parquet = pq.ParquetFile(file)
         flags = ["has_picture"]
@@ -60,8 +62,15 @@ class Coverage(Rows):
             flags.append("has_depth")
         table = parquet.read(["frame", "time_s", *flags])
         frame, time_s = (np.asarray(table[name])[::cameras] for name in ("frame", "time_s"))
-        columns = (np.asarray(pc.fill_null(table[name], False), bool) for name in flags)
-        return cls.of(frame, time_s, *(column.reshape(-1, cameras) for column in columns))
+        known, has_picture, *has_depth = (
+            np.asarray(column, bool).reshape(-1, cameras)
+            for column in (
+                table["has_picture"].is_valid(),
+                *(table[x].fill_null(False) for x in flags),
+            )
+        )
+        suffices = np.any([lifts & is_all_there_is(has_picture, known), *has_depth], axis=0)
+        return cls.of(frame, time_s, has_picture, suffices)
 
     @cached_property
     def shows_movement(self) -> Bools:
@@ -70,7 +79,7 @@ class Coverage(Rows):
 
     def watched(self, rate_hz: float) -> "Coverage":
         """The frames with enough cameras, thinned to `rate_hz` with no loss of `span_s`."""
-        seen = self[is_watched(self.has_picture, self.has_depth)]
+        seen = self[is_watched(self.has_picture, self.suffices)]
         if not len(seen):
             return seen
         blind_s = seen.time_s[1:] - (seen.time_s + seen.span_s)[:-1]

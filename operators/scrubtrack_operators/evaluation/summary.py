@@ -14,7 +14,7 @@ from scrubtrack_operators.model.detections import Views
 from scrubtrack_operators.model.poses import NO_DETECTION, Poses
 from scrubtrack_operators.model.skeleton import Skeleton
 from scrubtrack_operators.model.summary import CameraQuality, Summary
-from scrubtrack_operators.model.timeline import is_watched
+from scrubtrack_operators.model.timeline import is_all_there_is, is_watched
 from scrubtrack_operators.survey.survey import Surveyed
 
 # A detection is confident if this many of its joints score this much: a head and two arms.
@@ -40,7 +40,8 @@ class SummaryCounter:
         self._ends = TrackEnds(scene.floor)
         # A table of keypoints says nothing of the views in which nobody was found.
         has_picture = timeline.has_picture | ~timeline.known
-        self._frames = Coverage.of(timeline.frame, timeline.time_s, has_picture, timeline.has_depth)
+        suffices = timeline.has_depth | is_all_there_is(timeline.has_picture, timeline.known)
+        self._frames = Coverage.of(timeline.frame, timeline.time_s, has_picture, suffices)
 
     def add_masked(self, counts: Ints) -> None:
         self._masked += counts
@@ -54,7 +55,7 @@ class SummaryCounter:
 
     def summary(self, outside: int) -> Summary:
         frames, sampled = self._frames, Poses.concatenate(self._sampled)
-        time_s, watched = frames.time_s, is_watched(frames.has_picture, frames.has_depth)
+        time_s, watched = frames.time_s, is_watched(frames.has_picture, frames.suffices)
         is_video = bool(len(frames) and frames.shows_movement.mean() > 0.5)
         most_people = int(self._present.max(initial=0))
         matched, confirmed = _matched_shares(self._sample, sampled)

@@ -16,6 +16,11 @@ class MethodSettings(Section):
         """Whether the method asks for an embedding of each detection, and so for the videos."""
         return False
 
+    @property
+    def lifts(self) -> bool:
+        """Whether the method finds people with one camera that has no depth."""
+        return False
+
 
 class Method(Protocol):
     """Tracks the people of one recording. The result does not depend on the size of the batches."""

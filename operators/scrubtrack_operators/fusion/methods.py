@@ -1,7 +1,9 @@
 """The table of fusion methods. It only names their code, so that reading it imports nothing."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, Literal
 
 _HERE = "scrubtrack_operators.fusion"
 
@@ -24,6 +26,11 @@ class MethodEntry:
     settings: str
     table: str
     fuses_depth: bool = False
+
+    def lifts(self, table: Mapping[str, Any]) -> bool:
+        """Whether it finds people with one camera that has no depth, under these settings."""
+        return bool(resolve_name(self.settings)(**table).lifts)
+
     keeps_tracks: bool = False
 
 

@@ -34,7 +34,8 @@ _FLESH_M |= {"torso": 0.08, "stomach": 0.12, "hip": 0.11, "knee": 0.06, "ankle":
 _LIMB_FLESH_M = 0.04
 _UNLINKED_SPAN_M = 1.7
 
-SHOULDER_HEIGHT_M, ANKLE_HEIGHT_M = 1.42, 0.08  # of an adult of 1.72 m who stands
+# Of an adult of 1.72 m who stands.
+SHOULDER_HEIGHT_M, HIP_HEIGHT_M, ANKLE_HEIGHT_M = 1.42, 0.91, 0.08
 
 # Metres between keypoints on an adult of 1.72 m. A star stands for either side.
 _RIGID_M = {

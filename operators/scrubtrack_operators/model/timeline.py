@@ -20,9 +20,21 @@ def or_on_time(has_picture: Bools, offset_s: Floats) -> Floats:
     return np.zeros(has_picture.shape, np.float32) if offset_s is OMITTED else offset_s
 
 
-def is_watched(has_picture: Bools, has_depth: Bools) -> Bools:
-    """(F,) from (F, C): the frames at which anybody could be found, by two cameras or by depth."""
-    return np.asarray((has_picture.sum(axis=1) > 1) | has_depth.any(axis=1))
+def is_watched(has_picture: Bools, suffices: Bools) -> Bools:
+    """(F,) from (F, C): the frames with two pictures, or with one that `suffices` by itself.
+
+    A picture with depth does, and for a method that lifts, one that `is_all_there_is`.
+    """
+    return np.asarray((has_picture.sum(axis=1) > 1) | suffices.any(axis=1))
+
+
+def is_all_there_is(has_picture: Bools, known: Bools) -> Bools:
+    """(F, C) the pictures at frames for which no camera of the recording is known to lack one.
+
+    One camera that is left over from several sees too little of the room to count its people.
+    """
+    is_missing = known & ~has_picture & has_picture.any(axis=0)
+    return np.asarray(has_picture & ~is_missing.any(axis=1, keepdims=True))
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.model.scene import Floor
 from scrubtrack_operators.model.skeleton import Skeleton
 
+WELL_SEEN = 0.45  # networks guess at legs behind a table, with less confidence than this
 _HIGHEST_CAMERA_M = 2.5  # a guess, for an empty room
 _UPRIGHT = np.cos(np.radians(25))
 _PLACE_M = 0.4
@@ -47,8 +48,8 @@ class BodyAxes(Rows):
     def axis(self) -> Floats:
         """(N, 3) unit vectors up each body."""
         axis = self.shoulders - np.where(self.has_legs[:, None], self.ankles, self.hips)
-        unit: Floats = axis / np.linalg.norm(axis, axis=1, keepdims=True)
-        return unit
+        along: Floats = axis / np.linalg.norm(axis, axis=1, keepdims=True)
+        return along
 
 
 def guess_floor(rig: Rig) -> Floor:
@@ -56,7 +57,7 @@ def guess_floor(rig: Rig) -> Floor:
     right, down, ahead = np.array([camera.rotation for camera in rig]).transpose(1, 0, 2)
     up = -(down + 0.5 * ahead).mean(axis=0)
     up = np.linalg.solve(np.eye(3) + 10 * right.T @ right, up)
-    up = _snap(_unit(up) if np.linalg.norm(up) > 1e-9 else -down[0], np.radians(10))
+    up = nearest_axis(unit(up) if np.linalg.norm(up) > 1e-9 else -down[0], np.radians(10))
     return Floor(up, float((rig.centres @ up).max() - _HIGHEST_CAMERA_M), measured=False)
 
 
@@ -66,18 +67,18 @@ def find_floor(figures: BodyAxes, rig: Rig, *, snap: bool = True) -> Floor:
     With `snap`, an axis of the calibration is taken for up unless the people clearly deny it.
     """
     figures = figures[np.isfinite(figures.axis[:, 0])]
-    weight = _place_weights(figures.shoulders)
+    weight = place_weights(figures.shoulders)
     up = _commonest_axis(figures, weight, rig)
     if up is None:
         return guess_floor(rig)
     for _ in range(3):
         standing = figures.axis @ up > _UPRIGHT
         up, error = _refine(up, figures[standing], weight[standing])
-    up = _snap(up, max(3 * error, _MIN_SNAP)) if snap else up
+    up = nearest_axis(up, max(3 * error, _MIN_SNAP)) if snap else up
     return Floor(up, _level_m(up, figures[standing], weight[standing]), measured=True)
 
 
-def _place_weights(points: Floats) -> Floats:
+def place_weights(points: Floats) -> Floats:
     """Somebody who stays in one place, as the patient does, counts once in all."""
     neighbours = KDTree(points).query_ball_point(points, _PLACE_M, return_length=True)
     weight: Floats = 1 / neighbours
@@ -120,7 +121,7 @@ def _refine(up: Floats, figures: BodyAxes, weight: Floats) -> tuple[Floats, floa
             information += (trust * place.T) @ place
             pull -= (trust * place.T) @ (offset @ up)
     covariance = np.linalg.inv(information)
-    return _unit(up + covariance @ pull @ across), float(np.sqrt(covariance.trace()))
+    return unit(up + covariance @ pull @ across), float(np.sqrt(covariance.trace()))
 
 
 def _level_m(up: Floats, figures: BodyAxes, weight: Floats) -> float:
@@ -137,12 +138,12 @@ def _middle(values: Floats, low: float, high: float, weight: Floats) -> float:
     return float(np.quantile(values, shares, weights=weight, method="inverted_cdf").mean())
 
 
-def _snap(up: Floats, tolerance: float) -> Floats:
+def nearest_axis(up: Floats, tolerance: float) -> Floats:
     """The nearest of the calibration's axes if it is within `tolerance` radians, else `up`."""
     nearest = np.abs(up).argmax()
     axis: Floats = np.eye(3)[nearest] * np.sign(up[nearest]) + 0.0
     return axis if axis @ up > np.cos(tolerance) else up
 
 
-def _unit(vector: Floats) -> Floats:
+def unit(vector: Floats) -> Floats:
     return vector / np.linalg.norm(vector)

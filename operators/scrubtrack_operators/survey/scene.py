@@ -12,18 +12,20 @@ from scrubtrack_operators.model.poses import Poses
 from scrubtrack_operators.model.scene import Scene
 from scrubtrack_operators.model.skeleton import Skeleton
 from scrubtrack_operators.model.timeline import Timeline, is_watched
-from scrubtrack_operators.survey.floor import BodyAxes, find_floor, guess_floor
+from scrubtrack_operators.survey.floor import WELL_SEEN, BodyAxes, find_floor, guess_floor
+from scrubtrack_operators.survey.single_camera_floor import find_floor_alone
 
 # The people in each frame, with NaN for the joints that are not measured in every direction.
 Triangulate = Callable[[Views, Scene], Poses]
 
 SAMPLE_FRAMES = 100
-_WELL_SEEN = 0.45  # networks guess at legs behind a table, with less confidence than this
 
 
 def sample_frames(timeline: Timeline) -> Ints:
-    """Positions in `timeline`, spread evenly over the frames at which people can be found."""
+    """Positions in `timeline`, spread evenly over the frames that place people best."""
     usable = np.flatnonzero(is_watched(timeline.has_picture, timeline.has_depth))
+    if not len(usable):
+        usable = np.flatnonzero(timeline.has_picture.any(axis=1))
     picks = np.linspace(0, len(usable) - 1, min(len(usable), SAMPLE_FRAMES))
     return usable[picks.round().astype(np.int64)]
 
@@ -31,6 +33,11 @@ def sample_frames(timeline: Timeline) -> Ints:
 def find_scene(sample: Views, rig: Rig, skeleton: Skeleton, triangulate: Triangulate) -> Scene:
     """The scene that `sample` shows."""
     guess = Scene(rig, guess_floor(rig), skeleton)
+    found = sample.detections
+    if len(found) and not is_watched(sample.has_picture, sample.has_depth).any():
+        camera = np.bincount(found.camera).argmax()
+        floor = find_floor_alone(found[found.camera == camera], rig.cameras[camera], skeleton)
+        return replace(guess, floor=floor or guess.floor)
     return replace(guess, floor=find_floor(_body_axes(triangulate(sample, guess), skeleton), rig))
 
 
@@ -40,6 +47,6 @@ def _body_axes(people: Poses, skeleton: Skeleton) -> BodyAxes:
     ankles: Floats = np.full_like(hips, np.nan)
     if "left_ankle" in skeleton and "right_ankle" in skeleton:
         both = skeleton.index("left_ankle", "right_ankle")
-        well_seen = people.score[:, both].min(axis=1) > _WELL_SEEN
+        well_seen = people.score[:, both].min(axis=1) > WELL_SEEN
         ankles[well_seen] = people.xyz[well_seen][:, both].mean(axis=1)
     return BodyAxes(shoulders, hips, ankles)

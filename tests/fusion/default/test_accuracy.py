@@ -7,6 +7,7 @@ import pytest
 from scrubtrack_operators.evaluation.labels import Labels
 from scrubtrack_operators.evaluation.poses import score_poses
 from scrubtrack_operators.fusion.default.stills import triangulate_stills
+from scrubtrack_operators.model.poses import SIGMAS_FOR_90_PERCENT
 from scrubtrack_operators.model.tables import poses_table
 from scrubtrack_operators.simulation.recording import simulate
 from scrubtrack_operators.simulation.room import Faults, RoomSettings
@@ -51,7 +52,7 @@ def test_shelf_is_level_with_the_best_published(tmp_path):
     [
         ("cathlab", 0.98, 0.98, 52),
         ("cathlab_crowded", 0.96, 0.95, 58),
-        ("cathlab_1hz", 0.945, 0.75, 65),
+        ("cathlab_1hz", 0.955, 0.8, 65),
         ("cathlab_patient", 0.97, 0.97, 52),
     ],
 )
@@ -85,7 +86,7 @@ def test_real_interventions_minutes_apart_are_counted(tmp_path):
 @pytest.mark.parametrize(
     ("room", "least", "mpjpe_mm"),
     [
-        ({"cameras": 2}, 0.7, 100),
+        ({"cameras": 2}, 0.88, 100),
         ({"cameras": 3}, 0.9, 70),
         ({"cameras": 8, "tracks": False}, 0.95, 45),
         ({"skeleton": "upper_body9"}, 0.95, 55),
@@ -103,6 +104,18 @@ def test_simulated_rooms_of_every_kind_are_tracked(room, least, mpjpe_mm):
     assert scores.tracking.mota >= least
     assert scores.tracking.idf1 >= least
     assert scores.mpjpe_mm <= mpjpe_mm
+
+
+@pytest.mark.parametrize("cameras", [1, 2, 5])
+def test_about_nine_errors_in_ten_are_within_the_radius_that_sigma_implies(cameras):
+    faults = Faults.like_mvor()
+    poses, room = fuse_simulated(seed=50, cameras=cameras, duration_s=30, fps=5, faults=faults)
+    apart_m = np.linalg.norm(poses.xyz[:, None] - room.truth.xyz, axis=-1)
+    mean_m = np.ma.masked_invalid(apart_m).mean(axis=-1).filled(np.inf)
+    mean_m[poses.frame[:, None] != room.truth.frame] = np.inf
+    error_m = apart_m[np.arange(len(poses)), mean_m.argmin(axis=1)]
+    is_within = error_m < SIGMAS_FOR_90_PERCENT * poses.sigma_m
+    assert 0.8 < is_within[np.isfinite(error_m)].mean() < 0.97
 
 
 @pytest.mark.parametrize("seed", range(50, 54))

@@ -91,6 +91,7 @@ def test_legs_that_nobody_sees_are_not_located():
     poses = fuse(film(legless))
     assert_allclose(poses.xyz, legless, atol=0.02)
     assert not poses.views[:, 13:].any()
+    assert_array_equal(np.isnan(poses.sigma_m), np.isnan(legless[..., 0]))
 
 
 def test_a_camera_with_its_sides_swapped_is_put_right():
@@ -100,6 +101,17 @@ def test_a_camera_with_its_sides_swapped_is_put_right():
     poses = fuse(views)
     assert_allclose(poses.xyz, WALKER, atol=0.02)
     assert_array_equal(poses.views, 4)
+
+
+def test_a_patient_keeps_their_sides_while_every_camera_has_them_swapped():
+    patient = still(LYING, 300)
+    patient[:, :5] = np.nan  # a draped head gives no clue
+    swapped = np.where(
+        (np.arange(300) // 60 == 2)[:, None, None], patient[:, COCO_17.mirror], patient
+    )
+    poses = fuse(film(swapped))
+    assert_array_equal(poses.person, 0)
+    assert_allclose(poses.xyz, patient, atol=0.03)
 
 
 def test_a_wild_keypoint_is_outvoted_and_not_counted():
@@ -117,6 +129,8 @@ def test_a_short_gap_is_filled_and_marked_as_such():
     assert_allclose(poses.xyz, WALKER, atol=0.05)
     assert not poses.views[gap].any()
     assert not poses.score[gap].any()
+    assert (poses.sigma_m[52] > poses.sigma_m[42]).all()
+    assert (poses.sigma_m[42] > poses.sigma_m[30]).all()
     assert_array_equal(poses.detection[gap], NO_DETECTION)
 
 
@@ -134,7 +148,7 @@ def test_a_longer_gap_is_filled_for_somebody_hidden_on_one_spot(step_m, has_pict
     assert_allclose(poses.xyz, person[poses.frame], atol=0.03)
 
 
-@pytest.mark.parametrize(("fps", "gap"), [(25, 15), (5, 5), (1, 2)])
+@pytest.mark.parametrize(("fps", "gap"), [(25, 15), (25, 3), (5, 5), (5, 0), (1, 2)])
 def test_somebody_who_comes_in_where_another_went_out_is_somebody_else(fps, gap):
     out = path(STANDING, (-1.5, 0), (2, 0), 4 * fps)
     back = path(STANDING * [-1, -1, 1], (2, 0.1), (-1.5, 0.1), 4 * fps)
@@ -181,7 +195,7 @@ def test_frames_minutes_apart_give_poses_but_no_identities():
     assert_array_equal(poses.person, np.arange(5))
 
 
-def test_a_glimpse_in_a_video_is_a_ghost():
+def test_a_glimpse_in_a_video_is_nobody():
     assert len(fuse(film(WALKER, seen=~hidden(100, slice(50, 53))))) == 0
 
 

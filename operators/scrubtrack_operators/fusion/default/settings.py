@@ -44,3 +44,7 @@ class FusionSettings(MethodSettings):
     min_link_probability: float = Field(0.7, gt=0.5, le=1)
     max_gap_s: float = Field(2.5, ge=0, le=10)
     smoothing_s: float = Field(0.1, ge=0, le=2)
+
+    @property
+    def lifts(self) -> bool:
+        return self.solo_s is None

@@ -16,7 +16,7 @@ class ReplayFrame:
         has_picture: (C,) whether each camera had one when the result was made.
         pictures: for each camera its upright BGR pixels, or None where there are none to show.
         people: on `BODY`.
-        has_depth: whether any of the cameras had depth, which makes one enough.
+        one_suffices: whether one picture is enough, as it is with depth.
     """
 
     time_s: float
@@ -24,8 +24,8 @@ class ReplayFrame:
     pictures: Sequence[Pixels | None]
     detections: Detections
     people: Tracks
-    has_depth: bool = False
+    one_suffices: bool = False
 
     @property
     def is_watched(self) -> bool:
-        return self.has_depth or int(self.has_picture.sum()) > 1
+        return self.one_suffices or int(self.has_picture.sum()) > 1
