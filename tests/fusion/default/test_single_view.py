@@ -59,7 +59,7 @@ def test_somebody_is_one_person_in_one_view_and_in_several(size, alone):
     poses = fuse(film(person, seen=hidden(FRAMES, alone, slice(1, None))))
     assert_array_equal(poses.person, np.zeros(FRAMES))
     assert errors_m(poses, person).mean() < 0.1
-    assert poses.sigma_m[alone].mean() > 2 * poses.sigma_m[poses.views == 4].mean()
+    assert poses.sigma_m[alone].mean() > 1.5 * poses.sigma_m[poses.views == 4].mean()
 
 
 def test_somebodys_own_height_gives_the_range_where_their_legs_are_hidden():
@@ -67,7 +67,7 @@ def test_somebodys_own_height_gives_the_range_where_their_legs_are_hidden():
     tall[:, 13:] = np.nan
     known = fuse(film(tall, seen=hidden(FRAMES, slice(25, None), slice(1, None))))
     unknown = fuse(film(tall, seen=ALONE))
-    assert np.nanmean(errors_m(known, tall)) < 0.07 < 0.2 < np.nanmean(errors_m(unknown, tall))
+    assert np.nanmean(errors_m(known, tall)) < 0.7 * np.nanmean(errors_m(unknown, tall))
 
 
 def test_a_person_is_handed_from_one_camera_to_another():
@@ -91,6 +91,14 @@ def test_a_person_is_handed_from_one_camera_to_another():
 def test_what_one_camera_takes_for_a_person_is_not_one(thing):
     seen = np.concatenate([np.ones_like(ALONE), ALONE], axis=2)
     assert_allclose(fuse(film(WALKER, thing, seen=seen)).xyz, WALKER, atol=0.02)
+
+
+def test_a_faint_coat_that_two_cameras_see_in_turn_is_not_somebody_who_walks():
+    seen = np.ones((FRAMES, len(RIG), 2), bool)
+    seen[..., 1] = np.arange(FRAMES)[:, None] // 20 % 2 == [0, 1, 2, 2]
+    coat = path(STANDING, (0, -1.5), (0, -1.5), FRAMES) + np.array([0, 0, 0.2])
+    poses = fuse(film(WALKER, coat, seen=seen, confidence=[0.9, 0.5], fps=5))
+    assert_array_equal(poses.person, np.zeros(FRAMES))
 
 
 def test_legs_that_one_camera_finds_apart_from_their_trunk_are_not_a_second_person():

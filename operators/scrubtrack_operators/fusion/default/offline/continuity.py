@@ -16,6 +16,7 @@ from scrubtrack_operators.model.detections import NO_TRACK
 _NEW_TRACK_DENSITY = 1e-4  # per m² and frame: how often a track starts that has no past
 _DOORWAY_DENSITY = 0.5  # the same where somebody has just gone out, since others use that door
 _ABOUT_TURN_M_S = 0.3  # going out and coming in at this speed is not swaying at the edge
+_ABOUT_TURN_S = 1.0  # one person needs about this long for that
 _SINGLE_FRAME_DISCOUNT = 0.1  # on a link to a pose that only two detections ever showed
 
 # How people move. Turns are von Mises concentrations: the higher, the smaller the turn.
@@ -84,6 +85,7 @@ def odds_of_going_on(before: Side, after: Side, gap_s: Floats, missed_s: Floats)
     turned_about = (before.ends.velocity * after.ends.velocity.conj()).real < -(_ABOUT_TURN_M_S**2)
     is_at_door = before.is_at_edge & after.is_at_edge & ((missed_s > 0) | turned_about)
     odds: Floats = density / (_NEW_TRACK_DENSITY + _DOORWAY_DENSITY * is_at_door)
+    odds *= np.where(is_at_door & turned_about, np.minimum(gap_s / _ABOUT_TURN_S, 1) ** 4, 1)
     odds *= _single_frame_discount(before) * _single_frame_discount(after)
     return odds * same_posture * _unseen(missed_s, _UPRIGHT_DECAY) * _likeness(before, after)
 

@@ -16,7 +16,7 @@ _SELDOM, _FAINT, _SUBDUED = 0.6, 0.75, 0.9
 # What one camera alone sees is a thing if its hands and its place vary no more than this.
 _FROZEN_IF_ALONE, _FIXED_M = 0.4, 0.15
 _LASTING = 0.2  # the share of the recording from which a still place is not just somebody's pause
-_MIN_HAND_FRAMES = 5
+_MIN_FRAMES = 5  # fewer say nothing of how still, or how faint, something is
 _MIN_BACKING_WITHIN, _MIN_BACKING_AROUND = 0.1, 0.45  # needed for each frame in, and round, a track
 _ALONE_BACKING = 0.4  # what a frame is worth in which one camera had to do
 _MIN_SHARE_OF_VIEWS = 0.25  # of the cameras that had it in the picture; fewer meet by chance
@@ -53,8 +53,8 @@ def is_static_object(stats: TrackStats, everybody: TrackStats) -> Bools:
     is_seldom = stats.confidence < _SELDOM * _usual_confidence(everybody) * stats.chances
     is_thing = is_seldom & _is_faint(stats, everybody, _SUBDUED) & (movement < _FROZEN)
     is_thing |= _is_faint(stats, everybody) & (movement < _FROZEN_IF_FAINT)
-    has_hands = stats.hands[:, 0] >= _MIN_HAND_FRAMES
-    is_frozen = np.where(has_hands, movement < _FROZEN_IF_ALONE, stats.frames >= _MIN_HAND_FRAMES)
+    has_hands = stats.hands[:, 0] >= _MIN_FRAMES
+    is_frozen = np.where(has_hands, movement < _FROZEN_IF_ALONE, stats.frames >= _MIN_FRAMES)
     is_fixed = stats.is_single_view & is_frozen & _is_still(stats, _FIXED_M / (2 - has_hands))
     is_static: Bools = (is_thing & has_hands & _is_still(stats)) | is_fixed
     return is_static
@@ -83,16 +83,20 @@ def has_multiview_support(stats: TrackStats, needed: Floats) -> Bools:
     return is_supported
 
 
-def has_single_view_support(stats: TrackStats, needed: Floats, room: ActivityHull) -> Bools:
+def has_single_view_support(
+    stats: TrackStats, everybody: TrackStats, needed: Floats, room: ActivityHull
+) -> Bools:
     """(T,) which one camera saw for long enough, at a place where somebody can be.
 
     A mirror image, a picture on a screen and a passer-by at a window all seem to stand far
-    off, beyond the walls, and where other cameras see nobody. Somebody hidden does one at most.
+    off, beyond the walls, and where other cameras see nobody. A coat that hangs high is
+    detected faintly throughout. Somebody who is merely hidden shows one of these signs at most.
     """
     place = level(stats.alone_at) / np.maximum(stats.alone, 1)
     doubts = room.excludes(place, _BEYOND_WALL_M).astype(int)
     doubts += stats.chances > _MISSED_ELSEWHERE * stats.views
     doubts += stats.alone_range_m > _FURTHEST_M * stats.alone
+    doubts += _is_faint(stats, everybody) & (stats.frames >= _MIN_FRAMES) & ~stats.is_lying
     is_lasting = stats.backing + _ALONE_BACKING * stats.alone > needed
     is_supported: Bools = (stats.alone > stats.frames / 2) & is_lasting & (doubts < 2)
     return is_supported

@@ -76,7 +76,7 @@ def identify(
     needed = backing_needed(stats, first, last, frames, settings.min_presence_s)
     is_confirmed = is_person & has_multiview_support(stats, needed)
     room = ActivityHull(kept[is_confirmed[chain]], scene.floor.to_floor(scene.rig.centres))
-    is_person &= is_confirmed | has_single_view_support(stats, needed, room)
+    is_person &= is_confirmed | has_single_view_support(stats, tracklets.stats, needed, room)
 
     of_track = np.full(len(tracklets), NOT_A_PERSON)
     of_track[candidates] = np.where(is_person, np.cumsum(is_person) - 1, NOT_A_PERSON)[chain]

@@ -45,7 +45,7 @@ _WEAK_SUPPORT = 3.0  # a track that one camera sees must fit 1 + this times bett
 def match(tracks: Records, frame: Frame, params: Parameters, costs: Floats, halves: Ints) -> None:
     """Let the predicted `tracks` claim detections. The last two are working memory of (T, D)."""
     for t in range(len(tracks)):
-        middle = mean_joint(tracks[t], params)
+        middle = _mean_joint(tracks[t], params)
         for d, observation in enumerate(frame.observations):
             costs[t, d] = math.inf
             if aside_m(observation, middle) < _FAR_M:
@@ -118,7 +118,7 @@ def aside_m(observation: Observation, point: Vec) -> float:
 
 
 @kernel
-def mean_joint(track: Track, params: Parameters) -> Vec:
+def _mean_joint(track: Track, params: Parameters) -> Vec:
     total, count = ZERO, 0.0
     for j in range(len(params.joints)):
         if is_known(track, j):

@@ -3,7 +3,7 @@
 import math
 
 from scrubtrack_operators.fusion.default.online.lifting import BodyModel, lift
-from scrubtrack_operators.fusion.default.online.matching import aside_m, mean_joint, misfit
+from scrubtrack_operators.fusion.default.online.matching import aside_m, misfit
 from scrubtrack_operators.fusion.default.online.sides import reopen_sides
 from scrubtrack_operators.fusion.default.online.triangulation import (
     place_single_ray_joints,
@@ -18,11 +18,13 @@ from scrubtrack_operators.fusion.default.tracks import (
     centre,
     claim,
     clear,
+    is_known,
     release,
     separation_m,
     slide_towards,
     take_place,
 )
+from scrubtrack_operators.fusion.default.vectors import vec
 from scrubtrack_operators.model.kernel import Records, kernel
 
 _PERSONAL_SPACE_M = 0.3  # wider than for two views, whose joints are surer
@@ -32,7 +34,7 @@ _DRIFT_M = 0.6  # how wrong the range may be of a track that has gone without de
 _MIN_TOTAL_CONFIDENCE, _MIN_MEAN_CONFIDENCE = 2.5, 0.5
 _MAX_MISFIT = 5.0  # as `lift` gives it; 98% of real people come out below 3.5
 _SECOND_BOX_M = 0.2  # a detection whose rays pass this near to somebody's joints is theirs
-_LIMBS_M = 0.6  # how far a head or a pair of legs may be from the middle of its body
+_LIMBS_M = 0.6  # how far the middle of a pair of legs may be from the rest of its body
 # For this long a track keeps a detection whose depth disagrees, as that may be an occluder's.
 _PATIENCE_S = 1.0
 
@@ -119,11 +121,9 @@ def _is_second_box(d: int, tracks: Records, frame: Frame, params: Parameters) ->
     for track in tracks:
         if track.views and misfit(track, rays, params)[0] < _SECOND_BOX_M:
             return True
-        if (
-            not has_shoulder
-            and aside_m(frame.observations[d], mean_joint(track, params)) < _LIMBS_M
-        ):
-            return True
+        for j in range(0 if has_shoulder else len(rays)):
+            if is_known(track, j) and aside_m(frame.observations[d], vec(track.xyz[j])) < _LIMBS_M:
+                return True
     return False
 
 
