@@ -1,9 +1,10 @@
 """The default method in simulated rooms of many kinds, and with each setting moved by 20%.
 
-    python benchmarks/robustness.py [--seeds N] [rooms] [settings]
+    python benchmarks/robustness.py [--seeds N] [rooms] [mild] [settings]
 
-Prints Markdown tables, then all figures as one JSON object. The settings are tried on two simulated
-rooms and, where ../shared/data is there, on its recordings too.
+Prints Markdown tables, then all figures as one JSON object. `rooms` have equipment and
+MVOR's errors, and `mild` ones neither. The settings are tried on two mild rooms and, where
+../shared/data is there, on its recordings too.
 """
 
 import os
@@ -25,6 +26,8 @@ from scrubtrack_operators.evaluation.poses import score_poses
 from scrubtrack_operators.fusion.default.method import DefaultMethod
 from scrubtrack_operators.fusion.default.settings import FusionSettings
 from scrubtrack_operators.fusion.default.stills import triangulate_stills
+from scrubtrack_operators.fusion.identity.settings import IdentitySettings
+from scrubtrack_operators.fusion.identity.stage import Identifier
 from scrubtrack_operators.model.detections import Views
 from scrubtrack_operators.model.poses import Poses
 from scrubtrack_operators.model.scene import Scene
@@ -38,6 +41,7 @@ FIRST_SEED = 100  # lower seeds were looked at while the method was made
 ROOMS: dict[str, dict[str, Any]] = {
     "5 cameras, 25 fps": {},
     "no 2D tracks": {"tracks": False},
+    "1 camera": {"cameras": 1},
     "2 cameras": {"cameras": 2},
     "3 cameras": {"cameras": 3},
     "8 cameras": {"cameras": 8},
@@ -56,6 +60,7 @@ ROOMS: dict[str, dict[str, Any]] = {
     "1 fps": {"fps": 1, "duration_s": 200},
     "1 fps, no 2D tracks": {"fps": 1, "duration_s": 200, "tracks": False},
 }
+HARD: dict[str, Any] = {"faults": Faults.like_mvor(), "equipment": True}
 FORMATS = {"mota": ".3f", "idf1": ".3f", "mpjpe_mm": ".0f", "cpu_ms_per_frame": ".2f"}
 
 Figures = dict[str, float]
@@ -92,7 +97,10 @@ class Recording:
         method = DefaultMethod(self.scene, settings)
         for views in self.batches:
             method.step(views)
-        poses = Poses.concatenate(list(method.finish()))
+        identifier = Identifier(self.scene, IdentitySettings())
+        for poses in method.finish():
+            identifier.step(poses)
+        poses = Poses.concatenate(list(identifier.finish()))
         cpu_ms = 1000 * (time.process_time() - start_s) / sum(map(len, self.batches))
         scores = score_poses(self.truth, Labels.of(poses, self.scene.skeleton), complete=True)
         return {
@@ -105,13 +113,13 @@ class Recording:
 
 def nearby_settings() -> Iterator[FusionSettings]:
     for name, value in FusionSettings():
-        for factor in (0.8, 1.2):
+        for factor in (0.8, 1.2) if value is not None else ():
             yield FusionSettings(**{name: factor * value})
 
 
-def across_rooms(seeds: int) -> Iterator[tuple[str, list[Figures]]]:
+def across_rooms(seeds: int, **also: Any) -> Iterator[tuple[str, list[Figures]]]:
     for name, room in ROOMS.items():
-        rooms = (RoomSettings(seed=FIRST_SEED + k, **room) for k in range(seeds))
+        rooms = (RoomSettings(seed=FIRST_SEED + k, **also | room) for k in range(seeds))
         yield name, [Recording.simulated(each).figures(FusionSettings()) for each in rooms]
 
 
@@ -145,9 +153,13 @@ def tabulate(title: str, rows: Iterator[tuple[str, list[Figures]]]) -> dict[str,
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--seeds", type=int, default=5, help="rooms of each kind")
-    parser.add_argument("parts", nargs="*", help="rooms, settings, or both if none is named")
+    parser.add_argument("parts", nargs="*", help="rooms, mild, settings, or all if none is named")
     arguments = parser.parse_args()
-    parts = {"rooms": across_rooms(arguments.seeds), "settings": across_settings()}
+    parts = {
+        "rooms": across_rooms(arguments.seeds, **HARD),
+        "mild": across_rooms(arguments.seeds),
+        "settings": across_settings(),
+    }
     if unknown := set(arguments.parts) - set(parts):
         parser.error(f"no such part: {', '.join(sorted(unknown))}")
     # Load the kernels before anything is timed.

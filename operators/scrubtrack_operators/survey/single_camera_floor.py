@@ -82,7 +82,7 @@ def _figures(found: Detections, camera: Camera, skeleton: Skeleton) -> _Figures:
         has_legs = np.isfinite(ankles[:, 0])
         base[has_legs], base_m[has_legs] = ankles[has_legs], ANKLE_HEIGHT_M
     figures = _Figures(camera.rays(top), camera.rays(base), base_m)
-    return figures[np.isfinite(figures.top + figures.base).all(axis=1)]
+    return figures[np.isfinite(figures.top[:, 0] + figures.base[:, 0])]
 
 
 def _misses_m(figures: _Figures, up: Floats, height_m: float) -> Floats:

@@ -76,9 +76,10 @@ def backing_needed(
     return needed
 
 
-def has_multiview_support(stats: TrackStats, needed: Floats) -> Bools:
+def has_multiview_support(stats: TrackStats, everybody: TrackStats, needed: Floats) -> Bools:
     """(T,) which enough cameras agreed on, for long enough."""
     is_seen = stats.views + stats.ranged > _MIN_SHARE_OF_VIEWS * stats.chances
+    is_seen &= ~(stats.is_single_view & _is_faint(stats, everybody))
     is_supported: Bools = is_seen & (stats.backing > needed)
     return is_supported
 

@@ -74,7 +74,7 @@ def identify(
         is_person &= height_m < size * SHOULDER_HEIGHT_M + MAX_LIFT_M
     is_person &= ~is_static_object(stats, tracklets.stats)
     needed = backing_needed(stats, first, last, frames, settings.min_presence_s)
-    is_confirmed = is_person & has_multiview_support(stats, needed)
+    is_confirmed = is_person & has_multiview_support(stats, tracklets.stats, needed)
     room = ActivityHull(kept[is_confirmed[chain]], scene.floor.to_floor(scene.rig.centres))
     is_person &= is_confirmed | has_single_view_support(stats, tracklets.stats, needed, room)
 
