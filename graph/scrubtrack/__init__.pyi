@@ -1,3 +1,4 @@
+from .api.adapt import adapt as adapt
 from .api.analyze import analyze as analyze
 from .api.analyze import read_table as read_table
 from .api.board import calibrate_from_board as calibrate_from_board

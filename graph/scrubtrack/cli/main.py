@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from scrubtrack.cli import (
+    adapt,
     analyze,
     calibration,
     check,
@@ -44,6 +45,7 @@ for command in (
     review.review,
     render.render,
     export.export,
+    adapt.adapt,
     train.train,
     simulate.simulate,
     doctor.doctor,

@@ -1,0 +1,1 @@
+"""Fine-tuning the networks on what several cameras agree on, and judging them without truth."""
