@@ -1,6 +1,7 @@
 """What users type is applied or named, and goes on meaning what they meant."""
 
 import shutil
+from dataclasses import replace
 
 import openpyxl
 import pandas as pd
@@ -14,6 +15,7 @@ from scrubtrack.results.result import Result
 from scrubtrack.store.out import Store
 from scrubtrack.store.paths import StoragePath
 from scrubtrack_operators.sources.calibration.native import calibration_text, read_calibration
+from scrubtrack_operators.survey.cameras.findings import Finding
 from tests.analysis.scenes import in_other_frame
 from tests.graph.command import call
 from tests.graph.recordings import snapshot
@@ -224,3 +226,37 @@ def test_joints_of_unknown_names_give_people_and_walks_and_null_postures(out):
     assert people.walked_m.notna().all()
     assert people.standing_s.isna().all()
     assert people.null_reason.str.contains("never measured").all()
+
+
+def test_the_zones_in_a_runs_config_apply_as_that_file_is_now(out, tmp_path):
+    (config := tmp_path / "mine.toml").write_text(DESK)
+    scrubtrack.run(tmp_path / "archive", out, config=config)
+    notes(out)
+    assert {"zone_desk_s", "zone_table_s"} <= {*scrubtrack.read_table(out, "people").column_names}
+    config.write_text(DESK.replace("desk", "bench"))
+    assert "the zone 'desk'" in notes(out)
+    assert column(out, "people", "zone_bench_s")
+
+
+def test_a_start_that_was_typed_after_the_run_is_named(out, tmp_path):
+    with (tmp_path / "archive" / CASE / "scrubtrack.toml").open("a") as file:
+        file.write("[input]\nstarted_at = 2024-04-12 08:30:15\ntimezone = 'Europe/Berlin'")
+    assert "`started_at` has changed since the run" in notes(out)
+    scrubtrack.run(tmp_path / "archive", out)
+    assert "has changed" not in notes(out)
+
+
+@pytest.mark.parametrize("solved", ["lab1/a", "lab1/z"])
+def test_one_recording_that_was_calibrated_anew_takes_its_rooms_zones(tmp_path, work, solved):
+    out, archive = finish(tmp_path), tmp_path / "archive"
+    move_origin(shutil.copytree(archive / CASE, archive / solved))
+    scrubtrack.run(archive, out)
+    folder = Store(StoragePath.parse(out)).folder(solved)
+    manifest = folder.manifest()
+    survey = replace(manifest.survey, findings=(Finding("solved", (), "Anew.", is_doubt=True),))
+    manifest.model_copy(update={"survey": survey}).save(folder.location / "manifest.json")
+
+    assert "same patch of floor" in notes(out)
+
+    assert "same patch of floor" not in notes(out, only=CASE)
+    assert time_at_table(out, only=solved) == time_at_table(out, only=CASE)

@@ -238,3 +238,11 @@ def test_a_start_reaches_the_index_but_one_start_for_many_recordings_is_refused(
     assert row["started_at"] == datetime(2024, 4, 12, 8, 30)
     shutil.copytree(tmp_path / "archive/a", tmp_path / "archive/b")
     assert "is set for all the recordings" in scrubtrack.check(tmp_path / "archive")[1].problem
+
+
+@pytest.mark.parametrize("name", ["Scrubtrack.toml", "scrubtrack.toml.txt"])
+def test_settings_under_the_name_that_an_editor_gave_them_are_named(tmp_path, name):
+    keypoint_room(tmp_path / "lab1/room")
+    (tmp_path / "lab1" / name).write_text("[input]")
+
+    assert any(f"{name}. Name it scrubtrack.toml" in n for n in scrubtrack.check(tmp_path)[0].notes)

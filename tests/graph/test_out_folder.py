@@ -90,3 +90,63 @@ def test_a_copy_without_hidden_folders_is_read_and_never_replaced(tmp_path, work
     assert scrubtrack.read_table(copy, "poses3d") == scrubtrack.read_table(out, "poses3d")
     assert "never replaced" in scrubtrack.run(room, copy, method="jiang2022").recordings[0].reason
     assert scrubtrack.status(copy) == scrubtrack.status(out)
+
+
+def names(out):
+    return [each.recording for each in scrubtrack.status(out)]
+
+
+def holding(out, text):
+    return [path for path, data in snapshot(out).items() if text.encode() in data + bytes(path)]
+
+
+@pytest.mark.parametrize("keep", [False, True])
+def test_a_renamed_folder_of_recordings_leaves_no_trace_whatever_their_state(tmp_path, work, keep):
+    archive, out = tmp_path / "archive", tmp_path / "out"
+    keypoint_room(archive / "mrn-4711/done")
+    (keypoint_room(archive / "mrn-4711/failed") / "keypoints.parquet").write_text("damaged")
+    scrubtrack.run(archive, out)
+    scrubtrack.run(archive / "mrn-4711", out, method="default")
+    (archive / "mrn-4711").rename(archive / "a")
+
+    scrubtrack.run(archive, out, keep=keep)
+
+    assert names(out) == ["a/failed", "a/done"]
+    assert not holding(out, "mrn-4711")
+
+
+def test_a_renamed_recording_is_known_once_it_can_be_read_again(tmp_path, work):
+    archive, out = tmp_path / "archive", tmp_path / "out"
+    scrubtrack.run(keypoint_room(archive / "mrn-4711").parent, out)
+    (typo := (archive / "mrn-4711").rename(archive / "a") / "scrubtrack.toml").write_text("x = 1")
+    assert not scrubtrack.run(archive, out).ok
+    typo.unlink()
+
+    assert scrubtrack.run(archive, out).ok
+
+    assert names(out) == ["a"]
+    assert not holding(out, "mrn-4711")
+
+
+def test_a_recording_is_known_though_its_videos_were_renamed_too(archive, networks, tmp_path, work):
+    scrubtrack.run(archive, out := tmp_path / "out", **networks)
+    new = (archive / "lab1/case-1").rename(archive / "lab1/a")
+    for video in list(new.glob("*.mp4")):
+        video.rename(video.with_name(video.name.upper()))
+
+    assert scrubtrack.run(archive, out).ok
+
+    assert not holding(out, "case-1")
+
+
+def test_a_copy_of_a_result_inside_out_does_not_count_twice(tmp_path, work):
+    archive, out = keypoint_room(tmp_path / "archive/room").parent, tmp_path / "out"
+    scrubtrack.run(archive, out)
+    shutil.copytree(out / "room", out / "room copy")
+
+    assert scrubtrack.run(archive, out).skipped == ("room",)
+
+    states = {each.recording: each.state for each in scrubtrack.status(out)}
+    assert states == {"room": "done", "room copy": "failed"}
+    with pytest.raises(scrubtrack.UserError, match="If it is a copy"):
+        scrubtrack.read_table(out, "poses3d")

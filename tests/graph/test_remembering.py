@@ -132,3 +132,13 @@ def test_a_copy_of_archive_and_out_reads_the_copy(archive, networks, tmp_path, w
     [outcome] = scrubtrack.export_coco(copy / "out", tmp_path / "labels", frames=1)
 
     assert outcome.reason is None
+
+
+def test_a_table_whose_joints_were_blanked_does_not_replace_the_result(tmp_path, work):
+    room, out = keypoint_room(tmp_path / "room"), tmp_path / "out"
+    scrubtrack.run(room, out)
+    table = pq.read_table(room / "keypoints.parquet").to_pandas()
+    table.loc[table.frame > 20, [name for name in table if name.endswith(("_x", "_y"))]] = None
+    table.to_parquet(room / "keypoints.parquet")
+
+    assert "--replace" in scrubtrack.run(room, out).recordings[0].reason

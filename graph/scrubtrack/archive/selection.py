@@ -102,6 +102,10 @@ def inspect(
             )
         archive.require_own_start(folder, settings)
         notes = [*source.notes, *depth_notes(source, settings), *_unused_notes(contents)]
+        notes += [
+            f"A run does not read {file}. Name it {meant} if it should."
+            for file, meant in sorted(archive.misnamed(folder), key=str)
+        ]
         notes += [] if given else _uncalibrated_notes(archive, folder, settings, source)
     except (UserError, OSError) as error:
         reason = " ".join([str(error), *_unused_notes(contents)]) if source else str(error)

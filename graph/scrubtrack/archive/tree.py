@@ -1,5 +1,6 @@
 """Find an archive's recordings, and the calibration and settings that apply to each."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -111,6 +112,15 @@ class Archive:
             listing = self._listed.get(above)
             names = (*listing.files, *listing.folders) if listing else ()
             yield from (above / name for name in names if name.lower().startswith("calib"))
+
+    def misnamed(self, folder: StoragePath) -> Iterator[tuple[StoragePath, str]]:
+        """Files like `Scrubtrack.toml.txt` in the folder or above it, each with its right name."""
+        for listing in filter(None, map(self._listed.get, (folder, *folder.parents))):
+            for name in {SETTINGS_FILE, CALIBRATION_FILE}.difference(listing.files):
+                like = re.compile(rf"{name.removesuffix('.toml')} ?(\.toml|\.txt)+", re.IGNORECASE)
+                yield from (
+                    (listing.folder / own, name) for own in filter(like.fullmatch, listing.files)
+                )
 
     def _camera_names(self, folder: StoragePath) -> CameraNames:
         """A fault in these files is left for each recording to give as its reason."""

@@ -52,13 +52,15 @@ def select_for_out(
     with ThreadPoolExecutor(READERS) as pool:
         selected = dict(zip(names, pool.map(select, names, names), strict=True))
     vacant = {name: state for name, state in run_states.items() if name not in contents}
-    for name in (name for name in names if name not in run_states):
+    # One that could never be read may, now that it can, turn out to be an earlier one.
+    for name in (name for name in names if name not in run_states or not run_states[name].inputs):
         if earlier := _moved_from(selected[name].found, vacant):
             del vacant[earlier]
             selected[name] = own = select(name, earlier)
             # A name that its path no longer has may be what the user wanted rid of.
             if not str(own.found.folder).endswith(f"/{earlier}"):
-                selected[name] = Selected(replace(own.found, name=name), own.remembered, earlier)
+                remembered = own.remembered.renamed(name)
+                selected[name] = Selected(replace(own.found, name=name), remembered, earlier)
     return list(selected.values())
 
 
@@ -70,7 +72,9 @@ def is_gone(address: str) -> bool:
 def _by_name(
     archive: Archive, roots: Sequence[str], run_states: Mapping[str, RunState]
 ) -> dict[str, Contents]:
-    known = {state.source: name for name, state in run_states.items()}
+    # Of a folder in OUT and its copy, the one that is named like the recording comes last and wins.
+    in_order = sorted(run_states, key=lambda name: run_states[name].source.endswith(f"/{name}"))
+    known = {run_states[name].source: name for name in in_order}
     linked = {real_path(source): name for source, name in known.items()}
     found: dict[str, Contents] = {}
     for contents in archive.recordings():
@@ -86,9 +90,13 @@ def _by_name(
 
 
 def _moved_from(found: Recording | InvalidRecording, vacant: Mapping[str, RunState]) -> str | None:
-    """The name of the result that was made from the same files, in a folder that is gone."""
-    inputs = found.source.digests if isinstance(found, Recording) else None
-    same = (
-        name for name, state in vacant.items() if state.inputs == inputs and is_gone(state.source)
-    )
-    return next(same, None)
+    """The name of the result that was made mostly from these files, in a folder that is gone.
+
+    The files may have been renamed too.
+    """
+    now = set(found.source.digests.values()) if isinstance(found, Recording) else set()
+    for name, state in vacant.items():
+        before = set(state.inputs.values())
+        if 2 * len(before & now) > len(before) and is_gone(state.source):
+            return name
+    return None

@@ -87,7 +87,7 @@ class Planner:
         unchanged = Job(found.name, run_state)
         try:
             kept = result.manifest() if self.existing == "keep" else None
-            if kept and not kept.is_2d and result.is_intact(kept):
+            if kept and kept.recording == found.name and not kept.is_2d and result.is_intact(kept):
                 state = run_state if run_state.asked_for(kept) else RunState.after(kept)
                 return Job(found.name, state.model_copy(update={"source": str(found.folder)}))
             if isinstance(found, InvalidRecording):

@@ -1,7 +1,7 @@
 """The settings that earlier calls gave. Like models, they change only when someone asks."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -62,6 +62,12 @@ class Remembered:
     layers: tuple[Layer, ...] = ()
     given: GivenSettings = field(default_factory=GivenSettings)
     notes: tuple[str, ...] = ()
+
+    def renamed(self, name: str) -> "Remembered":
+        """Without a folder that the recording, now called `name`, has left."""
+        if name.startswith(self.given.scope or ""):
+            return self
+        return replace(self, given=self.given.model_copy(update={"scope": None}))
 
 
 class SettingsMemory:

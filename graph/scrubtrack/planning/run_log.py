@@ -42,15 +42,20 @@ class RunLog:
         self._indexer = Thread(target=self._keep_index, daemon=True)
 
     def make_room(self, selected: Sequence[Selected]) -> None:
-        """Refuse if a recording's folder is something else's, and follow any new names."""
+        """Refuse if a recording's folder is something else's, follow new names and drop old."""
         for found in (each.found for each in selected):
             require_free(self.store.folder(found.name), self.run_states.get(found.name), found)
         for each in selected:
             if each.earlier_name:
                 with self._reaching():
+                    self.store.discard(each.found.name)
                     self.store.rename(each.earlier_name, each.found.name)
                     self.run_states[each.found.name] = self.run_states.pop(each.earlier_name)
                     self._remember_roots(root for root in self.memory.roots if not is_gone(root))
+        with self._reaching(needed=False):
+            for name, state in list(self.run_states.items()):
+                if state.reason and self._has_left(state.source) and self.store.discard(name):
+                    del self.run_states[name]
 
     def open(self, jobs: Sequence[Job], root: StoragePath | None) -> None:
         """Check that OUT can be written, if `jobs` need that, and note the archive at `root`."""
@@ -121,6 +126,11 @@ class RunLog:
             else replace(each, reason=None)
             for each in statuses
         ]
+
+    def _has_left(self, source: str) -> bool:
+        """Whether a recording is gone, and not just along with its whole archive."""
+        roots = [root for root in self.memory.roots if source.startswith(f"{root}/")]
+        return is_gone(source) and not (roots and all(map(is_gone, roots)))
 
     def _keep_index(self) -> None:
         """In a thread, because reading a large OUT takes long and the actors must not wait."""

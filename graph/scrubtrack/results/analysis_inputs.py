@@ -134,6 +134,7 @@ class AnalysisInputReader:
         """Files that went along with the recording itself were not meant to stop applying."""
         levels = levels_in_archive(result)
         layers = self._settings.layers(levels, notes)
+        notes += self._settings.clock_notes(result, levels)
         corrections = self._corrections_in(result, levels[0], notes)
         phases = self._shared(result).sheets.nearest(result, levels, notes)
         is_newer = earlier.seen > result.manifest.finished

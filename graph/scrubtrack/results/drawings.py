@@ -102,8 +102,8 @@ class Frames:
         if anchor := self.known_anchor(drawing, own):
             return anchor
         if not (anchor := self._confirmed(own)):
-            anchor = own
-            self._require_one_frame(drawing, own, scope)
+            anchor = self._trusted(own, scope)
+            self._require_one_frame(drawing, anchor, scope)
         others = self._anchors.setdefault(drawing.key, [])
         if scope and any(each.keys() == own.keys() for each in others):
             notes.append(f"{str(drawing).capitalize()} was drawn for other cameras. Check it.")
@@ -114,9 +114,17 @@ class Frames:
         anchor = self._drawn_on and anchor_of(self._drawn_on.rig, self._drawn_on.floor)
         return anchor if anchor and frame_change(anchor, own) else None
 
+    def _trusted(self, own: Anchor, scope: str) -> Anchor:
+        """`own`, unless it is in doubt and the same cameras have a frame that is not."""
+        frames = self._frames_in(scope)
+        return own if own in frames else next((f for f in frames if frame_change(f, own)), own)
+
+    def _frames_in(self, scope: str) -> list[Anchor]:
+        return [frame for name, frame in self._frames.items() if f"{name}/".startswith(scope)]
+
     def _require_one_frame(self, drawing: Drawing, own: Anchor, scope: str) -> None:
-        for name, other in self._frames.items():
-            change = frame_change(own, other) if f"{name}/".startswith(scope) else None
+        for other in self._frames_in(scope):
+            change = frame_change(own, other)
             if change and change.carry(*drawing.spots) != drawing.spots:
                 raise UserError(
                     "The recordings of this room have different floor frames, and nothing tells "
@@ -131,10 +139,13 @@ class Frames:
 
     @cached_property
     def _frames(self) -> dict[str, Anchor]:
+        """But for those of rigs that had to be solved anew, which are not their room's."""
         frames = {}
         for name, result in self._results.items():
             with suppress(UserError, OSError):  # it fails for itself
-                frames[name] = anchor_of(result.rig, result.floor)
+                findings = result.manifest.survey.findings
+                if not any(each.kind == "solved" and each.is_doubt for each in findings):
+                    frames[name] = anchor_of(result.rig, result.floor)
         return frames
 
     @cached_property

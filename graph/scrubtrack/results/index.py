@@ -135,7 +135,8 @@ def write_index(store: Store) -> list[RecordingStatus]:
 
 def _status(name: str, folder: ResultFolder, run_state: RunState) -> RecordingStatus:
     try:
-        manifest = folder.manifest()
+        if manifest := folder.manifest():
+            folder.require_own(manifest)
     except UserError as error:
         return RecordingStatus(name, "failed", 0, reason=str(error))
     state: State = "failed" if run_state.reason else "unfinished"

@@ -56,6 +56,7 @@ class Result:
         result = cls(folder)
         if not folder.is_intact(result.manifest):
             raise result._unfinished()
+        folder.require_own(result.manifest)
         if result.manifest.is_2d:
             if allow_2d:  # no calibration bears on it, so it stands though a 3D run has failed
                 return result

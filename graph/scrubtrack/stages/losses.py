@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+import numpy as np
 import pyarrow.parquet as pq
 
 from scrubtrack.store.folder import ResultFolder
@@ -12,7 +13,7 @@ from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.timeline import WHOLE
 
 # Encoding a video anew can cost it a few pictures, and change which people are found in it.
-_LEAST_PICTURES, _LEAST_DETECTIONS = 0.95, 0.8
+_LEAST_PICTURES, _LEAST_KEYPOINTS = 0.95, 0.8
 
 
 def require_as_full(folder: ResultFolder, new: Manifest, keypoints: StoragePath) -> None:
@@ -22,8 +23,8 @@ def require_as_full(folder: ResultFolder, new: Manifest, keypoints: StoragePath)
         return
     measures = [("pictures", _pictures(old), _pictures(new), _LEAST_PICTURES)]
     if old.models == new.models and (folder.location / KEYPOINTS).exists():
-        counts = _detections(folder.location / KEYPOINTS), _detections(keypoints)
-        measures.append(("detections", *counts, _LEAST_DETECTIONS))
+        counts = _keypoints(folder.location / KEYPOINTS), _keypoints(keypoints)
+        measures.append(("keypoints", *counts, _LEAST_KEYPOINTS))
     for what, before, now, least in measures:
         for camera in (own.camera for own in new.summary.cameras):
             if now[camera] < least * before[camera]:
@@ -38,7 +39,15 @@ def _pictures(manifest: Manifest) -> Counter[str]:
     return Counter({own.camera: round(own.coverage * summary.frames) for own in summary.cameras})
 
 
-def _detections(keypoints: StoragePath) -> Counter[str]:
+def _keypoints(keypoints: StoragePath) -> Counter[str]:
+    """Joints are counted, and not rows, since a damaged table may have rows without any."""
+    counts = Counter[str]()
     with keypoints.open() as file:
-        cameras = pq.read_table(file, columns=["camera"], read_dictionary=["camera"])[0]
-    return Counter({each["values"]: each["counts"] for each in cameras.value_counts().to_pylist()})
+        table = pq.ParquetFile(file, read_dictionary=["camera"])
+        joints = [name for name in table.schema_arrow.names if name.endswith("_x")]
+        for batch in table.iter_batches(columns=["camera", *joints]):
+            cameras = batch["camera"]
+            found = np.sum([batch[name].is_valid() for name in joints], axis=0)
+            totals = np.bincount(cameras.indices, found, len(cameras.dictionary)).astype(int)
+            counts.update(dict(zip(cameras.dictionary.to_pylist(), totals.tolist(), strict=True)))
+    return counts

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from scrubtrack.store.fingerprint import digest
 from scrubtrack.store.layout import MANIFEST, RESULT_FILES, WORK, Document, Record
@@ -53,13 +53,18 @@ class RunState(Document):
 
 @dataclass(frozen=True)
 class ResultFolder:
-    """Holds a recording's result, its checkpoints and its run state: all that is known of it."""
+    """Holds a recording's result, its checkpoints and its run state: all that is known of it.
+
+    Attributes:
+        name: its path in OUT, where it was reached from there.
+    """
 
     location: StoragePath
+    name: str | None = field(default=None, compare=False)
 
     def run_state(self) -> RunState | None:
         """A copy that was made without hidden folders has the state of its result."""
-        if state := RunState.load(self._work / "claim.json"):
+        if state := RunState.load(self._state_file):
             return state
         with suppress(UserError):  # then the manifest is somebody else's
             return RunState.after(manifest) if (manifest := self.manifest()) else None
@@ -74,7 +79,23 @@ class ResultFolder:
         return manifest.exists() and not self._receipts.has(digest(manifest))
 
     def save_run_state(self, run_state: RunState) -> None:
-        run_state.save(self._work / "claim.json")
+        run_state.save(self._state_file)
+
+    def discard_if_bare(self) -> bool:
+        """Delete the run state, and say so, if the folder holds nothing else."""
+        if [file for file, _ in self.location.files_below()] != [self._state_file]:
+            return False
+        self._state_file.delete()
+        self._work.delete_if_empty()
+        return True
+
+    def require_own(self, manifest: Manifest) -> None:
+        """Refuse a result whose tables bear another name, since it may then count twice."""
+        if self.name not in (None, manifest.recording):
+            raise UserError(
+                f"{self.location} holds the result of {manifest.recording}. If it is a copy, move "
+                "it out of OUT. If it was renamed, run it again."
+            )
 
     def manifest(self) -> Manifest | None:
         return Manifest.load(self.location / MANIFEST)
@@ -144,6 +165,10 @@ class ResultFolder:
     @property
     def _work(self) -> StoragePath:
         return self.location / WORK
+
+    @property
+    def _state_file(self) -> StoragePath:
+        return self._work / "claim.json"
 
     @property
     def _receipts(self) -> Receipts:

@@ -44,7 +44,7 @@ class Store:
         return self._memory_file.exists() or (self.root / RECORDINGS).exists()
 
     def folder(self, name: str) -> ResultFolder:
-        return ResultFolder(self.root / name)
+        return ResultFolder(self.root / name, name)
 
     def run_states(self) -> dict[str, RunState]:
         """Every recording that a run has taken up, by name."""
@@ -76,7 +76,17 @@ class Store:
                 (old / entry).move_tree(new / entry)
         else:
             old.move_tree(new)
-        for folder in (old, *old.parents)[: name.count("/") + 1]:
+        self._delete_empty(name)
+
+    def discard(self, name: str) -> bool:
+        """Forget a recording, and say so, if OUT has nothing of it but its run state."""
+        if is_bare := self.folder(name).discard_if_bare():
+            self._delete_empty(name)
+        return is_bare
+
+    def _delete_empty(self, name: str) -> None:
+        own = self.root / name
+        for folder in (own, *own.parents)[: name.count("/") + 1]:
             folder.delete_if_empty()
 
     def floor(self, room: str) -> FloorFrame | None:
