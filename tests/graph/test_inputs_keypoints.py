@@ -222,6 +222,7 @@ WRONG = {
     "in milliseconds": lambda t: t.assign(time_s=t.time_s * 1e3),
     "in microseconds": lambda t: t.assign(time_s=t.time_s * 1e6),
     "in nanoseconds": lambda t: t.assign(time_s=1.7e18 + t.time_s * 1e9),
+    "repeats `frame`": lambda t: t.assign(time_s=t.frame),
     "in minutes": lambda t: t.assign(time_s=t.time_s / 60),
     "to 1e+300": lambda t: t.assign(time_s=t.time_s.where(t.frame < t.frame.max(), 1e300)),
     "does not advance": lambda t: t.assign(time_s=-t.time_s),
@@ -241,8 +242,9 @@ def test_check_and_run_refuse_a_table_alike(clean, tmp_path, work, cause):
     assert scrubtrack.check(room)[0].problem == status.reason
 
 
-def test_stills_that_are_far_apart_are_not_taken_for_milliseconds(tmp_path):
-    room = keypoint_room(tmp_path / "room", duration_s=300, fps=0.1, staff=4)
+@pytest.mark.parametrize("fps", [0.1, 1])
+def test_frames_that_are_far_apart_are_not_taken_for_another_unit(tmp_path, fps):
+    room = keypoint_room(tmp_path / "room", duration_s=30 / fps, fps=fps, staff=4)
 
     assert scrubtrack.check(room)[0].problem is None
 

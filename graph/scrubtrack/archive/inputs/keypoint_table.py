@@ -73,7 +73,7 @@ def table_input(
             expected.require(own_spans, table.name)
             spans, frame_count = dict(sorted((spans | own_spans).items())), max(frame_count, count)
         # Every rerun probes every table, so joints are read only where they have to tell.
-        is_slow = any(own.frame_s > 1 for own in spans.values())
+        is_slow = any(own.frame_s >= 1 for own in spans.values())
         needs_joints = is_slow or "track" in keypoints.columns or not expected.rig
         samples = dict(zip(spans, keypoints.sample([*spans]), strict=True)) if needs_joints else {}
         with_depth = keypoints.depth_cameras()

@@ -27,14 +27,20 @@ def require_seconds(
     frame_s = float(np.median([own.frame_s for own in spans if own.frame_s > 0] or [1]))
     for unit, words in () if is_stated else _IN_WORDS.items():
         fps = 1 / (frame_s * UNITS_S[unit])
-        if _SLOWEST_FPS <= fps <= _FASTEST_FPS and (
-            is_absurd or 2 * sum(map(moves_as_video, samples)) > len(samples)
-        ):
+        if _SLOWEST_FPS <= fps <= _FASTEST_FPS and (is_absurd or _is_video(samples)):
             raise UserError(
                 f"{name}: `time_s` seems to be in {words}. In seconds its frames would be "
                 f"{frame_s:,.0f} s apart, and in {words} they come {fps:.3g} a second. Give it in "
                 f'seconds, or set time_unit = "{unit}" in [input]; or "s", if it is right as it is.'
             )
+    is_numbered = all(
+        (own.first_s, own.last_s) == (own.first_frame, own.last_frame) for own in spans
+    )
+    if is_numbered and not is_stated and _is_video(samples):
+        raise UserError(
+            f"{name}: `time_s` repeats `frame`, and people move too little for one frame a second. "
+            'Divide it by the frame rate, or if it is right, set time_unit = "s" in [input].'
+        )
     if is_absurd:
         raise UserError(
             f"{name}: `time_s` runs from {first_s:.6g} to {last_s:.6g}, and a table may last "
@@ -45,3 +51,7 @@ def require_seconds(
             f"{name}: by `time_s` it has {1 / frame_s:,.0f} frames a second, so that may be in "
             'minutes or hours. Give it in seconds, or if it is, set time_unit = "s" in [input].'
         )
+
+
+def _is_video(samples: Sequence[Detections]) -> bool:
+    return 2 * sum(map(moves_as_video, samples)) > len(samples)
