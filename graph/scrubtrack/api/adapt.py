@@ -27,6 +27,7 @@ from scrubtrack.stages.adaptation import ModelPair
 from scrubtrack.stages.progress import TrainingObserver
 from scrubtrack.store.adapted import PURPOSE, REPORT, SHEET, AdaptationFolder
 from scrubtrack.store.fingerprint import fingerprint
+from scrubtrack.store.manifest import GivenSettings
 from scrubtrack.store.paths import Address, StoragePath
 from scrubtrack.store.reserving import reserve
 from scrubtrack_operators.model.errors import UserError
@@ -226,8 +227,13 @@ def _run_commands(excerpts: Sequence[Excerpt], models: ModelPair) -> Iterator[st
     """Into a new OUT, so that the old results and their corrections stay."""
     result = excerpts[0].result
     options = ["--out", f"{result.store.root}-adapted"]
-    if config := result.manifest.given and result.manifest.given.config_file:
-        options += ["--config", config]
+    given = result.manifest.given or GivenSettings()
+    remembered = {
+        "--config": given.config_file,
+        "--method": given.options.get("method"),
+        "--fps": given.options.get("perception", {}).get("fps"),
+    }
+    options += [str(word) for option in remembered.items() if option[1] for word in option]
     options += ["--detector", models.detector.name, "--pose", models.pose.name]
     for archive in _archives(excerpts):
         yield shlex.join(["scrubtrack", "run", str(archive), *options])

@@ -113,13 +113,14 @@ class Rounds:
         pictures = [p for own in self._map(number, "choosing pictures", tasks) for p in own]
         people = sum(int((~each.people.crowd).sum()) for each in pictures)
         self._note(number, f"{len(pictures):,} pictures with {people:,} model-labelled people")
-        if not pictures and not self.corrected:
+        pictures += self.corrected * _CORRECTED_COUNT_FOR
+        if not any(each.people[~each.people.crowd].labelled.any() for each in pictures):
             raise UserError(
                 f"{LEAST_VIEWS} cameras never agree on anybody, so there is nothing to learn from. "
                 "Check the calibration, run the archive with larger models, or give --labels."
             )
         skeleton = self.teaching[0].result.detected_skeleton
-        return LabelSet(skeleton, (*pictures, *self.corrected * _CORRECTED_COUNT_FOR), True)
+        return LabelSet(skeleton, tuple(pictures), model_labelled=True)
 
     def _detections(self, number: int, excerpts: Sequence[Excerpt]) -> list[Detections]:
         if number == 0:

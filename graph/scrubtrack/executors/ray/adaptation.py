@@ -2,11 +2,13 @@
 
 import json
 import os
+import signal
 import socket
 import threading
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, TypeVar
 
@@ -66,7 +68,8 @@ class RayAdaptation(Connection):
             cause = cause_of(error)
             raise cause if isinstance(cause, UserError) else _failure(cause) from None
         finally:
-            for call in calls:  # or they would go on writing pictures
+            # Or they would go on writing pictures. Once Ray is shut down, a call would start one.
+            for call in calls if ray.is_initialized() else ():
                 ray.cancel(call, force=True)
 
     def fine_tune(self, task: FineTuningTask, on_step: OnStep) -> None:
@@ -91,7 +94,8 @@ class RayAdaptation(Connection):
             ),
         )
         try:
-            _while_reporting(trainer.fit, report, on_step)
+            with _reporting(report, on_step), _interruptible():
+                trainer.fit()
         except train.TrainingFailedError as error:
             raise _failure(error) from None
 
@@ -143,7 +147,21 @@ def _train(
     task.run(hardware, Replica(context.get_world_rank(), context.get_world_size()), on_step)
 
 
-def _while_reporting(fit: Callable[[], object], report: StoragePath, on_step: OnStep) -> None:
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """On Ctrl-C, Ray Train exits as if all were well, and it leaves its handler in place."""
+    handler = signal.getsignal(signal.SIGINT)
+    try:
+        yield
+    except SystemExit:
+        raise KeyboardInterrupt from None
+    finally:
+        if signal.getsignal(signal.SIGINT) is not handler:
+            signal.signal(signal.SIGINT, handler)
+
+
+@contextmanager
+def _reporting(report: StoragePath, on_step: OnStep) -> Iterator[None]:
     """Ray Train tells the driver nothing until it ends, so the first worker writes `report`."""
     ended = threading.Event()
 
@@ -157,7 +175,7 @@ def _while_reporting(fit: Callable[[], object], report: StoragePath, on_step: On
     with ThreadPoolExecutor(1) as pool:
         relayed = pool.submit(relay)
         try:
-            fit()
+            yield
         finally:
             ended.set()
         relayed.result()
