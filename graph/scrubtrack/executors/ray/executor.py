@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from scrubtrack.archive.settings import ClusterSettings
 from scrubtrack.executors.executor import OnEnd
 from scrubtrack.executors.ray.connection import Connection
+from scrubtrack.executors.sharing import weight_bytes
 from scrubtrack.planning.planner import Job
 from scrubtrack.stages.progress import Observer
 
@@ -31,5 +32,12 @@ class RayExecutor(Connection):
             require_cpus()
             preflight.check_everywhere()
         Scheduler(
-            jobs, settings, preflight, gpu=gpu, elastic=elastic, observer=observer, on_end=on_end
+            jobs,
+            settings,
+            preflight,
+            gpu=gpu,
+            elastic=elastic,
+            observer=observer,
+            on_end=on_end,
+            weight_bytes=weight_bytes(jobs),
         ).run()

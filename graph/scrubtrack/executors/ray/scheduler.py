@@ -15,7 +15,6 @@ from scrubtrack.executors.ray.nodes import live_nodes, with_gpu_memory
 from scrubtrack.executors.ray.pool import Assignment, CallResult, Pool
 from scrubtrack.executors.ray.preflight import NodePreflight
 from scrubtrack.executors.ray.sizing import camera_demand, fusion_capacity, fusion_demand
-from scrubtrack.executors.sharing import weight_bytes
 from scrubtrack.planning.planner import Job
 from scrubtrack.stages.progress import Observer, Progress, RateMeter
 from scrubtrack.stages.task import Task, TaskProgress
@@ -39,6 +38,7 @@ class Scheduler:
         elastic: whether the cluster may grow. If so, more actors are asked for than fit, which
             is what makes an autoscaler start nodes.
         on_end: called with each job once it is done or, with the reason, has failed.
+        weight_bytes: the size of the models, which limits how many actors a GPU holds.
     """
 
     def __init__(
@@ -51,15 +51,14 @@ class Scheduler:
         elastic: bool,
         observer: Observer,
         on_end: OnEnd,
+        weight_bytes: int = 0,
     ) -> None:
         self._settings, self._elastic = settings, elastic
         self._observer, self._on_end = observer, on_end
         self._nodes, self._nodes_read_at = list(live_nodes().values()), time.monotonic()
         videos = sum(len(job.cameras) for job in jobs)
         sized = with_gpu_memory(live_nodes()) if gpu else self._nodes
-        demand = camera_demand(
-            sized, max(videos, 1), gpu, settings, weight_bytes(jobs) if gpu else 0
-        )
+        demand = camera_demand(sized, max(videos, 1), gpu, settings, weight_bytes)
         self._cameras = Pool(CameraActor, demand, preflight, settings, observer.note)
         demand = fusion_demand(self._nodes, beside_cameras=videos > 0)
         self._fusion = Pool(FusionActor, demand, preflight, settings, observer.note)

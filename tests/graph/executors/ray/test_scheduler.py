@@ -124,7 +124,7 @@ def test_only_faults_of_the_machinery_are_tried_again(cluster, tmp_path):
     assert [len(signed(tmp_path / name)) for name in errors] == [2, 1, 1]
 
 
-def test_a_faulty_gpu_is_rested_and_fails_no_recording(cluster, tmp_path):
+def test_a_faulty_gpu_is_quarantined_and_fails_no_recording(cluster, tmp_path):
     tried, fusion = tmp_path / "tried", Drill(tmp_path / "fusion")
     until_two_faults = Drill(tried, 4, RuntimeError("CUDA error"), only_on_gpu="1")
     jobs = [job(str(n), [until_two_faults], fusion) for n in range(6)]
