@@ -28,11 +28,10 @@ _CENTRE_CELLS = 1.5
 class AugmentedDetectorTask(DetectorTask):
     def sample(self, example: Example) -> Sample:
         picture, rows = example
-        somebody = np.random.choice(
-            np.flatnonzero(~picture.people.crowd | picture.people.crowd.all())
-        )
-        warped = _warped(picture, somebody, _random_turn_deg(), np.random.uniform(1, _MOST_ZOOM))
-        sample = super().sample((warped, rows))
+        if len(taught := np.flatnonzero(~picture.people.crowd)):
+            zoom = np.random.uniform(1, _MOST_ZOOM)
+            picture = _warped(picture, np.random.choice(taught), _random_turn_deg(), zoom)
+        sample = super().sample((picture, rows))
         bgr = _relit(np.ascontiguousarray(sample["inputs"].permute(1, 2, 0)))
         return sample | {"inputs": torch.from_numpy(bgr).permute(2, 0, 1)}
 
