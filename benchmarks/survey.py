@@ -104,7 +104,7 @@ def errors(survey: Survey, room: SimulatedRecording, fault: CameraFault) -> dict
     """How far the corrections are from the truth. The other cameras are off by 0.35° or so."""
     own, ends_s = survey.corrections[fault.camera], room.timeline.time_s[[0, -1]]
     found = {}
-    true = fault.befall(room.true_rig.cameras[fault.camera])
+    true = fault.apply(room.true_rig.cameras[fault.camera])
     if any(fault.shift_m):
         found["position_m"] = float(np.linalg.norm(own.camera.centre - true.centre))
     if fault.zoom != 1 and fault.window == WHOLE:

@@ -28,6 +28,16 @@ def test_keypoint_rooms_run_and_meet_their_truth_in_2d_and_3d(tmp_path, work, ca
     assert scores.projection.overall.back_projection_mm < 70
 
 
+def test_a_procedure_comes_with_the_zones_and_roles_that_find_its_cardiologist(tmp_path, work):
+    team = {"procedure": True, "staff": 2, "duration_s": 40, "fps": 5}
+    scrubtrack.simulate(tmp_path / "rooms", form="keypoints", rooms=1, **team)
+    scrubtrack.run(tmp_path / "rooms", tmp_path / "out")
+    scrubtrack.analyze(tmp_path / "out")
+    truth = pq.read_table(tmp_path / "rooms" / "room1" / "truth_visits.parquet")
+    roles = set(scrubtrack.read_table(tmp_path / "out", "people")["role"].to_pylist())
+    assert roles >= set(truth["role"].to_pylist()) == {"cardiologist", "scrub nurse", "patient"}
+
+
 def test_labelled_pictures_are_the_videos_own_with_its_2d_truth(tmp_path):
     scrubtrack.simulate(tmp_path / "video", **SMALL)
     scrubtrack.simulate(tmp_path / "coco", form="coco", **SMALL)

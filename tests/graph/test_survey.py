@@ -160,7 +160,7 @@ def test_refine_writes_the_rig_as_it_stood_at_the_end_and_overwrites_nothing(tmp
     assert call("calibration", "refine", case, "--out", tmp_path / "new.toml") == 0
 
     refined, _ = read_folder(case, tmp_path / "new.toml")
-    true = LATE_KNOCK.befall(room().true_rig["cam1"])
+    true = LATE_KNOCK.apply(room().true_rig["cam1"])
     turn = Rotation.from_matrix(refined["cam1"].rotation @ true.rotation.T)
     assert np.degrees(turn.magnitude()) < 0.8
     assert "cam1 is turned" in capsys.readouterr().out

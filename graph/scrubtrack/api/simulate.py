@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Literal
+from typing import Any, Literal
+
+import tomli_w
 
 from scrubtrack.archive.settings import SETTINGS_FILE
 from scrubtrack.stages.progress import Observer, Progress, RateMeter
@@ -19,6 +21,7 @@ from scrubtrack_operators.simulation.hospital import USUAL_FPS, FaultLevel, Form
 from scrubtrack_operators.simulation.recording import SimulatedRecording
 from scrubtrack_operators.simulation.renderer import SceneRenderer, Shot
 from scrubtrack_operators.simulation.room import RoomSettings
+from scrubtrack_operators.simulation.routines import study_settings
 from scrubtrack_operators.simulation.truth2d import write_truth2d
 from scrubtrack_operators.sources.text import validate
 
@@ -120,8 +123,9 @@ def _write_recording(
     present = set(folder.listing().files)
     wanted = (CALIBRATION, TRUTH_3D, TRUTH_2D, TRUTH_VISITS, *inputs)
     missing = [name for name in wanted if name not in present]
+    if SETTINGS_FILE not in present and (settings := _settings(recording, recorder.has_depth)):
+        (folder / SETTINGS_FILE).write(tomli_w.dumps(settings).encode())
     if recorder.has_depth:
-        _state_rate(folder / SETTINGS_FILE, recording.settings.fps)
         frames = len(recording.timeline)
         missing += [
             name
@@ -144,10 +148,11 @@ def _write_recording(
                 (folder / name).write(Path(scratch, name).read_bytes())
 
 
-def _state_rate(settings: StoragePath, fps: float) -> None:
-    """Numbered depth pictures have no times, which matters if they are run without the video."""
-    if not settings.exists():
-        settings.write(f"[input]\nfps = {fps}\n".encode())
+def _settings(recording: SimulatedRecording, has_depth: bool) -> dict[str, Any]:
+    """What a user would state for this room."""
+    settings = study_settings(recording.room) if recording.settings.procedure else {}
+    # Numbered depth pictures have no times, which matters if they are run without the video.
+    return settings | {"input": {"fps": recording.settings.fps}} if has_depth else settings
 
 
 def _depth_folder(recording: StoragePath, camera: str) -> StoragePath:

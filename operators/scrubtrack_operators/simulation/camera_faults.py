@@ -38,7 +38,7 @@ class CameraFault:
     def changes_view(self) -> bool:
         return any(self.turn_deg) or any(self.shift_m) or self.zoom != 1
 
-    def befall(self, camera: Camera) -> Camera:
+    def apply(self, camera: Camera) -> Camera:
         rotation = Rotation.from_rotvec(self.turn_deg, degrees=True).as_matrix() @ camera.rotation
         return replace(
             camera,
@@ -69,7 +69,7 @@ def _seen(simulated: SimulatedRecording, fault: CameraFault) -> Detections:
     own = found[found.camera == fault.camera]
     if not fault.changes_view:
         return own
-    rig = Rig((fault.befall(simulated.true_rig.cameras[fault.camera]),))
+    rig = Rig((fault.apply(simulated.true_rig.cameras[fault.camera]),))
     alone = replace(simulated.timeline, camera_frame=simulated.timeline.camera_frame[:, :1])
     # Another seed, or its detector would make the same errors as the first camera's.
     seed = simulated.settings.seed + 1000 * (1 + fault.camera)

@@ -73,7 +73,7 @@ def test_a_mirror_image_is_turned_round_with_its_sides():
 def test_keypoints_after_a_knock_are_where_the_calibrated_camera_would_have_them():
     simulated, points = room(), np.array([[0.5, 0.2, 1.4], [-1.0, -0.6, 0.3]])
     camera = simulated.rig["cam1"]
-    knocked = CameraFault(0, (4, -3, 2)).befall(camera)
+    knocked = CameraFault(0, (4, -3, 2)).apply(camera)
     xy = np.array([camera.project(points), knocked.project(points)], np.float32)
     zeros = np.zeros(2, np.int32)
     found = Detections(
@@ -88,7 +88,7 @@ def test_keypoints_after_a_knock_are_where_the_calibrated_camera_would_have_them
 
 def test_depth_is_turned_back_with_its_keypoints():
     camera = room().rig.cameras[0]
-    turned = CameraFault(0, (12, -3, 2)).befall(camera)
+    turned = CameraFault(0, (12, -3, 2)).apply(camera)
     joint = np.array([[[0.5, -0.4, 1.2]]])
     one = np.zeros(1, np.int64)
     depth_m = (joint - camera.centre) @ turned.rotation[2]

@@ -20,7 +20,7 @@ from tests.survey.rooms import FPS, copied, edited, messages, room, survey, surv
 
 
 def off_deg(rotation, fault, simulated):
-    true = fault.befall(simulated.true_rig.cameras[fault.camera])
+    true = fault.apply(simulated.true_rig.cameras[fault.camera])
     return np.degrees(Rotation.from_matrix(np.array(rotation) @ true.rotation.T).magnitude())
 
 
@@ -47,7 +47,7 @@ def test_a_knock_is_found_from_real_keypoints():
     rig, recording = read_folder(shared("data/shelf"))
     first, *others = rig
 
-    knocked = Rig((CameraFault(0, (2, -3, 0)).befall(first), *others))
+    knocked = Rig((CameraFault(0, (2, -3, 0)).apply(first), *others))
     surveyed = survey_of(recording, knocked, max_lag_s=0)
 
     turn = Rotation.from_matrix(surveyed.rig.cameras[0].rotation @ first.rotation.T)
@@ -182,7 +182,7 @@ def test_another_rooms_calibration_is_replaced_and_casts_doubt():
 
 
 def test_a_zoom_of_every_camera_is_found():
-    narrow = Rig(tuple(CameraFault(0, zoom=1 / 1.25).befall(camera) for camera in room().true_rig))
+    narrow = Rig(tuple(CameraFault(0, zoom=1 / 1.25).apply(camera) for camera in room().true_rig))
 
     surveyed = survey(room(), rig=narrow, max_lag_s=0)
 
@@ -232,7 +232,7 @@ def test_two_cameras_on_one_mount_are_not_compared():
     fault = CameraFault(
         1, shift_m=tuple(rig["cam1"].centre - room().true_rig["cam2"].centre + 0.01)
     )
-    beside = Rig((rig["cam1"], fault.befall(room().true_rig["cam2"]), rig["cam3"], rig["cam4"]))
+    beside = Rig((rig["cam1"], fault.apply(room().true_rig["cam2"]), rig["cam3"], rig["cam4"]))
 
     surveyed = survey(room(), fault, rig=beside, max_lag_s=0)
 

@@ -20,7 +20,6 @@ _CHAINS, _SWEEPS_A_ROUND, _BURN_IN_ROUNDS = 4, 40, 1
 # A chain's rounds of samples: so many over the number of fragments, but within these bounds.
 _EFFORT, _FEWEST_ROUNDS, _MOST_ROUNDS = 800, 1, 8
 _REPRESENTATIVES = 4
-_SEED = 0
 
 
 def draw_answers(fragments: Fragments, places: Floats | None) -> Ints:
@@ -32,7 +31,7 @@ def draw_answers(fragments: Fragments, places: Floats | None) -> Ints:
     ends = fragment_ends(fragments, use_place=places is not None)
     places = np.empty((len(track), 0)) if places is None else places
     rounds = int(np.clip(_EFFORT / len(track), _FEWEST_ROUNDS, _MOST_ROUNDS))
-    seeds = count(_SEED)
+    seeds = count()
     answers: list[Ints] = []
     for _ in range(_CHAINS):
         # At first nobody is taken to be new, since every return still looks like a newcomer.

@@ -37,8 +37,8 @@ def find_garments(parts: Fragments, fragment: Ints, max_still_s: float) -> Bools
 def find_recurring_glimpses(parts: Fragments, max_still_s: float) -> Bools:
     """Which `parts` are of something that one camera takes for a standing person now and then.
 
-    Its tracks begin and end on one spot for over `max_still_s`, and two cameras hardly ever agree
-    on its trunk. Somebody who is often hidden at their post has walked there at least once.
+    Its tracks begin and end on one spot for over `max_still_s`, and no two cameras ever agree on
+    its trunk. Somebody who is often hidden at their post has come there in plain view.
     """
     place, duration_s = level(parts.place), parts.duration_s
 
@@ -49,15 +49,16 @@ def find_recurring_glimpses(parts: Fragments, max_still_s: float) -> Bools:
     spot = of_track(place.real) + 1j * of_track(place.imag)
     away_m = np.abs(place - spot) + parts.reach_m
     stands = (parts.lying < 0.5) & (parts.place[:, 2] > _STANDING_SHOULDERS_M)
-    is_somebody = (of_track(parts.has_trunk) > 1 - _MOSTLY) | (of_track(away_m > _WALK_M) > 0)
-    unjudged = ~is_somebody & (of_track(stands) > _MOSTLY)
+    is_confirmed = of_track(parts.has_trunk) > 0
+    unjudged = ~is_confirmed & (of_track(stands) > _MOSTLY) & (of_track(away_m < _WALK_M) > _MOSTLY)
+    unjudged &= is_confirmed.any()  # or one camera is all there is, and everybody is a glimpse
     is_thing = np.zeros(len(parts), bool)
     while unjudged.any():
         middle = spot[np.argmax(unjudged * duration_s)]
         there = unjudged & (np.abs(spot - middle) < _SPOT_M)
         recurs = len(np.unique(parts.track[there])) >= _FEWEST_APPEARANCES
         if recurs and np.ptp(parts.start_s[there]) > max_still_s:
-            is_post = (np.abs(place[is_somebody] - middle) < _HOOK_M).any()
+            is_post = (np.abs(place[is_confirmed] - middle) < _HOOK_M).any()
             is_thing |= there & ~is_post
         unjudged &= ~there
     return is_thing
