@@ -34,10 +34,8 @@ def keep_doubtful_cuts(parts: Fragments) -> Fragments:
     earlier = np.flatnonzero(successor != NO_FRAGMENT)
     later = successor[earlier]
     changes = later[subtrack[later] != subtrack[earlier]]
-    change_s = np.sort(fragments.start_s[changes])
-    is_doubtful = np.searchsorted(change_s, fragments.start_s + _NEAR_S) > np.searchsorted(
-        change_s, fragments.start_s - _NEAR_S
-    )
+    around_s = fragments.start_s - _NEAR_S, fragments.start_s + _NEAR_S
+    is_doubtful = np.less(*np.searchsorted(fragments.start_s[np.sort(changes)], around_s))
     is_doubtful[later] |= fragments.start_s[later] - fragments.seen_until_s[earlier] > _LONG_LOST_S
     return replace(parts, subtrack=subtrack[fragment], is_cut=parts.is_cut & is_doubtful[fragment])
 

@@ -23,14 +23,15 @@ _SAME_SPOT_M, _SAME_DOOR_M = 0.3, 0.5  # how far from where they vanished people
 _WALK_M_PER_S, _FURTHEST_WALK_M = 0.6, 1.5  # the spread of that distance for a hidden walker
 _NEVER_BACK = 0.2  # of those who leave
 _TRACKER_ODDS = 40.0  # for a link that the method made, away from doors: it saw every frame
-_OVERLAP = 0.3  # the odds of somebody having two tracks at once for a moment
-_MISPLACED = 0.02  # the share of tracks that end or begin far from their person
 _CHANGED_BODY = 0.05  # the odds for such a link instead, where the measures change at it
 _DECLINED = 0.1  # and for a link across a brief gap, which the method could have made and didn't
+_OVERLAP = 0.3  # the odds of somebody having two tracks at once for a moment
+_MISPLACED = 0.02  # the share of tracks that end or begin far from their person
 _NEW_POSTURE = 0.03  # the odds of lying down or getting up unseen
 _ROOM_M2 = 40.0
 # Of the tracks that end, the shares that do so by leaving, and how much those count for.
 _WALKERS_LEAVE, _OTHERS_LEAVE, _PRIOR_ENDS = 0.85, 0.3, 3
+_LEAVE_ANYWHERE, _LEAST_SHARE = 0.8, 0.1  # that share where places don't count; its bounds
 _DOOR_RADIUS_M, _CONTINUED_M, _CONTINUED_S = 0.7, 1.5, 10.0
 # New faces grow rarer: so many for each e-fold of time, on top of one in so many seconds.
 _EARLY_NEWCOMERS, _SETTLING_S, _NEWCOMER_S = 0.8, 200.0, 1400.0
@@ -42,8 +43,8 @@ class FragmentEnds:
 
     Attributes:
         start_s, end_s: when it began, and was last seen.
-        busy_s: until when its person can have no other fragment.
         start, end: where, as x + iy in metres.
+        busy_s: until when its person can have no other fragment.
         begins_track: whether a track begins with it, or a new body within a track.
         successor: the next fragment of the method's track, or `NO_FRAGMENT`.
         place_memory_s: the longest absence after which the place of its end still counts.
@@ -77,8 +78,8 @@ def fragment_ends(fragments: Fragments, use_place: bool) -> Records:
     ends["successor"] = successor = successors(fragments.track)
     ends["begins_track"] = ~np.isin(np.arange(len(fragments)), successors(fragments.subtrack))
     ends["place_memory_s"] = np.inf if use_place else _CONTINUED_S
-    leaves, entry = doors(fragments, successor) if use_place else (0.8, 1 / _ROOM_M2)
-    ends["leaves"], ends["entry"] = np.where(ends["is_lying"], 0.1, leaves), entry
+    leaves, entry = doors(fragments, successor) if use_place else (_LEAVE_ANYWHERE, 1 / _ROOM_M2)
+    ends["leaves"], ends["entry"] = np.where(ends["is_lying"], _LEAST_SHARE, leaves), entry
 
     remaining_s = fragments.end_s.max() - fragments.seen_until_s
     still_away = _NEVER_BACK + (1 - _NEVER_BACK) * _AWAY_S / (_AWAY_S + remaining_s)
@@ -132,10 +133,11 @@ def doors(fragments: Fragments, successor: Ints) -> tuple[Floats, Floats]:
     exits = vanishes & (fragments.walks_out | ~_has_neighbour(ends, starts[begins]))
     crossings = np.vstack([start[enters], end[exits]])
     share = (_count_near(start, crossings) - enters) / (np.pi * _DOOR_RADIUS_M**2)
+    entry = (share + _PRIOR_ENDS / _ROOM_M2) / (len(crossings) + _PRIOR_ENDS)
     usual = np.where(stops & fragments.walks_out, _WALKERS_LEAVE, _OTHERS_LEAVE)
     leaves = _count_near(end, crossings) - exits + _PRIOR_ENDS * usual
     leaves /= _count_near(end, loose) - vanishes + _PRIOR_ENDS
-    return leaves.clip(0.1, 0.9), (share + _PRIOR_ENDS / _ROOM_M2) / (len(crossings) + _PRIOR_ENDS)
+    return leaves.clip(_LEAST_SHARE, 1 - _LEAST_SHARE), entry
 
 
 def _has_neighbour(points: Floats, others: Floats) -> Bools:

@@ -24,7 +24,7 @@ class Outliers(NamedTuple):
 
     Attributes:
         unweighted: (N, D) their sums with all weights at 1.
-        track: (N,) numbered from 0.
+        track: (N,) their `subtrack`.
         by_person, by_track: (N, D) and (T, D) room for sums.
     """
 

@@ -29,7 +29,7 @@ class Evidence(NamedTuple):
     """All that is known of N fragments, which come in order of their start.
 
     Attributes:
-        track: (N,) numbered from 0.
+        track: (N,) their `subtrack`.
         ends: (N,) `FragmentEnds`.
         sums: (N, D) `BodyModel.sums`, followed by any `place_counts`.
     """
