@@ -35,7 +35,8 @@ def draw_answers(fragments: Fragments, places: Floats | None) -> Ints:
     answers: list[Ints] = []
     for _ in range(_CHAINS):
         # At first nobody is taken to be new, since every return still looks like a newcomer.
-        person, arrivals, drawn = track, np.zeros_like(track), []
+        person, arrivals = track, np.zeros_like(track)
+        drawn: list[Ints] = []
         for _ in range(_BURN_IN_ROUNDS + rounds):
             model = BodyModel.fit(fragments, person)
             sums = np.hstack([model.sums(fragments), places])
@@ -45,7 +46,11 @@ def draw_answers(fragments: Fragments, places: Floats | None) -> Ints:
                 sample_people(evidence, person, _SWEEPS_A_ROUND, next(seeds), burn_in=burn_in)
             )
             person = arrivals = drawn[-1][-1]
-            if len(drawn) == _BURN_IN_ROUNDS + 1 and not answers and (drawn == person).all():
+            if (
+                len(drawn) == _BURN_IN_ROUNDS + 1
+                and not answers
+                and np.all(np.equal(drawn, person))
+            ):
                 return np.vstack(drawn)  # nothing is in doubt
         answers += drawn[_BURN_IN_ROUNDS:]
     return np.vstack(answers)

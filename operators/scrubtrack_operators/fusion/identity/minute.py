@@ -69,7 +69,7 @@ class Minute:
     @cached_property
     def seen_by_track(self) -> Ints:
         """Those of them that some camera saw, and that were not filled in."""
-        is_seen = self.poses.detection.max(axis=1) != NO_DETECTION
+        is_seen: Bools = self.poses.detection.max(axis=1) != NO_DETECTION
         return self.by_track[is_seen[self.by_track]]
 
     def without(self, rows: Bools) -> "Minute":
