@@ -70,6 +70,7 @@ def test_an_out_that_is_up_to_date_need_not_be_writable(tmp_path, work, monkeypa
     room, out = keypoint_room(tmp_path / "archive/room"), tmp_path / "out"
     scrubtrack.run(room.parent, out)
     out = out.rename(tmp_path / "mounted")
+    scrubtrack.report(out)
 
     def refuse(*_):  # Permissions don't stop root, as whom tests may run.
         raise PermissionError(13, "Read-only file system")
@@ -79,6 +80,9 @@ def test_an_out_that_is_up_to_date_need_not_be_writable(tmp_path, work, monkeypa
     assert scrubtrack.run(room.parent, out).skipped == ("room",)
     assert scrubtrack.status(out)[0].state == "done"
     assert len(scrubtrack.read_table(out, "poses3d"))
+    monkeypatch.setattr(StoragePath, "is_read_only", lambda _: True)
+    assert scrubtrack.report(out).recordings[0].reason is None
+    assert "can only be read" in scrubtrack.export_csv(out)[0].reason
 
 
 def test_a_copy_without_hidden_folders_is_read_and_never_replaced(tmp_path, work):

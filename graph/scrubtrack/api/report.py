@@ -59,6 +59,8 @@ def _write_index(store: Store, outcomes: Sequence[Outcome]) -> StoragePath:
 
     write_index(store)  # so that neither list names a recording whose folder was deleted
     failures = {each.recording: each.reason for each in outcomes if each.reason}
-    page = index_page(store.root.name, index_entries(store, look_up, failures))
-    store.derived.write(REPORT, page.encode())
+    # Whatever outdates the index withdraws it, so one that can't be renewed may stand.
+    if failures or not (store.root.is_read_only() and store.derived.holds(REPORT)):
+        page = index_page(store.root.name, index_entries(store, look_up, failures))
+        store.derived.write(REPORT, page.encode())
     return store.root / REPORT

@@ -1,6 +1,5 @@
 """A recording's analysis on disk: its tables, and `analysis.json`, which says what they are of."""
 
-import os
 from contextlib import suppress
 from functools import cached_property
 
@@ -165,7 +164,7 @@ class Analyzer:
 
     def _why_not_writable(self) -> str | None:
         location = self.result.location
-        if location.is_local and not os.access(location.path, os.W_OK):
+        if location.is_read_only():
             return f"{location} can only be read"
         if Analysis.stored(self.result) and not self.result.folder.derived.holds(ANALYSIS):
             return (

@@ -163,6 +163,10 @@ class StoragePath:
                 with suppress(PermissionError):  # whoever owns it has chosen its rights
                     folder.chmod(mode & ~stat.S_IRWXO)
 
+    def is_read_only(self) -> bool:
+        """Whether it is there, and is known to be closed to writing."""
+        return self.is_local and self.exists() and not os.access(self.path, os.W_OK)
+
     def delete_if_empty(self) -> None:
         listing = self.listing()
         if self.is_folder() and not (listing.files or listing.folders):

@@ -63,6 +63,8 @@ class Derived:
     def stage(self, name: str) -> Iterator[StoragePath]:
         """A temporary place for a file, which takes the `name` if all goes well."""
         self.require_replaceable(name)
+        if self.location.is_read_only():
+            raise UserError(f"{self.location} can only be read. Copy it, and work on the copy.")
         with staging(self.receipts.staging_folder()) as staged:
             yield staged
             self.require_replaceable(name)
