@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from scrubtrack_operators.model.arrays import Floats, Ints
+from scrubtrack_operators.model.arrays import Ints
 from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.model.detections import Views
 from scrubtrack_operators.model.poses import Poses
@@ -42,11 +42,7 @@ def find_scene(sample: Views, rig: Rig, skeleton: Skeleton, triangulate: Triangu
 
 
 def _body_axes(people: Poses, skeleton: Skeleton) -> BodyAxes:
-    (spine,) = skeleton.add_spine(people.xyz)
-    shoulders, hips = spine[:, skeleton.with_spine.index("torso", "stomach")].transpose(1, 0, 2)
-    ankles: Floats = np.full_like(hips, np.nan)
-    if "left_ankle" in skeleton and "right_ankle" in skeleton:
-        both = skeleton.index("left_ankle", "right_ankle")
-        well_seen = people.score[:, both].min(axis=1) > WELL_SEEN
-        ankles[well_seen] = people.xyz[well_seen][:, both].mean(axis=1)
-    return BodyAxes(shoulders, hips, ankles)
+    """Without the ankles that the networks only guessed."""
+    is_ankle = np.array([joint.endswith("_ankle") for joint in skeleton.joints])
+    is_guess = is_ankle & (people.score <= WELL_SEEN)
+    return BodyAxes.of(np.where(is_guess[..., None], np.nan, people.xyz), skeleton)

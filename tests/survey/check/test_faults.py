@@ -257,3 +257,13 @@ def test_corrections_can_be_reported_without_being_made():
     assert verdicts(surveyed) == ["good", "faulty", "good", "good"]
     assert "not corrected" in surveyed.report.findings[0].message
     assert calibration_text(surveyed.rig) == calibration_text(room().rig)
+
+
+def test_a_pose_that_suits_only_some_of_the_people_is_not_settled_for():
+    few = room(seed=11503949, cameras=5, staff=2, patient=False, duration_s=58.87, fps=25)
+    fault = CameraFault(1, (2.5984, -6.8608, 2.6268))
+
+    surveyed = survey(few, fault)
+
+    assert verdicts(surveyed) == ["good", "corrected", "good", "good", "good"]
+    assert off_deg(surveyed.rig["cam2"].rotation, fault, few) < 0.8

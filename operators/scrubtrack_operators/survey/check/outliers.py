@@ -19,6 +19,7 @@ MIN_SUPPORT = 0.08  # cameras that share nobody reach about half of this
 # Shares of the others' support. Sound cameras in real rooms have been seen at a half.
 _DIVIDE = 0.65
 _OUTLIER, _OUTLIER_IF_KNOCKED = 0.35, 0.5
+_HOPELESS = 0.25  # with more, one that pairs its people all the time only has poor keypoints
 _MIN_PLACES = 8  # for each partner
 _SLIGHT_DEG = 2
 
@@ -48,12 +49,13 @@ def _when_outlier(consensus: CameraConsensus, index: int) -> Window | None:
     window = best_stretch(consensus.time_s, shortfall)
     moments = window.holds(consensus.time_s)
     own, others = consensus.support(index)[moments], consensus.support_without(index)[moments]
+    is_hopeless = own.share < _HOPELESS * others.share
     is_outlier = (
         others.share > MIN_SUPPORT
         and own.share < (_OUTLIER_IF_KNOCKED if knocked else _OUTLIER) * others.share
         and (knocked or own.possible.sum() > _MIN_PLACES * len(consensus.partners(index)))
         and is_sure(shortfall[moments])
-        and (knocked or index not in agreeing(consensus.only(moments)))
+        and (knocked or is_hopeless or index not in agreeing(consensus.only(moments)))
     )
     return window if is_outlier else None
 

@@ -20,6 +20,7 @@ from scrubtrack_operators.survey.solver.upright import level
 _TURN_DEG, _SHIFT_M, _CLOCK_S = 8.0, 0.5, 0.3  # what a first guess may be off by
 _SETTLED = 1.5  # a fit that gains less had started from about the right place
 _LIKELY, _POSSIBLE = 0.3, 0.08  # scores of a placement
+_WEAK = 0.5  # of the others' support; sound cameras in real rooms have been seen at a half
 _MAX_SEEDS = 3
 _OTHER_RATE = 0.03
 
@@ -53,13 +54,13 @@ def from_calibration(start: CameraConsensus, known: Knowledge) -> CameraConsensu
     if agreeing(timed) == start.active:
         state = converge(timed, known.prior(timed)).consensus
         if state.support().total < _SETTLED * timed.support().total:
-            return state
-    return _complete(_settle(timed, known), start, known)
+            return _retried(state, start, known)
+    return _retried(_complete(_settle(timed, known), start, known), start, known)
 
 
 def from_nothing(start: CameraConsensus, known: Knowledge) -> CameraConsensus:
     """As `from_calibration`, with no regard to the poses of `start`."""
-    return _complete(start.keeping(()), start, known)
+    return _retried(_complete(start.keeping(()), start, known), start, known)
 
 
 def _settle(rough: CameraConsensus, known: Knowledge) -> CameraConsensus:
@@ -80,6 +81,21 @@ def _complete(state: CameraConsensus, start: CameraConsensus, known: Knowledge) 
         best = max(best, trial, key=lambda each: len(each.active))
     lost = set(start.active) - set(best.active)
     return best.amend({index: start.corrections[index].unused() for index in lost})
+
+
+def _retried(state: CameraConsensus, start: CameraConsensus, known: Knowledge) -> CameraConsensus:
+    """Place anew those that agree much less than the rest: they may suit only some people."""
+    weak = [
+        i for i in state.active if state.support(i).share < _WEAK * state.support_without(i).share
+    ]
+    strong = state.keeping(set(state.active) - set(weak))
+    if not weak or not strong.pairs:
+        return state
+    again = _grown(strong.transformed(room_frame(strong)), start.keeping(state.active), known)
+    is_better = agreeing(again, searched=True) == state.active and (
+        again.support().share > state.support().share
+    )
+    return again if is_better else state
 
 
 def _extended(state: CameraConsensus, start: CameraConsensus, known: Knowledge) -> CameraConsensus:
