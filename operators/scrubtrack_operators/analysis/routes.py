@@ -95,7 +95,8 @@ def _end(tracks: Tracks, path: Floats, run: slice, side: int) -> End:
 
     def velocity(over_s: float) -> Floats:
         around_s = seen_s[side] + over_s * (np.array([0, 1]) + side)
-        return np.array([np.diff(np.interp(around_s, time_s, xs))[0] for xs in place.T]) / over_s
+        moved_m = [np.diff(np.interp(around_s, time_s, xs))[0] for xs in place.T]
+        return np.array(moved_m, np.float64) / over_s
 
     return End(
         int(tracks.person[run.start]),
