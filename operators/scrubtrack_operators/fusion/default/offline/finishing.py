@@ -19,7 +19,7 @@ from scrubtrack_operators.model.scene import Scene
 
 STAY_FACTOR = 2.0  # a gap may be this many times `max_gap_s` if the person stayed where they were
 _SAME_SPOT_M = 0.5  # about a step
-_LIFTED_JOINT_M = 0.19  # how firmly the smoother is held to a lifted joint along its ray
+_LIFTED_JOINT_M = 0.3  # how firmly the smoother is held to a lifted joint along its ray
 _ROUNDING_S = 1e-6
 
 
