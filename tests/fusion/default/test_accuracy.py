@@ -7,7 +7,9 @@ import pytest
 from scrubtrack_operators.evaluation.labels import Labels
 from scrubtrack_operators.evaluation.poses import score_poses
 from scrubtrack_operators.fusion.default.stills import triangulate_stills
-from scrubtrack_operators.model.poses import SIGMAS_FOR_90_PERCENT
+from scrubtrack_operators.fusion.identity.settings import IdentitySettings
+from scrubtrack_operators.fusion.identity.stage import Identifier
+from scrubtrack_operators.model.poses import SIGMAS_FOR_90_PERCENT, Poses
 from scrubtrack_operators.model.tables import poses_table
 from scrubtrack_operators.simulation.recording import simulate
 from scrubtrack_operators.simulation.room import Faults, RoomSettings
@@ -23,7 +25,9 @@ def fuse_shared(name):
     scene = find_scene(
         aligned.select(sample_frames(aligned.timeline)), rig, aligned.skeleton, triangulate_stills
     )
-    return fuse(aligned.select(np.arange(len(aligned.timeline))), scene), scene
+    identifier = Identifier(scene, IdentitySettings())
+    identifier.step(fuse(aligned.select(np.arange(len(aligned.timeline))), scene))
+    return Poses.concatenate(list(identifier.finish())), scene
 
 
 def score_shared(name, protocol, folder):
@@ -52,7 +56,7 @@ def test_shelf_is_level_with_the_best_published(tmp_path):
     [
         ("cathlab", 0.98, 0.98, 52),
         ("cathlab_crowded", 0.96, 0.95, 58),
-        ("cathlab_1hz", 0.955, 0.8, 65),
+        ("cathlab_1hz", 0.955, 0.9, 65),
         ("cathlab_patient", 0.97, 0.97, 52),
     ],
 )

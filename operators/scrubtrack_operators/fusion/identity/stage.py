@@ -90,7 +90,8 @@ class Identifier:
             return parts.track
         is_real = ~np.isin(parts.track, self._reflections.tracks())
         is_real &= ~find_garments(parts, fragment, self._settings.max_still_s)
-        is_real &= ~find_recurring_glimpses(parts, self._settings.max_still_s)
+        if self._short_steps >= self._long_steps:  # in stills, nobody can be seen to walk there
+            is_real &= ~find_recurring_glimpses(parts, self._settings.max_still_s)
         person = np.full(len(parts), NO_PERSON, np.int32)
         if is_real.any():
             person[is_real] = self._link(parts[is_real])
