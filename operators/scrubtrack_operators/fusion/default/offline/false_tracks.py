@@ -48,12 +48,13 @@ def is_static_object(stats: TrackStats, everybody: TrackStats) -> Bools:
     somebody behind a colleague is missed by one camera, but the others are as sure as ever.
     Where one camera alone ever sees it, though, it is enough that nothing about it moves.
     """
-    _, variance, noise = spread(stats.hands)
+    hands = np.where(stats.hands[:, :1] >= _MIN_FRAMES, stats.hands, stats.alone_hands)
+    _, variance, noise = spread(hands)
     movement = variance / (noise * stats.mean_scatter + 1e-12)
     is_seldom = stats.confidence < _SELDOM * _usual_confidence(everybody) * stats.chances
     is_thing = is_seldom & _is_faint(stats, everybody, _SUBDUED) & (movement < _FROZEN)
     is_thing |= _is_faint(stats, everybody) & (movement < _FROZEN_IF_FAINT)
-    has_hands = stats.hands[:, 0] >= _MIN_FRAMES
+    has_hands = hands[:, 0] >= _MIN_FRAMES
     is_frozen = np.where(has_hands, movement < _FROZEN_IF_ALONE, stats.frames >= _MIN_FRAMES)
     is_fixed = stats.is_single_view & is_frozen & _is_still(stats, _FIXED_M / (2 - has_hands))
     is_static: Bools = (is_thing & has_hands & _is_still(stats)) | is_fixed

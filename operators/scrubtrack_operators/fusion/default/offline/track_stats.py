@@ -38,6 +38,7 @@ class TrackStats(Rows):
         scatter: (T, 2) `Measurements.scatter` of the joints that several cameras saw; their number.
         bones: (T, B, 2) the rigid bones' lengths times their precision; that precision.
         centre, hands: (T, 6) the moments of those points, for `spread`.
+        alone_hands: (T, 6) kept apart, since a lifted wrist is not where a measured one is.
     """
 
     frames: Floats
@@ -54,6 +55,7 @@ class TrackStats(Rows):
     bones: Floats
     centre: Floats
     hands: Floats
+    alone_hands: Floats
 
     def pooled(self, group: Ints, groups: int) -> "TrackStats":
         """The sums over the rows of each `group`."""
@@ -85,7 +87,7 @@ def frame_stats(
     could_see = seen | (fields_of_view.cover(rows.centre) & frames.has_picture[rows.frame_index])
     views = seen.sum(axis=1, dtype=float)
     backing = np.maximum(views + rows.is_ranged - 1, rows.is_placed)
-    is_alone = ~rows.is_placed
+    is_alone, hands = ~rows.is_placed, _hands(rows, skeleton)
     is_crossed, is_steady = rows.views > 1, joints_of(skeleton)["agility"] == 1
     return TrackStats(
         frames=np.ones(len(rows)),
@@ -101,7 +103,8 @@ def frame_stats(
         scatter=np.column_stack([(rows.scatter * is_crossed).sum(axis=1), is_crossed.sum(axis=1)]),
         bones=_bones(rows, skeleton) * frames.independence[rows.frame_index, None, None],
         centre=_moments(rows.centre, np.clip(backing, _LIFTED_WEIGHT, 1)),
-        hands=_hands(rows, skeleton),
+        hands=hands * rows.is_placed[:, None],
+        alone_hands=hands * is_alone[:, None],
     )
 
 
