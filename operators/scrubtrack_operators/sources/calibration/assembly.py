@@ -86,7 +86,7 @@ def _check_count(drafts: list[Draft], omissions: list[Omission], source: str) ->
             f"are {_listed([draft.name for draft in drafts])}."
         )
     if not drafts:
-        cause = f"{source} gives no camera. 3D takes at least 2, or one with depth."
+        cause = f"{source} gives no camera."
         raise UserError(" ".join((cause, *_omitted(omissions))))
 
 
