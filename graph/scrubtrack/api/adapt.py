@@ -207,7 +207,7 @@ def _sheet_views(
     """Spread evenly over recordings, time and cameras, whatever was found in them."""
     for row in range(_SHEET_ROWS):
         n, share = divmod((row + 0.5) * len(excerpts) / _SHEET_ROWS, 1)
-        excerpt, before, after = (each[int(n)] for each in (excerpts, old, new))
+        excerpt, before, after = excerpts[int(n)], old[int(n)], new[int(n)]
         frame_index = int(share * len(excerpt.rows))
         cameras = np.flatnonzero(before.views.has_picture[frame_index])
         camera = int(cameras[row % len(cameras)])

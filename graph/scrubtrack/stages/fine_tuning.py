@@ -29,7 +29,9 @@ class FineTuningTask:
 
     def run(self, hardware: Hardware, replica: Replica, on_step: OnStep) -> None:
         """Every replica calls this, and the first alone reports and writes."""
-        tuner = FineTuner(self.role, self.start, self.labels, self.steps, hardware, replica)
+        tuner = FineTuner(
+            self.role, self.original, self.start, self.labels, self.steps, hardware, replica
+        )
         progress, epochs_done = self.folder.progress, 0
         if progress.exists():
             saved = torch.load(io.BytesIO(progress.read()), map_location="cpu", weights_only=True)
@@ -43,5 +45,5 @@ class FineTuningTask:
                 torch.save({"state": tuner.state(), "epochs": epoch + 1}, data := io.BytesIO())
                 progress.write(data.getvalue())
         if replica.rank == 0:
-            self.folder.write(*tuner.model_bytes(self.original))
+            self.folder.write(*tuner.model_bytes())
             progress.delete()

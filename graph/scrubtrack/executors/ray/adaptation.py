@@ -76,27 +76,28 @@ class RayAdaptation(Connection):
         gpus, _ = self._resources(1)
         replicas = self._replicas or min(max(gpus, 1), _MOST_REPLICAS)
         threads = self._resources(replicas)[1]
-        from ray import train
-        from ray.train.torch import TorchTrainer
+        from ray.train.v2.api.config import FailureConfig, RunConfig, ScalingConfig
+        from ray.train.v2.api.exceptions import TrainingFailedError
+        from ray.train.v2.torch.torch_trainer import TorchTrainer
 
         name = uuid.uuid4().hex
         report = StoragePath.parse(self._folder.scratch / f"{name}.json")
         trainer = TorchTrainer(
             partial(_train, task, self._folder, report, threads, on_gpu=gpus > 0),
-            scaling_config=train.ScalingConfig(
+            scaling_config=ScalingConfig(
                 num_workers=replicas, use_gpu=gpus > 0, resources_per_worker={"CPU": threads}
             ),
-            run_config=train.RunConfig(
+            run_config=RunConfig(
                 name=name,
                 storage_path=str(self._folder.scratch),
-                failure_config=train.FailureConfig(max_failures=_ATTEMPTS - 1),
+                failure_config=FailureConfig(max_failures=_ATTEMPTS - 1),
                 worker_runtime_env={"env_vars": _LOOPBACK if self.embedded else {}},
             ),
         )
         try:
             with _reporting(report, on_step), _interruptible():
                 trainer.fit()
-        except train.TrainingFailedError as error:
+        except TrainingFailedError as error:
             raise _failure(error) from None
 
     def _resources(self, workers: int) -> tuple[int, int]:

@@ -76,7 +76,7 @@ def _warped(picture: LabelledPicture, row: int, turn_deg: float, zoom: float) ->
     is_cut = np.ptp(kept, axis=1).prod(axis=1) < _LEAST_KEPT_SHARE * np.ptp(whole, axis=1).prod(1)
     xy[((xy < 0) | (xy >= size)).any(axis=-1)] = np.nan
     people = replace(people, box=kept.reshape(-1, 4), xy=xy, crowd=people.crowd | is_cut)
-    return _InMemory(**vars(picture) | {"people": people}, bgr=np.asarray(bgr))
+    return replace(_InMemory(**vars(picture)), people=people, bgr=np.asarray(bgr))
 
 
 def _relit(bgr: Pixels) -> Pixels:

@@ -50,7 +50,7 @@ class Replica:
 
 
 class FineTuner(Trainer):
-    """Trains `start` for about `steps` batches, which its replicas share.
+    """Trains `start`, which is `original` or made from it, for about `steps` batches in all.
 
     BatchNorm stays frozen: a batch is small, and its statistics would be those of one hospital.
 
@@ -61,14 +61,15 @@ class FineTuner(Trainer):
     def __init__(
         self,
         role: Role,
+        original: ModelFiles,
         start: ModelFiles,
         labels: LabelSet,
         steps: int,
         hardware: Hardware,
         replica: Replica,
     ) -> None:
-        with configs.as_config_error(start):
-            task = _TASKS[role](start, labels)
+        with configs.as_config_error(original):
+            task = _TASKS[role](original, labels)
             examples = task.examples(labels)
             self.epochs = min(math.ceil(steps * BATCH / len(examples)), _MOST_EPOCHS)
             order = np.random.default_rng(0).permutation(len(examples))
@@ -83,7 +84,10 @@ class FineTuner(Trainer):
                 seed=replica.rank,
             )
             super().__init__(task, [examples[n] for n in own], recipe, hardware)
-        self.inherit(Checkpoint.read(start))
+        self.inherit(Checkpoint.read(original))
+        self._original = {name: each.clone() for name, each in self.weights().items()}
+        if start != original:
+            Checkpoint.read(start).load_into(self._network)
         for block in list(self._network.backbone.children())[:_FROZEN_BLOCKS]:
             block.requires_grad_(False)
         self._optimiser = torch.optim.Adam(_by_size(self._network), betas=(0.9, 0.99), fused=True)
@@ -91,12 +95,11 @@ class FineTuner(Trainer):
         if replica.count > 1:
             self._optimiser.register_step_pre_hook(self._average_gradients)
 
-    def model_bytes(self, original: ModelFiles) -> tuple[bytes, bytes]:
-        """The config and the checkpoint, drawn back a little towards `original`."""
-        first = self._task.inherit(Checkpoint.read(original), self._network)
+    def model_bytes(self) -> tuple[bytes, bytes]:
+        """The config and the checkpoint, drawn back a little towards the original's."""
         weights = {
-            name: torch.lerp(first[name].to(each), each, _TRAINED_SHARE)
-            if name in first and each.is_floating_point()
+            name: torch.lerp(self._original[name], each, _TRAINED_SHARE)
+            if each.is_floating_point()
             else each
             for name, each in self.weights().items()
         }
@@ -110,7 +113,7 @@ class FineTuner(Trainer):
         total = torch.cat([each.reshape(-1) for each in own])
         torch.distributed.all_reduce(total)
         total /= torch.distributed.get_world_size()
-        parts = total.split([each.numel() for each in learning])
+        parts = torch.split(total, [each.numel() for each in learning])
         for each, gradient, part in zip(learning, own, parts, strict=True):
             each.grad = gradient.copy_(part.view(each.shape))
 

@@ -1,0 +1,35 @@
+import io
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from scrubtrack_operators.model.skeleton import COCO_17
+from scrubtrack_operators.perception.catalogue import locate
+from scrubtrack_operators.training.adaptation.fine_tuning import FineTuner, Replica
+from scrubtrack_operators.training.hardware import Hardware
+from scrubtrack_operators.training.labels import LabelledPeople, LabelledPicture, LabelSet
+from tests.graph.demo_models import three_classes
+
+LAYER = "bbox_head.multi_level_conv_cls.0.bias"
+
+
+def test_a_later_round_carries_on_from_the_last_and_is_drawn_back_to_the_original(tmp_path):
+    """The original has people as its second class, and what is made of it as its only one."""
+    people = LabelledPeople.boxed(np.array([[0.0, 0, 9, 9]]))
+    labels = LabelSet(COCO_17, (LabelledPicture(Path("unread"), (9, 9), "a", people),))
+    original = locate(three_classes(tmp_path), "detector", tmp_path)
+
+    def untrained(start):
+        tuner = FineTuner("detector", original, start, labels, 1, Hardware("cpu", 1, 0), Replica())
+        config, weights = tuner.model_bytes()
+        return config, torch.load(io.BytesIO(weights))
+
+    config, saved = untrained(original)
+    bias = float(saved["state_dict"][LAYER])
+    saved["state_dict"][LAYER] += 1
+    (tmp_path / "last.py").write_bytes(config)
+    torch.save(saved, tmp_path / "last.pth")
+    last = locate(f"{tmp_path / 'last.py'},{tmp_path / 'last.pth'}", "detector", tmp_path)
+    assert float(untrained(last)[1]["state_dict"][LAYER]) == pytest.approx(bias + 0.85)
