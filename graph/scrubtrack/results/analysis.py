@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field
 
 from scrubtrack.results.analysis_inputs import AnalysisInputReader, AnalysisInputs
 from scrubtrack.results.analysis_memory import AnalysisMemory
-from scrubtrack.results.drawings import Frames, drawings
+from scrubtrack.results.drawings import FloorFrames, drawings
 from scrubtrack.results.result import Result
 from scrubtrack.results.study_settings import settings_of_run
 from scrubtrack.results.typed_files import levels_in_out
@@ -217,7 +217,7 @@ def pin_inputs(result: Result, successor: Anchor) -> None:
     with suppress(UserError, OSError):  # it is damaged, or `analyze` will name the faulty file
         memory, own = AnalysisMemory.of(result.folder), anchor_of(result.rig, result.floor)
         if frame_change(own, successor) is not NO_CHANGE:
-            frames, anchors = Frames(result.store), dict(memory.anchors)
+            frames, anchors = FloorFrames(result.store), dict(memory.anchors)
             for tables in (settings_of_run(result), memory.archive.settings, memory.config):
                 for drawing in drawings(StudySettings(**tables)):
                     if drawing.key not in anchors:

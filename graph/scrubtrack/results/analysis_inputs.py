@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pydantic import Field
 
 from scrubtrack.results.analysis_memory import AnalysisMemory, InArchive
-from scrubtrack.results.drawings import Frames
+from scrubtrack.results.drawings import FloorFrames
 from scrubtrack.results.phase_sheets import PhaseSheets
 from scrubtrack.results.result import Result
 from scrubtrack.results.study_settings import StudyFiles, StudyLayer, combined, settings_of_run
@@ -53,7 +53,7 @@ class _OfOut(NamedTuple):
     """What takes all the recordings of an OUT into account."""
 
     sheets: PhaseSheets
-    frames: Frames
+    frames: FloorFrames
 
 
 class AnalysisInputReader:
@@ -124,7 +124,7 @@ class AnalysisInputReader:
                 return {result.name, *(store.run_states() if store else ())}
 
             self._of_out = _OfOut(
-                PhaseSheets(self._files, recordings), Frames(store, self._drawn_on)
+                PhaseSheets(self._files, recordings), FloorFrames(store, self._drawn_on)
             )
         return self._of_out
 

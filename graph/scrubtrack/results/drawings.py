@@ -45,7 +45,7 @@ def drawings(study: StudySettings) -> Iterator[Drawing]:
         yield Drawing("points", name, (point[:2],))
 
 
-class Frames:
+class FloorFrames:
     """The floor frames of the recordings in one OUT, which are read only for a new drawing.
 
     Args:

@@ -20,7 +20,7 @@ from scrubtrack.results.result import Result
 from scrubtrack.review_server.case import Case
 from scrubtrack.review_server.files import Scope
 from scrubtrack.review_server.guard import Guard
-from scrubtrack.review_server.history import History
+from scrubtrack.review_server.history import UndoHistory
 from scrubtrack.store.layout import REPORT
 from scrubtrack.store.out import Store
 from scrubtrack.store.paths import StoragePath
@@ -58,7 +58,7 @@ class ReviewApp:
         self._store, self._exposure = Store(out), exposure
         self._folders = finished_folders(out)
         self._cases: dict[str, Case] = {}
-        self._histories: dict[str, History] = defaultdict(History)
+        self._histories: dict[str, UndoHistory] = defaultdict(UndoHistory)
         self._lock = Lock()
 
     @property

@@ -16,7 +16,7 @@ from scrubtrack.review_server.files import (
     room_change,
     usual_scope,
 )
-from scrubtrack.review_server.history import Change, History, latest
+from scrubtrack.review_server.history import Change, UndoHistory, latest
 from scrubtrack.review_server.pictures import CameraViews
 from scrubtrack.store.layout import HIDDEN, WORK
 from scrubtrack_operators.analysis.tracks import Tracks
@@ -39,7 +39,7 @@ class Case:
         views: None where there are no pictures to show.
     """
 
-    def __init__(self, result: Result, exposure: Exposure, history: History) -> None:
+    def __init__(self, result: Result, exposure: Exposure, history: UndoHistory) -> None:
         self.result, self._exposure, self._history = result, exposure, history
         self._scope = usual_scope(result)
         self._tracks: Tracks | None = None

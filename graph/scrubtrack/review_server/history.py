@@ -49,7 +49,7 @@ class Change:
 
 
 @dataclass
-class History:
+class UndoHistory:
     """One recording's changes since the server started, latest last."""
 
     done: list[Change] = field(default_factory=list)

@@ -10,7 +10,7 @@ from scrubtrack_operators.fusion.identity.body import MEASURES, PROPORTION_M, US
 from scrubtrack_operators.fusion.identity.fragments import cut_into_parts, join_uncut
 from scrubtrack_operators.fusion.identity.likeness import (
     PLACES,
-    Builds,
+    BuildSpread,
     build_likelihood,
     place_likelihood,
 )
@@ -20,7 +20,7 @@ from scrubtrack_operators.fusion.identity.minute import Minute, pairs_within
 from scrubtrack_operators.fusion.identity.sampler import Evidence, sample_people
 from tests.fusion.identity.tracks import SCENE, stay, together
 
-BUILDS = Builds(0.055 * USUAL_M, PROPORTION_M)
+BUILDS = BuildSpread(0.055 * USUAL_M, PROPORTION_M)
 
 
 def test_medians_are_numpys():

@@ -74,7 +74,7 @@ _LYING = {
 _PRONE = {part: offset._replace(left_m=-offset.left_m, up_m=0) for part, offset in _LYING.items()}
 
 
-class Posture:
+class PosturePrior:
     """One way to hold the body.
 
     Attributes:
@@ -125,8 +125,8 @@ class Segment:
 
 
 def posture_table() -> Records:
-    """(P,) `Posture` records."""
-    postures = records(Posture, POSTURES)
+    """(P,) `PosturePrior` records."""
+    postures = records(PosturePrior, POSTURES)
     postures[:] = [posture for _, posture in _POSTURES]
     return postures
 

@@ -34,7 +34,7 @@ _ODD, _OUTLIER = 2.5, 5.0  # the most standard deviations for which a build, and
 _LEAST_ERROR_SCALE = 0.7
 
 
-class Builds(NamedTuple):
+class BuildSpread(NamedTuple):
     """How the measures vary between people: standard deviations, each (len(MEASURES),)."""
 
     size_m: Floats
@@ -51,7 +51,7 @@ class BodyModel:
     """
 
     mean_m: Floats
-    builds: Builds
+    builds: BuildSpread
     error_scale: Floats
 
     @classmethod
@@ -115,7 +115,7 @@ def _pool(values: Floats, precision: Floats, group: Ints) -> tuple[Floats, Float
     return sums[:, 0] / sums[:, 1].clip(min=1e-9), sums[:, 1]
 
 
-def _fit_builds(body_m: Floats, precision: Floats) -> tuple[Floats, Builds]:
+def _fit_builds(body_m: Floats, precision: Floats) -> tuple[Floats, BuildSpread]:
     """The mean and the spread of these people's measures. A team of like size needs more proof."""
     weight = precision / (precision + PROPORTION_M**-2)
     mean_m = ((weight * body_m).sum(axis=0) + 0.2 * USUAL_M) / (weight.sum(axis=0) + 0.2)
@@ -131,13 +131,13 @@ def _fit_builds(body_m: Floats, precision: Floats) -> tuple[Floats, Builds]:
     shape_variance = ((weight * misfit.clip(max=_ODD**2)).sum() + prior) / (
         (weight**2).sum() + prior
     )
-    return mean_m, Builds(
+    return mean_m, BuildSpread(
         np.sqrt(size_variance) * mean_m, np.sqrt(np.clip(shape_variance, 0.1, 4)) * PROPORTION_M
     )
 
 
 @kernel
-def build_likelihood(sums: Floats, builds: Builds) -> float:
+def build_likelihood(sums: Floats, builds: BuildSpread) -> float:
     """The logarithm, up to a term that does not depend on how fragments are shared out."""
     fit = size_precision = size_pull = 0.0
     volume = 1.0

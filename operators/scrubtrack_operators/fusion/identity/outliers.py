@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scrubtrack_operators.fusion.identity.body import MEASURES
-from scrubtrack_operators.fusion.identity.likeness import Builds
+from scrubtrack_operators.fusion.identity.likeness import BuildSpread
 from scrubtrack_operators.model.arrays import Floats, Ints
 from scrubtrack_operators.model.kernel import kernel
 
@@ -39,7 +39,7 @@ class Outliers(NamedTuple):
 
 
 @kernel
-def reweigh(outliers: Outliers, sums: Floats, builds: Builds, person: Ints) -> None:
+def reweigh(outliers: Outliers, sums: Floats, builds: BuildSpread, person: Ints) -> None:
     """Draw new weights, and put them into the fragments' `sums`."""
     unweighted, track, by_person, by_track = outliers
     by_person[:], by_track[:] = 0.0, 0.0
@@ -67,7 +67,7 @@ def reweigh(outliers: Outliers, sums: Floats, builds: Builds, person: Ints) -> N
 
 
 @kernel
-def _draw_body(sums: Floats, builds: Builds) -> None:
+def _draw_body(sums: Floats, builds: BuildSpread) -> None:
     """Overwrite the start of a person's `sums` with measures, less the mean, that they may have."""
     size_precision, size_pull = 1.0, 0.0
     for k in range(_MEASURES):

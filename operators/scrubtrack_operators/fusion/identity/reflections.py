@@ -20,7 +20,7 @@ _MIN_EVIDENCE = 7.0
 _MOST_PLANES = 32
 
 
-class _Match(NamedTuple):
+class _MirrorMatch(NamedTuple):
     """For some samples of one minute, the track `image` looked like the mirror image of another.
 
     Attributes:
@@ -40,7 +40,7 @@ class ReflectionFinder:
 
     def __init__(self, scene: Scene) -> None:
         self._cameras = level(scene.floor.to_floor(scene.rig.centres))
-        self._matches: list[_Match] = []
+        self._matches: list[_MirrorMatch] = []
         self._samples: Counter[int] = Counter()
 
     def step(self, minute: Minute) -> None:
@@ -53,7 +53,7 @@ class ReflectionFinder:
         for start, stop in runs(pair_numbers(track[source], track[image])):
             found = _match(points[source[start:stop]], points[image[start:stop]], minute.sample_s)
             if found:
-                self._matches.append(_Match(int(track[image[start]]), *found))
+                self._matches.append(_MirrorMatch(int(track[image[start]]), *found))
 
     def tracks(self) -> list[int]:
         """Those that were somebody's image in such a plane for most of their time."""
@@ -93,7 +93,7 @@ def _unsided_points(minute: Minute) -> Floats:
 def _match(
     source: Floats, image: Floats, step_s: float
 ) -> tuple[int, complex, complex, float] | None:
-    """The rest of a `_Match` for two bodies' points (S, P, 3), or None if they don't fit."""
+    """The rest of a `_MirrorMatch` for two bodies' points (S, P, 3), or None if they don't fit."""
     both = np.isfinite(source[..., 0] + image[..., 0])
     if not both.any():
         return None
@@ -114,7 +114,7 @@ def _match(
     return len(source), source_m, image_m, max(independent, 0) * float(np.log(likeness / 4))
 
 
-def _is_in_plane(match: _Match, plane: _Match) -> bool:
+def _is_in_plane(match: _MirrorMatch, plane: _MirrorMatch) -> bool:
     mirrored = _mirror(match.source_m, plane.source_m, plane.image_m)
     is_same_way = ((match.image_m - match.source_m) / (plane.image_m - plane.source_m)).real > 0
     return bool(is_same_way and abs(mirrored - match.image_m) < 2 * _MIRRORED_M)

@@ -11,7 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scrubtrack_operators.fusion.identity.likeness import Builds, build_likelihood, place_likelihood
+from scrubtrack_operators.fusion.identity.likeness import (
+    BuildSpread,
+    build_likelihood,
+    place_likelihood,
+)
 from scrubtrack_operators.fusion.identity.links import NO_FRAGMENT, link_density, successors
 from scrubtrack_operators.fusion.identity.outliers import Outliers, reweigh
 from scrubtrack_operators.model.arrays import Bools, Floats, Ints
@@ -37,7 +41,7 @@ class Evidence(NamedTuple):
     track: Ints
     ends: Records
     sums: Floats
-    builds: Builds
+    builds: BuildSpread
 
 
 class _People(NamedTuple):

@@ -16,7 +16,7 @@ from scrubtrack_operators.survey.room.masks import Masks, blank
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class CorrectedBatch:
     """The same frames twice, with the same numbers for their detections.
 
     Attributes:
@@ -56,14 +56,14 @@ class CorrectedRecording:
             has_depth=timeline.has_depth & self._is_depth_sound,
         )
 
-    def __iter__(self) -> Iterator[Batch]:
+    def __iter__(self) -> Iterator[CorrectedBatch]:
         return map(self._batch, self.retimed)
 
     def select(self, indices: Ints) -> Views:
         """The trusted views at `indices`."""
         return self._batch(self.retimed.select(indices)).trusted
 
-    def _batch(self, views: Views) -> Batch:
+    def _batch(self, views: Views) -> CorrectedBatch:
         hidden, used = self._masks.hide(views.detections), self._used(views.time_s)
         whole = self._turned_back(self._unmirrored(views))
         trusted = self._with_sound_depth(blank(whole, hidden))
@@ -71,7 +71,7 @@ class CorrectedRecording:
             kept = trusted.detections[used[views.frame_index, views.detections.camera]]
             trusted = replace(trusted, has_picture=views.has_picture & used, detections=kept)
         masked = np.bincount(views.detections.camera[hidden], minlength=used.shape[1])
-        return Batch(whole, trusted, masked)
+        return CorrectedBatch(whole, trusted, masked)
 
     def _with_sound_depth(self, views: Views) -> Views:
         found, has_depth = views.detections, views.has_depth & self._is_depth_sound

@@ -32,7 +32,7 @@ _CHANCE = 0.15  # the similarity that a person often has to the nearest stranger
 
 
 @dataclass(frozen=True, eq=False)
-class Paths(Rows):
+class FloorPaths(Rows):
     """Where people stood, in order of time. Columns are as in `Standing` and `SampledPeople`."""
 
     time_s: Floats
@@ -41,26 +41,28 @@ class Paths(Rows):
     weight: Floats
 
     @classmethod
-    def of(cls, consensus: CameraConsensus, camera: int) -> "Paths":
+    def of(cls, consensus: CameraConsensus, camera: int) -> "FloorPaths":
         """The upright people of a camera, in whose world the floor is z = 0."""
         paths, is_upright = _all_people(consensus, camera)
         return paths[is_upright]
 
-    def on(self, time_s: Floats) -> "Paths":
+    def on(self, time_s: Floats) -> "FloorPaths":
         """Each at the nearest of these times, without those that are near none."""
         nearest = nearest_frame(time_s, self.time_s, 0.6 * usual_step_s(time_s))
         return replace(self[nearest >= 0], time_s=time_s[nearest[nearest >= 0]])
 
-    def with_new(self, other: "Paths") -> "Paths":
+    def with_new(self, other: "FloorPaths") -> "FloorPaths":
         """These, and those of `other` that are not among them already."""
         left, right = pair_within(other.time_s, self.time_s, 1e-6)
         is_known = np.abs(other.place[left] - self.place[right]) < _TOLERANCE_M
-        both = Paths.concatenate([self, other[np.setdiff1d(np.arange(len(other)), left[is_known])]])
+        both = FloorPaths.concatenate(
+            [self, other[np.setdiff1d(np.arange(len(other)), left[is_known])]]
+        )
         return both[np.argsort(both.time_s, kind="stable")]
 
 
 @dataclass(frozen=True)
-class Placement:
+class FloorTransform:
     """Takes a place p to `turn * p + shift`. The length of `turn` is a scale.
 
     Attributes:
@@ -72,9 +74,9 @@ class Placement:
     lag: Lag
     score: float = 0.0
 
-    def paths(self, own: Paths) -> Paths:
+    def paths(self, own: FloorPaths) -> FloorPaths:
         place, facing = self.turn * own.place + self.shift, self.turn / abs(self.turn) * own.facing
-        return Paths(self.lag.true_s(own.time_s), place, facing, own.weight)
+        return FloorPaths(self.lag.true_s(own.time_s), place, facing, own.weight)
 
     def correction(self, own: Correction) -> Correction:
         rotation = Rotation.from_euler("z", np.angle(self.turn)).as_matrix()
@@ -82,7 +84,7 @@ class Placement:
         return replace(move.correction(own), lag=own.lag.after(self.lag))
 
 
-def place(own: Paths, others: Paths, reach_s: float, rate: float = 1.0) -> Placement:
+def place(own: FloorPaths, others: FloorPaths, reach_s: float, rate: float = 1.0) -> FloorTransform:
     """The best way to lay `own` over `others`, with clocks up to `reach_s` apart.
 
     The votes take the others' clock to run `rate` times as fast. The fit then finds the true rate.
@@ -95,14 +97,14 @@ def place(own: Paths, others: Paths, reach_s: float, rate: float = 1.0) -> Place
     rows, weight = thinned(own.weight, count)
     probes = replace(own[rows], weight=weight)
     if not len(probes) or not len(others):
-        return Placement(1, 0, NO_LAG)
+        return FloorTransform(1, 0, NO_LAG)
     fits = []
     for guess in _votes(probes, others, reach_s, rate):
         guess = _fitted(probes, others, guess)
         if reach_s:
             guess = _fitted(probes, others, _timed(probes, others, guess, reach_s))
         fits.append(guess)
-    return max(fits, key=lambda each: each.score, default=Placement(1, 0, NO_LAG))
+    return max(fits, key=lambda each: each.score, default=FloorTransform(1, 0, NO_LAG))
 
 
 def match_on_floor(consensus: CameraConsensus) -> dict[Pair, PairMatches]:
@@ -122,14 +124,16 @@ def match_on_floor(consensus: CameraConsensus) -> dict[Pair, PairMatches]:
     return matches
 
 
-def _all_people(consensus: CameraConsensus, camera: int) -> tuple[Paths, Bools]:
+def _all_people(consensus: CameraConsensus, camera: int) -> tuple[FloorPaths, Bools]:
     own = consensus.bundle(camera)
     standing = stand(own.rays, own.centre, consensus.sampler.skeleton)
     time_s = consensus.time_s[own.people.moment]
-    return Paths(time_s, standing.place, standing.facing, own.people.weight), standing.is_upright
+    return FloorPaths(
+        time_s, standing.place, standing.facing, own.people.weight
+    ), standing.is_upright
 
 
-def _similarity(one: Paths, other: Paths, left: Ints, right: Ints) -> Floats:
+def _similarity(one: FloorPaths, other: FloorPaths, left: Ints, right: Ints) -> Floats:
     """From 0 to 1, of pairs of people: by how near they stand and whether they face alike."""
     apart = np.abs(one.place[left] - other.place[right]) / _TOLERANCE_M
     alike = _facing_alike((one.facing[left] * other.facing[right].conj()).real)
@@ -140,7 +144,9 @@ def _facing_alike(product: Floats) -> Floats:
     return np.asarray(np.clip(0.5 + 0.75 * product, 0, 1))
 
 
-def _votes(probes: Paths, others: Paths, reach_s: float, rate: float) -> list[Placement]:
+def _votes(
+    probes: FloorPaths, others: FloorPaths, reach_s: float, rate: float
+) -> list[FloorTransform]:
     """The turns that get more votes than their neighbours, each with its best shift and lag."""
     left, right = pair_within(rate * probes.time_s, others.time_s, max(reach_s, 1e-6))
     if not len(left):
@@ -170,7 +176,7 @@ def _votes(probes: Paths, others: Paths, reach_s: float, rate: float) -> list[Pl
         when, x, y = np.unravel_index(votes.argmax(), votes.shape)
         where = complex(*low) + cell_m * complex(x + 2, y + 2) - turn * middle
         clock = Lag(float((when + first_lag) * _CELL_S / rate), 1 - 1 / rate)
-        found.append(Placement(turn, where, clock, float(votes.max())))
+        found.append(FloorTransform(turn, where, clock, float(votes.max())))
     score = np.array([each.score for each in found])
     is_peak = (score >= np.roll(score, 1)) & (score >= np.roll(score, -1))
     return [
@@ -178,7 +184,7 @@ def _votes(probes: Paths, others: Paths, reach_s: float, rate: float) -> list[Pl
     ]
 
 
-def _fitted(probes: Paths, others: Paths, guess: Placement) -> Placement:
+def _fitted(probes: FloorPaths, others: FloorPaths, guess: FloorTransform) -> FloorTransform:
     """Pair each probe with its nearest at that time, fit the pairs, and do so again."""
     step_s = usual_step_s(np.unique(others.time_s))
     left, right = pair_within(
@@ -196,11 +202,13 @@ def _fitted(probes: Paths, others: Paths, guess: Placement) -> Placement:
         spreads = [trust @ np.abs(each) ** 2 + 1e-12 for each in (target - to, source - from_)]
         turn = cross / abs(cross) * np.clip(np.sqrt(spreads[0] / spreads[1]), *_SCALES)
         score = (probes.weight[left] * best) @ (similarity - _CHANCE) / probes.weight.sum()
-        guess = Placement(complex(turn), complex(to - turn * from_), guess.lag, float(score))
+        guess = FloorTransform(complex(turn), complex(to - turn * from_), guess.lag, float(score))
     return guess
 
 
-def _timed(probes: Paths, others: Paths, guess: Placement, reach_s: float) -> Placement:
+def _timed(
+    probes: FloorPaths, others: FloorPaths, guess: FloorTransform, reach_s: float
+) -> FloorTransform:
     """`guess` with the clock that suits its turn and shift best."""
     other_s, column = np.unique(others.time_s, return_inverse=True)
     left, right = pair_within(guess.lag.true_s(probes.time_s), others.time_s, reach_s)

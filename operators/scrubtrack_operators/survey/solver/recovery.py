@@ -13,7 +13,12 @@ from scrubtrack_operators.survey.solver.agreement import agreeing
 from scrubtrack_operators.survey.solver.clocks import busiest_stretch, can_check_clocks, synchronise
 from scrubtrack_operators.survey.solver.frame import room_frame
 from scrubtrack_operators.survey.solver.matching import MatchedPeople
-from scrubtrack_operators.survey.solver.placement import Paths, Placement, match_on_floor, place
+from scrubtrack_operators.survey.solver.placement import (
+    FloorPaths,
+    FloorTransform,
+    match_on_floor,
+    place,
+)
 from scrubtrack_operators.survey.solver.refinement import NARROWING_M, converge, fit_to, refine
 from scrubtrack_operators.survey.solver.upright import level
 
@@ -122,9 +127,9 @@ def _grown(state: CameraConsensus, start: CameraConsensus, known: Knowledge) -> 
     lost = sorted(set(start.active) - set(state.active), key=start.places, reverse=True)
     everyone = state.amend({index: _levelled(start, index, known) for index in lost})
     dense = busiest_stretch(everyone)
-    paths = Paths.of(dense, state.active[0])
+    paths = FloorPaths.of(dense, state.active[0])
     for index in state.active[1:]:
-        paths = paths.with_new(Paths.of(dense, index))
+        paths = paths.with_new(FloorPaths.of(dense, index))
     found = _placed(dense, lost, paths, known, len(state.active))
     if not found:
         return state
@@ -136,11 +141,11 @@ def _grown(state: CameraConsensus, start: CameraConsensus, known: Knowledge) -> 
     return _settle(fit_to(people, _without_distortion(known.prior(rough)), 5).consensus, known)
 
 
-_Try = tuple[Correction, Placement, Paths]
+_Try = tuple[Correction, FloorTransform, FloorPaths]
 
 
 def _placed(
-    dense: CameraConsensus, lost: list[int], paths: Paths, known: Knowledge, placed_before: int
+    dense: CameraConsensus, lost: list[int], paths: FloorPaths, known: Knowledge, placed_before: int
 ) -> dict[int, Correction]:
     """The easy cameras first: each adds to the `paths` that the harder ones are laid over."""
     found: dict[int, Correction] = {}
@@ -162,13 +167,13 @@ def _placed(
 def _placements(
     dense: CameraConsensus,
     index: int,
-    others: Paths,
+    others: FloorPaths,
     known: Knowledge,
     is_thorough: bool,
     may_mirror: bool,
 ) -> Iterator[_Try]:
     """Ways to place a camera, from the usual to the rare: a late start, a wrong rate, a mirror."""
-    own, paths = dense.corrections[index], Paths.of(dense, index)
+    own, paths = dense.corrections[index], FloorPaths.of(dense, index)
     yield own, place(paths, others, 0), paths
     reach_s = known.max_lag_s * (is_thorough and can_check_clocks(dense, known.max_lag_s))
     if reach_s and len(paths) > 1 and len(others):
@@ -180,7 +185,7 @@ def _placements(
     if may_mirror:
         flipped = dense.amend({index: replace(own, is_mirrored=not own.is_mirrored)})
         own = _levelled(flipped, index, known)
-        paths = Paths.of(flipped.amend({index: own}), index)
+        paths = FloorPaths.of(flipped.amend({index: own}), index)
         yield own, place(paths, others, 0), paths
         if reach_s:
             yield own, place(paths, others, reach_s), paths

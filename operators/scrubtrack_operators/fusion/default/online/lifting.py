@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from scrubtrack_operators.fusion.default.online.rays import ray_of
 from scrubtrack_operators.fusion.default.online.scale import Scale, fit_scale
-from scrubtrack_operators.fusion.default.online.shape import Node, Shape, fit_shape
+from scrubtrack_operators.fusion.default.online.shape import SegmentWorkspace, Shape, fit_shape
 from scrubtrack_operators.fusion.default.postures import NO_JOINT, ROOT, posture_table, segments_of
 from scrubtrack_operators.fusion.default.tracks import (
     Frame,
@@ -29,22 +29,22 @@ _FIRST_RANGE_ERROR_M = 0.05  # what a range is worth that was measured a moment 
 _MAX_POSTURE_ERROR_M = 2.0
 
 
-class BodyModel(NamedTuple):
-    """(P,) `Posture` and (P, K) `Segment` records, and (P, K) `Node` records to work in."""
+class PostureModel(NamedTuple):
+    """(P,) `PosturePrior`, (P, K) `Segment` and (P, K) `SegmentWorkspace` records."""
 
     postures: Records
     segments: Records
     nodes: Records
 
     @classmethod
-    def of(cls, skeleton: Skeleton) -> "BodyModel":
+    def of(cls, skeleton: Skeleton) -> "PostureModel":
         segments = segments_of(skeleton)
-        return cls(posture_table(), segments, records(Node, *segments.shape))
+        return cls(posture_table(), segments, records(SegmentWorkspace, *segments.shape))
 
 
 @kernel
 def lift(
-    track: Track, camera: int, frame: Frame, gain: float, params: Parameters, model: BodyModel
+    track: Track, camera: int, frame: Frame, gain: float, params: Parameters, model: PostureModel
 ) -> float:
     """Move `track` the share `gain` of the way to the body that `camera` alone suggests.
 
@@ -78,7 +78,7 @@ def lift(
 
 @kernel
 def _load_rays(
-    track: Track, camera: int, rays: Records, params: Parameters, model: BodyModel
+    track: Track, camera: int, rays: Records, params: Parameters, model: PostureModel
 ) -> int:
     """Give every posture's nodes their rays, and count those."""
     count = 0
@@ -96,7 +96,7 @@ def _load_rays(
 
 @kernel
 def _best_posture(
-    track: Track, seen: Observation, rays: int, gain: float, params: Parameters, model: BodyModel
+    track: Track, seen: Observation, rays: int, gain: float, params: Parameters, model: PostureModel
 ) -> int:
     """Fit each, and take the one that has fitted best of late."""
     best, least = 0, math.inf
@@ -114,7 +114,7 @@ def _best_posture(
 
 @kernel
 def _fit(
-    track: Track, p: int, seen: Observation, rays: int, params: Parameters, model: BodyModel
+    track: Track, p: int, seen: Observation, rays: int, params: Parameters, model: PostureModel
 ) -> tuple[Shape, Scale]:
     nodes, segments = model.nodes[p], model.segments[p]
     shape = fit_shape(nodes, segments, vec(seen.direction), rays, _heading(track, segments, params))
@@ -137,7 +137,7 @@ def _heading(track: Track, segments: Records, params: Parameters) -> Vec:
 
 @kernel
 def _move_joints(
-    track: Track, p: int, origin: Vec, factor: float, gain: float, model: BodyModel
+    track: Track, p: int, origin: Vec, factor: float, gain: float, model: PostureModel
 ) -> None:
     for k, node in enumerate(model.nodes[p]):
         if node.weight > 0:

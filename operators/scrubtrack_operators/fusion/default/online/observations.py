@@ -22,7 +22,7 @@ _MAX_AGE_S = 0.19  # bridges a camera of 5 fps; in a longer time people change t
 _UNFORESEEN_M_S = 0.3  # how fast a trunk joint may stray from the body's predicted motion
 
 
-class Batch(NamedTuple):
+class ObservationBatch(NamedTuple):
     """`Views` for kernels. Frame f has the observations from `bounds[f]` to `bounds[f + 1]`.
 
     The last three are the columns of `Detections`, by `Observation.row`.
@@ -36,20 +36,20 @@ class Batch(NamedTuple):
     depth_m: Floats
 
 
-class Batcher:
+class ObservationBatcher:
     """Keeps the end of each batch, since its pictures may be carried into the next."""
 
     def __init__(self) -> None:
         self._tail: Views | None = None
 
-    def batch(self, views: Views) -> Batch:
+    def batch(self, views: Views) -> ObservationBatch:
         known = views if self._tail is None else _joined(self._tail, views)
         if len(known):
             self._tail = known[known.time_s >= known.time_s[-1] - _MAX_AGE_S]
         observations, bounds = _observations(known, len(known) - len(views))
         found = known.detections
         # Copies have one type whatever came, read-only or strided, so nothing is compiled twice.
-        return Batch(
+        return ObservationBatch(
             time_s=np.array(views.time_s, np.float64),
             bounds=np.array(bounds, np.int64),
             observations=observations,
@@ -60,7 +60,7 @@ class Batcher:
 
 
 @kernel
-def cast_rays(batch: Batch, frame: Frame, lenses: Lenses, params: Parameters) -> None:
+def cast_rays(batch: ObservationBatch, frame: Frame, lenses: Lenses, params: Parameters) -> None:
     """Fill in the rays of `frame`, and what its observations know of them."""
     for d, observation in enumerate(frame.observations):
         row, camera = observation.row, observation.camera

@@ -9,7 +9,7 @@ import math
 from typing import NamedTuple
 
 from scrubtrack_operators.fusion.default.online.shape import Shape
-from scrubtrack_operators.fusion.default.postures import PELVIS, ROOT, Posture
+from scrubtrack_operators.fusion.default.postures import PELVIS, ROOT, PosturePrior
 from scrubtrack_operators.fusion.default.tracks import Track
 from scrubtrack_operators.fusion.default.vectors import NOTHING, Sym, plus_outer
 from scrubtrack_operators.model.anatomy import ANKLE_HEIGHT_M
@@ -18,7 +18,7 @@ from scrubtrack_operators.model.kernel import Records, kernel
 _BUILD_SPREAD = 0.02  # of the size that a body's shape suggests, about its true size
 _OWN_SIZE_SPREAD = 0.025  # of a size that several cameras measured
 _OWN_HEIGHT_SPREAD_M = 0.03  # how far somebody strays from their height, without a new posture
-_OWN_POSTURE_BONUS = 2.0  # as `Posture.cost`: people mostly stay as they were last measured
+_OWN_POSTURE_BONUS = 2.0  # as `PosturePrior.cost`: people mostly stay as they were last measured
 _MAX_OWN_SURPRISE = 2.5**2  # squared standard deviations; beyond it that was another posture
 _PELVIS_SHARE = (
     0.6  # in the trunk's height. Hips are vaguer than shoulders, but stay when those bow
@@ -42,7 +42,7 @@ class Scale(NamedTuple):
 def fit_scale(
     track: Track,
     is_own: bool,
-    posture: Posture,
+    posture: PosturePrior,
     shape: Shape,
     camera_m: float,
     nodes: Records,

@@ -48,7 +48,7 @@ _SAMPLED_FACING, _TRIED_FACING = (
 )
 
 
-class Node:
+class SegmentWorkspace:
     """Working memory for one segment.
 
     Attributes:

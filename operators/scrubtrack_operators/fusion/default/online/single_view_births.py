@@ -2,7 +2,7 @@
 
 import math
 
-from scrubtrack_operators.fusion.default.online.lifting import BodyModel, lift
+from scrubtrack_operators.fusion.default.online.lifting import PostureModel, lift
 from scrubtrack_operators.fusion.default.online.matching import aside_m, misfit
 from scrubtrack_operators.fusion.default.online.sides import reopen_sides
 from scrubtrack_operators.fusion.default.online.triangulation import (
@@ -41,7 +41,7 @@ _PATIENCE_S = 1.0
 
 @kernel
 def find_single_view_births(
-    tracks: Records, live: int, frame: Frame, params: Parameters, model: BodyModel
+    tracks: Records, live: int, frame: Frame, params: Parameters, model: PostureModel
 ) -> int:
     """Add to the first `live` of `tracks`, surest first, and return how many there are now."""
     while live < len(tracks):
@@ -140,7 +140,7 @@ def _assemble_by_depth(body: Track, d: int, frame: Frame, params: Parameters) ->
 
 @kernel
 def _assemble_by_lifting(
-    body: Track, d: int, frame: Frame, params: Parameters, model: BodyModel
+    body: Track, d: int, frame: Frame, params: Parameters, model: PostureModel
 ) -> bool:
     """The same without depth."""
     camera = frame.observations[d].camera

@@ -6,9 +6,13 @@ import numpy as np
 
 from scrubtrack_operators.fusion.default.measurements import Measurements, write
 from scrubtrack_operators.fusion.default.online.births import Workspace, find_multiview_births
-from scrubtrack_operators.fusion.default.online.lifting import BodyModel
+from scrubtrack_operators.fusion.default.online.lifting import PostureModel
 from scrubtrack_operators.fusion.default.online.matching import match
-from scrubtrack_operators.fusion.default.online.observations import Batch, Batcher, cast_rays
+from scrubtrack_operators.fusion.default.online.observations import (
+    ObservationBatch,
+    ObservationBatcher,
+    cast_rays,
+)
 from scrubtrack_operators.fusion.default.online.pairs import PairGaps, note_gap, usual_gap
 from scrubtrack_operators.fusion.default.online.rays import Lenses, Ray
 from scrubtrack_operators.fusion.default.online.sides import review_sides
@@ -50,8 +54,8 @@ class OnlineTracker:
     def __init__(self, scene: Scene, settings: FusionSettings) -> None:
         self._lenses = Lenses.of(scene)
         self._params = Parameters.of(scene, settings)
-        self._model = BodyModel.of(scene.skeleton)
-        self._batcher = Batcher()
+        self._model = PostureModel.of(scene.skeleton)
+        self._batcher = ObservationBatcher()
         self._tracks = records(Track, _MAX_TRACKS + 1)  # the last is spare
         self._progress = records(_Progress, 1)
 
@@ -114,10 +118,10 @@ def _is_pictured(track: Track, frame: Frame, params: Parameters) -> bool:
 def _run(
     tracks: Records,
     progress: Records,
-    batch: Batch,
+    batch: ObservationBatch,
     lenses: Lenses,
     params: Parameters,
-    model: BodyModel,
+    model: PostureModel,
     space: Workspace,
     columns: tuple[Any, ...],
 ) -> int:

@@ -2,7 +2,7 @@
 
 import math
 
-from scrubtrack_operators.fusion.default.online.lifting import BodyModel, lift
+from scrubtrack_operators.fusion.default.online.lifting import PostureModel, lift
 from scrubtrack_operators.fusion.default.online.pairs import note_cameras
 from scrubtrack_operators.fusion.default.online.sides import (
     has_turned_round,
@@ -36,7 +36,9 @@ _LIFT_TO_VELOCITY = 1.0  # 1/s: some of a lift's correction is taken for motion 
 
 
 @kernel
-def update(track: Track, frame: Frame, step_s: float, params: Parameters, model: BodyModel) -> None:
+def update(
+    track: Track, frame: Frame, step_s: float, params: Parameters, model: PostureModel
+) -> None:
     memory = math.exp(-step_s / _SUPPORT_MEMORY_S)
     track.support = memory * track.support + (1 - memory) * track.views
     if track.views == 0:
@@ -83,7 +85,7 @@ def _note_body(track: Track, time_s: float, params: Parameters) -> None:
 
 
 @kernel
-def _draw_to_lift(track: Track, frame: Frame, params: Parameters, model: BodyModel) -> None:
+def _draw_to_lift(track: Track, frame: Frame, params: Parameters, model: PostureModel) -> None:
     """Move somebody whom one camera sees part of the way to the body that it suggests."""
     since_s = frame.time_s - max(track.fixed_s, track.lifted_s)
     before = centre(track, params)
