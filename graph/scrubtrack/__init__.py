@@ -1,4 +1,4 @@
-"""3D pose and identity of operating-room staff from calibrated multi-camera video."""
+"""3D pose and identity of operating-room staff from multi-camera video."""
 
 import lazy_loader
 

@@ -37,3 +37,24 @@ def test_calibrating_again_or_another_floor_level_leaves_a_place_as_typed(seed):
 @pytest.mark.parametrize("cameras", [1, 3, 4, 5])
 def test_other_rooms_cameras_tell_nothing(cameras):
     assert not any(carried(rig(seed, cameras), rig(seed + 1, cameras)) for seed in range(40))
+
+
+CENTRES = {"a": (-4, -3, 3), "b": (4, -3, 3), "c": (4, 3, 3), "d": (-4, 2, 3)}
+
+
+def solved(scale=1, shift=(0, 0, 0)):
+    marks = {}
+    for name, centre in CENTRES.items():
+        at, ahead = scale * np.array(centre) + shift, -np.array(centre) / np.linalg.norm(centre)
+        marks[name] = (*at, *(at + 2 * ahead))
+    return marks
+
+
+def test_a_place_follows_a_rig_that_was_solved_at_another_scale():
+    change = frame_change(solved(), solved(1.08, (1, 0, 0)))
+
+    np.testing.assert_allclose(change.carry((2, -1)), [(3.16, -1.08)], atol=0.01)
+
+
+def test_a_room_of_quite_another_size_is_another_room():
+    assert frame_change(solved(), solved(1.3)) is None

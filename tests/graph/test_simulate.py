@@ -92,7 +92,7 @@ def test_somebody_elses_folder_is_left_alone(archive):
 
 
 @pytest.mark.parametrize(
-    "flag", ["--cameras=1", "--rooms=0", "--width=333", "--seed=-1", "--fps=0", "--faults=mvor"]
+    "flag", ["--cameras=0", "--rooms=0", "--width=333", "--seed=-1", "--fps=0", "--faults=mvor"]
 )
 def test_a_wrong_number_is_named_before_anything_is_written(tmp_path, capsys, flag):
     assert call("simulate", "--out", tmp_path / "rooms", flag) == 2

@@ -68,7 +68,7 @@ def _options(
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """3D pose and identity of operating-room staff from calibrated multi-camera video."""
+    """3D pose and identity of operating-room staff from multi-camera video."""
 
 
 def main() -> None:

@@ -73,6 +73,8 @@ class FloorFrames:
         for drawing in drawings(study):
             if drawing.key not in anchors:
                 scope = scopes.get(drawing[:2], "")
+                if not result.manifest.survey.keeps_frame:
+                    self._require_drawn_here(drawing, own)
                 anchors[drawing.key] = self._first_anchor(drawing, own, scope, notes)
             if (change := frame_change(anchors[drawing.key], own)) is None:
                 confirmed = self._confirmed(own)
@@ -97,6 +99,15 @@ class FloorFrames:
         """The anchor that another recording of the same cameras has for `drawing`."""
         anchors = self._anchors.get(drawing.key, ())
         return next((each for each in anchors if frame_change(each, own)), None)
+
+    def _require_drawn_here(self, drawing: Drawing, own: Anchor) -> None:
+        """A rig that was solved has axes of its own, where another's numbers mean nothing."""
+        is_placed = self.known_anchor(drawing, own) or self._confirmed(own)
+        if self._anchors.get(drawing.key) and not is_placed:
+            raise UserError(
+                f"Its rig was solved from its people, and is not the one that {drawing} was drawn "
+                "for. Give its room a calibration.toml, or give it zones of its own."
+            )
 
     def _first_anchor(self, drawing: Drawing, own: Anchor, scope: str, notes: list[str]) -> Anchor:
         if anchor := self.known_anchor(drawing, own):

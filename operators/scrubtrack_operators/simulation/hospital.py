@@ -54,8 +54,6 @@ class Hospital(Section):
             raise ValueError("gowns and dim light need pictures: ask for video or coco")
         if self.form != "keypoints" and self.faults != "mild":
             raise ValueError("faults are those of a simulated detector: ask for keypoints")
-        if self.cameras == 1 and self.form != "coco" and not self.depth:
-            raise ValueError("it takes two cameras, or one with depth, to place anybody")
         return self
 
     def room_settings(self) -> dict[str, RoomSettings]:
