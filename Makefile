@@ -3,7 +3,7 @@ PYTHON ?= python3
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
 
-.PHONY: wheels install demo demo-weights test
+.PHONY: wheels install demo demo-weights test lint kernels
 
 install: .venv/.installed
 
@@ -27,13 +27,22 @@ wheels: install
 	grep --invert-match '^ray==' clusters/constraints.txt > out/wheels/requirements.txt
 	$(BIN)/pip wheel --quiet --no-deps --wheel-dir out/wheels --requirement out/wheels/requirements.txt .
 
-test: install node_modules/.installed
+test: install
+	$(MAKE) --no-print-directory --jobs 2 lint kernels
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+
+lint: install node_modules/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	$(BIN)/mypy
 	npm run --silent check
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+
+# Compiles them once, where each of the tests' processes would do so for itself.
+kernels: install
+	rm -rf out/kernels
+	$(BIN)/scrubtrack simulate --as keypoints --rooms 1 --seconds 4 --out out/kernels/archive
+	$(BIN)/scrubtrack run out/kernels/archive --out out/kernels/out --executor local --json >/dev/null
 
 # mmpose requires chumpy, which no longer builds and which it never imports.
 # Of mmpretrain the tests take one module, to hold our ViTPose to.

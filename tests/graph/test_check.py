@@ -39,7 +39,8 @@ def test_each_recording_is_listed_with_its_cameras_gaps_and_problem(tmp_path, ca
     lab = room(tmp_path / "archive")
     film(lab / "good", "cam1.mp4", frames=75)
     film(lab / "good/cam2", "20240412_083000.mp4", "20240412_083002.mp4", frames=25)
-    film(lab / "lonely", "cam1.mp4")
+    film(lab / "damaged", "cam1.mp4")
+    (lab / "damaged/cam2.mp4").write_bytes(b"no video")
     before = snapshot(tmp_path)
 
     assert call("check", lab) == 1
@@ -61,7 +62,7 @@ def test_each_recording_is_listed_with_its_cameras_gaps_and_problem(tmp_path, ca
         "gaps_s": [[1, 2]],
     }
     assert "good: There is nothing from cam3" in text
-    assert "lonely can't be run:" in text
+    assert "damaged can't be run:" in text
     assert "1 of 2 recording(s) can be run." in text
     assert snapshot(tmp_path) == before
 

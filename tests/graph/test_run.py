@@ -50,7 +50,7 @@ def test_the_tables_have_the_documented_columns(archive, networks, tmp_path):
     joints_3d = {
         f"{joint}_{part}"
         for joint in (*COCO_17.joints, "head", "torso", "stomach")
-        for part in ("x", "y", "z", "score", "views")
+        for part in ("x", "y", "z", "score", "views", "sigma_m")
     }
     when, box = {"camera", "frame", "time_s"}, {"box_x1", "box_y1", "box_x2", "box_y2"}
     assert set(made["keypoints"].column_names) == (
