@@ -86,6 +86,16 @@ def test_a_first_time_visitor_does_not_take_the_identity_of_somebody_who_just_le
     assert (visits.probability > 0.9).all()
 
 
+def test_a_newcomer_who_is_much_like_the_leaver_is_probably_new_if_nobody_else_returns():
+    tracks = together(
+        stay(0, 0, 0, 60, 1j), stay(1, 1, 72, 130, -1j, 1.03), stay(2, 2, 0, 130, 2, 0.92)
+    )
+    _, visits = identify(tracks)
+
+    assert visits.person.tolist() == [0, 1, 2]
+    assert visits.probability.iloc[-1] > 0.7
+
+
 def test_twins_are_kept_apart_and_the_doubt_is_reported():
     tracks = together(stay(0, 0, 0, 60, 1j), stay(1, 1, 5, 66, 2), stay(2, 0, 200, 260, -1j))
     _, visits = identify(tracks, use_place=False)

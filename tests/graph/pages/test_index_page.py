@@ -37,6 +37,6 @@ def test_each_fault_is_marked_with_its_reason_and_the_recordings_are_compared(pa
     assert rows.cameras[2] == "corrected"
     reasons = ("not valid TOML", "too few cameras have a picture", "The clock of cam2")
     assert all(words in remarks for words, remarks in zip(reasons, rows.remarks, strict=False))
-    assert rows.people[3] == 2  # of three, since one was dropped
+    assert list(rows.people[[1, 3]]) == [3, 2]  # of a-sound's three, one was dropped
     assert page.texts("#recordings a") == ["b-gap", "d-late", "a-sound"]
-    assert {"a-sound: 2", "b-gap: 0:00:04"} <= set(page.texts("#comparison title"))
+    assert {"a-sound: 2", "b-gap: 3", "b-gap: 0:00:04"} <= set(page.texts("#comparison title"))

@@ -21,7 +21,7 @@ NO_FRAGMENT = -1
 _HIDDEN_S, _HIDDEN_LYING_S, _AWAY_S = 3.0, 60.0, 120.0  # the medians of those absences
 _SAME_SPOT_M, _SAME_DOOR_M = 0.3, 0.5  # how far from where they vanished people reappear
 _WALK_M_PER_S, _FURTHEST_WALK_M = 0.6, 1.5  # the spread of that distance for a hidden walker
-_NEVER_BACK = 0.2  # of those who leave
+_WALKERS_STAY, _OTHERS_STAY = 0.1, 0.5  # the shares of the hidden who keep to their spot
 _TRACKER_ODDS = 40.0  # for a link that the method made, away from doors: it saw every frame
 _CHANGED_BODY = 0.05  # the odds for such a link instead, where the measures change at it
 _DECLINED = 0.1  # and for a link across a brief gap, which the method could have made and didn't
@@ -36,6 +36,9 @@ _DOOR_RADIUS_M, _CONTINUED_M, _CONTINUED_S = 0.7, 1.5, 10.0
 # New faces grow rarer: so many for each e-fold of time, on top of one in so many seconds.
 _EARLY_NEWCOMERS, _SETTLING_S, _NEWCOMER_S = 0.8, 200.0, 1400.0
 _PRIOR_NEWCOMERS = 4.0  # how much that counts for, against what the recording shows
+# So many leavers count as back, and as gone for good, before the recording shows any. A lone link
+# must then rest on the build, or a newcomer would be taken for whoever had just left.
+_PRIOR_BACK, _PRIOR_GONE = 0.5, 1.5
 
 
 class FragmentEnds:
@@ -49,6 +52,8 @@ class FragmentEnds:
         successor: the next fragment of the method's track, or `NO_FRAGMENT`.
         place_memory_s: the longest absence after which the place of its end still counts.
         leaves: the chance that it ends by leaving the room.
+        stays: the chance that its person, if only hidden, keeps to the spot where it ends.
+        comes_back: the chance that somebody who leaves ever returns.
         entry: of the people who come in, the share per m² who appear where it starts.
         first, last: the density of being a person's first fragment; the chance of being their last.
     """
@@ -63,6 +68,8 @@ class FragmentEnds:
     successor: Annotated[int, "i8"]
     place_memory_s: Annotated[float, "f8"]
     leaves: Annotated[float, "f8"]
+    stays: Annotated[float, "f8"]
+    comes_back: Annotated[float, "f8"]
     entry: Annotated[float, "f8"]
     first: Annotated[float, "f8"]
     last: Annotated[float, "f8"]
@@ -78,18 +85,14 @@ def fragment_ends(fragments: Fragments, use_place: bool) -> Records:
     ends["successor"] = successor = successors(fragments.track)
     ends["begins_track"] = ~np.isin(np.arange(len(fragments)), successors(fragments.subtrack))
     ends["place_memory_s"] = np.inf if use_place else _CONTINUED_S
+    ends["stays"] = np.where(fragments.walks_out, _WALKERS_STAY, _OTHERS_STAY)
     leaves, entry = doors(fragments, successor) if use_place else (_LEAVE_ANYWHERE, 1 / _ROOM_M2)
     ends["leaves"], ends["entry"] = np.where(ends["is_lying"], _LEAST_SHARE, leaves), entry
-
-    remaining_s = fragments.end_s.max() - fragments.seen_until_s
-    still_away = _NEVER_BACK + (1 - _NEVER_BACK) * _AWAY_S / (_AWAY_S + remaining_s)
-    still_hidden = _HIDDEN_S / (_HIDDEN_S + remaining_s)
-    ends["last"] = ends["leaves"] * still_away + (1 - ends["leaves"]) * still_hidden
     return ends
 
 
 def with_turnover(ends: Records, person: Ints) -> Records:
-    """`ends`, with newcomers about as frequent as where these are the fragments' people."""
+    """`ends`, with newcomers and returns about as frequent as if these were the people."""
     elapsed_s = ends["start_s"] - ends["start_s"][0]
     length_s = ends["end_s"].max() - ends["start_s"][0]
     expected = _EARLY_NEWCOMERS * np.log1p(length_s / _SETTLING_S) + length_s / _NEWCOMER_S
@@ -98,6 +101,19 @@ def with_turnover(ends: Records, person: Ints) -> Records:
     rate *= (newcomers + _PRIOR_NEWCOMERS) / (expected + _PRIOR_NEWCOMERS)
     ends = ends.copy()
     ends["first"] = rate * ends["entry"] + _HIDDEN_S / (_HIDDEN_S + elapsed_s) ** 2 / _ROOM_M2
+
+    remaining_s = ends["end_s"].max() - ends["end_s"]
+    not_yet_back = _AWAY_S / (_AWAY_S + remaining_s)
+    following = successors(person)
+    is_last = following == NO_FRAGMENT
+    is_back = ~is_last & (ends["start_s"][following] - ends["end_s"] > _CONTINUED_S)
+    # A return is no evidence for itself.
+    back = max(np.count_nonzero(is_back) - 1, 0) + _PRIOR_BACK
+    gone = (ends["leaves"] * (1 - not_yet_back))[is_last].sum() + _PRIOR_GONE
+    ends["comes_back"] = back / (back + gone)
+    still_away = 1 - ends["comes_back"] * (1 - not_yet_back)
+    still_hidden = _HIDDEN_S / (_HIDDEN_S + remaining_s)
+    ends["last"] = ends["leaves"] * still_away + (1 - ends["leaves"]) * still_hidden
     return ends
 
 
@@ -163,14 +179,14 @@ def link_density(ends: Records, earlier: int, later: int) -> float:
         squared = step.real**2 + step.imag**2
         walk_m = _WALK_M_PER_S * gap_s
         walked = _SAME_SPOT_M**2 + walk_m**2 / (1 + (walk_m / _FURTHEST_WALK_M) ** 2)
-        nearby = (_normal(squared, _SAME_SPOT_M**2) + _normal(squared, walked)) / 2
-        nearby += _MISPLACED / _ROOM_M2
+        nearby = before.stays * _normal(squared, _SAME_SPOT_M**2)
+        nearby += (1 - before.stays) * _normal(squared, walked) + _MISPLACED / _ROOM_M2
         by_door = (after.entry + _normal(squared, _SAME_DOOR_M**2)) / 2
     hidden_s = _HIDDEN_LYING_S if before.is_lying else _HIDDEN_S
     density = (1 - before.leaves) * nearby * _lasting(gap_s, hidden_s)
     if after.start_s <= before.end_s:
         return float(_OVERLAP * density)
-    density += before.leaves * (1 - _NEVER_BACK) * by_door * _lasting(gap_s, _AWAY_S)
+    density += before.leaves * before.comes_back * by_door * _lasting(gap_s, _AWAY_S)
     if before.successor == later:
         trust = 1 + _TRACKER_ODDS * (1 - before.leaves) ** 2
         trust = _CHANGED_BODY if after.begins_track else trust

@@ -122,20 +122,27 @@ def _sample(
 ) -> None:
     np.random.seed(seed)  # the compiled code's own generator, not NumPy's
     for sweep in range(len(samples)):
-        count = people.number[0]
-        for _ in range(min(count * (count + 1) // 2, _PARTNERS * count)):
+        elapsed = _until_next_move(people.number[0])
+        while elapsed < 1:
             one = np.random.randint(people.number[0] + 1)
             other = (one + 1 + np.random.randint(people.number[0])) % (people.number[0] + 1)
             length = _interleave(evidence, people.first[one], people.first[other], people, merged)
             is_one = burn_in and _try_as_one(evidence, merged, length)
             if is_one or _try_exchanges(evidence, merged, length):
                 _relink(people, merged, length, one, other)
+            elapsed += _until_next_move(people.number[0])
         for person in range(people.number[0]):
             fragment = people.first[person]
             while fragment != NO_FRAGMENT:
                 samples[sweep, fragment] = people.first[person]
                 fragment = people.following[fragment]
         reweigh(outliers, evidence.sums, evidence.builds, samples[sweep])
+
+
+@kernel
+def _until_next_move(count: int) -> float:
+    """In sweeps. Each pair keeps its own rate, so a merge is tried as often as its reverse."""
+    return float(np.random.exponential(1 / min(count * (count + 1) // 2, _PARTNERS * count)))
 
 
 @kernel
