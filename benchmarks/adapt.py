@@ -27,12 +27,12 @@ from scipy.optimize import linear_sum_assignment
 from scipy.stats import spearmanr
 
 import scrubtrack
-from scrubtrack.api.simulate import TRUTH_2D, TRUTH_3D
 from scrubtrack.results.excerpts import Excerpt, choose_excerpts
 from scrubtrack.results.finding import finished_folders
 from scrubtrack.results.result import Result
 from scrubtrack.stages.fine_tuning import FineTuningTask
 from scrubtrack.store.adapted import ModelFolder
+from scrubtrack.store.layout import TRUTH_2D, TRUTH_3D
 from scrubtrack.store.paths import StoragePath
 from scrubtrack_operators.fusion.default.settings import FusionSettings
 from scrubtrack_operators.model.scene import Floor, Scene

@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 import scrubtrack
 from scrubtrack.api.demo import ROOMS
 from scrubtrack.api.run import RunResult
-from scrubtrack.api.simulate import TRUTH_3D
+from scrubtrack.store.layout import TRUTH_3D
 from scrubtrack.store.paths import StoragePath
 from scrubtrack_operators.perception.catalogue import DEMO_MODELS, locate
 

@@ -18,7 +18,7 @@ import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
 import scrubtrack
-from scrubtrack.api.simulate import TRUTH_2D, TRUTH_3D
+from scrubtrack.store.layout import TRUTH_2D, TRUTH_3D
 from scrubtrack_operators.model.camera import Camera, Rig
 from scrubtrack_operators.perception.catalogue import DEMO_MODELS
 from scrubtrack_operators.sources.calibration.native import calibration_text

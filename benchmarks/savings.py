@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 import scrubtrack
-from scrubtrack.api.simulate import TRUTH_3D
+from scrubtrack.store.layout import TRUTH_3D
 from scrubtrack_operators.perception.catalogue import DEMO_MODELS
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"

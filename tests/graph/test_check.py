@@ -152,6 +152,7 @@ def test_every_folder_and_large_file_that_is_not_used_is_named(tmp_path, capsys)
     (lab / "case/notes").mkdir()
     for name in ("case/cam3.xyz", "case/cam2/GL010001.LRV", "backup.tar", "case/.hidden"):
         (lab / name).write_bytes(bytes(2**20))
+    (lab / "case/truth3d.parquet").write_bytes(bytes(2**20))  # the simulator's, so no surprise
 
     assert call("check", lab) == 0
 

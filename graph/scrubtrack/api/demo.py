@@ -8,10 +8,11 @@ import tomli_w
 from scrubtrack.api.evaluate import evaluate
 from scrubtrack.api.report import report
 from scrubtrack.api.run import RunResult, run
-from scrubtrack.api.simulate import TRUTH_3D, simulate
+from scrubtrack.api.simulate import simulate
 from scrubtrack.api.study import StudyResult, study
 from scrubtrack.archive.settings import SETTINGS_FILE
 from scrubtrack.stages.progress import Observer
+from scrubtrack.store.layout import TRUTH_3D
 from scrubtrack.store.paths import Address, StoragePath
 from scrubtrack_operators.perception.catalogue import DEMO_MODELS
 from scrubtrack_operators.simulation.hospital import Hospital

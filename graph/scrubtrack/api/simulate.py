@@ -10,7 +10,15 @@ import tomli_w
 from scrubtrack.archive.settings import SETTINGS_FILE
 from scrubtrack.stages.progress import Observer, Progress, RateMeter
 from scrubtrack.store.labels import LabelFolder
-from scrubtrack.store.layout import CALIBRATION, FRAMES, KEYPOINTS
+from scrubtrack.store.layout import (
+    CALIBRATION,
+    FRAMES,
+    KEYPOINTS,
+    TRUTH_2D,
+    TRUTH_3D,
+    TRUTH_MATCHES,
+    TRUTH_VISITS,
+)
 from scrubtrack.store.paths import Address, StoragePath
 from scrubtrack.store.reserving import reserve
 from scrubtrack.version import VERSION
@@ -24,9 +32,6 @@ from scrubtrack_operators.simulation.room import RoomSettings
 from scrubtrack_operators.simulation.routines import study_settings
 from scrubtrack_operators.simulation.truth2d import write_truth2d
 from scrubtrack_operators.sources.text import validate
-
-TRUTH_3D, TRUTH_2D, TRUTH_MATCHES = "truth3d.parquet", "truth2d.parquet", "truth_matches.parquet"
-TRUTH_VISITS = "truth_visits.parquet"
 
 
 def simulate(

@@ -13,7 +13,7 @@ from scrubtrack.archive.contents import (
     subtree,
     visible_files,
 )
-from scrubtrack.store.layout import FRAMES, KEYPOINTS
+from scrubtrack.store.layout import FRAMES, KEYPOINTS, TRUTH_FILES
 from scrubtrack.store.paths import Listing, StoragePath
 from scrubtrack_operators.sources.camera_names import CameraNames, is_like_a_camera, own_name
 from scrubtrack_operators.sources.names import named_alike
@@ -99,7 +99,7 @@ def _unused(
     listing: Listing, cameras: Sequence[CameraFiles], holding: set[StoragePath], tree: Tree
 ) -> Iterator[Unused]:
     """What lies directly in a recording's folder, or in one above recordings, to no purpose."""
-    used = {files.location.name for files in cameras} | {KEYPOINTS, FRAMES}
+    used = {files.location.name for files in cameras} | {KEYPOINTS, FRAMES, *TRUTH_FILES}
     for name in listing.folders:
         if name not in used and (inner := listing.folder / name) in tree and inner not in holding:
             yield Unused(inner, _why_not_folder(inner, tree))

@@ -41,6 +41,11 @@ ANALYSIS_TABLES: tuple[AnalysisTable, ...] = get_args(AnalysisTable)
 CORRECTIONS = "corrections.toml"
 PHASES = "phases.csv"
 
+# Beside a simulated recording in the archive, for `evaluate`.
+TRUTH_3D, TRUTH_2D, TRUTH_MATCHES = "truth3d.parquet", "truth2d.parquet", "truth_matches.parquet"
+TRUTH_VISITS = "truth_visits.parquet"
+TRUTH_FILES = (TRUTH_3D, TRUTH_2D, TRUTH_MATCHES, TRUTH_VISITS)
+
 
 class Record(BaseModel):
     """Part of a document."""
