@@ -24,6 +24,7 @@ def test_a_sound_result_is_good_and_so_is_one_that_an_old_release_measured_less(
         ({"matched_share": 0.3}, "30% of the confident detections"),
         ({"confirmed_share": 0.1}, "seen by another too"),
         ({"stray_ends": 50}, "50 times in the midst of the room"),
+        ({"cameras": CAMERAS[:1], "has_depth": False}, "One camera misses"),
         ({"frames": 0}, "no frames"),
     ],
 )

@@ -72,6 +72,11 @@ def _coverage_doubts(summary: Summary, survey: SurveyReport) -> Iterator[str]:
     if not summary.frames:
         yield "It has no frames. Check that its files were copied whole."
         return
+    if len(summary.cameras) == 1 and summary.has_depth is False:
+        yield (
+            "One camera misses whoever is hidden from it, and its distances are estimates. Add a "
+            "camera, or check the recording against an observer's counts."
+        )
     unwatched = summary.unwatched_share or 0
     if unwatched > _MOST_UNWATCHED:
         yield (

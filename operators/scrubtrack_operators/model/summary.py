@@ -44,6 +44,7 @@ class Summary:
         stray_ends: how often a track began or ended in the midst of the room.
         tracked_s: the time that the tracks add up to; None for stills.
         trunk_m: the median length from shoulders to hips.
+        has_depth: whether any picture had depth that could be used.
     """
 
     frames: int
@@ -58,6 +59,7 @@ class Summary:
     stray_ends: int | None = None
     tracked_s: float | None = None
     trunk_m: float | None = None
+    has_depth: bool | None = None
 
     @classmethod
     def of_pictures(cls, timeline: Timeline, cameras: Sequence[str]) -> "Summary":
