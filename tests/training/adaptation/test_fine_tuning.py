@@ -1,6 +1,7 @@
 import io
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -33,3 +34,24 @@ def test_a_later_round_carries_on_from_the_last_and_is_drawn_back_to_the_origina
     torch.save(saved, tmp_path / "last.pth")
     last = locate(f"{tmp_path / 'last.py'},{tmp_path / 'last.pth'}", "detector", tmp_path)
     assert float(untrained(last)[1]["state_dict"][LAYER]) == pytest.approx(bias + 0.85)
+
+
+def test_averaging_over_a_group_of_one_keeps_the_gradients(tmp_path, monkeypatch):
+    cv2.imwrite(str(file := tmp_path / "a.png"), np.eye(64, dtype=np.uint8) * 255)
+    people = LabelledPeople.boxed(np.array([[9.0, 9, 40, 50]]))
+    labels = LabelSet(COCO_17, (LabelledPicture(file, (64, 64), "a", people),))
+    start, cpu = locate("demo-yolox", "detector", tmp_path), Hardware("cpu", 1, 0)
+
+    def trained(replica):
+        tuner = FineTuner("detector", start, start, labels, 1, cpu, replica)
+        list(tuner.epoch(0))
+        return tuner.weights()
+
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    torch.distributed.init_process_group(
+        "gloo", (tmp_path / "store").as_uri(), world_size=1, rank=0
+    )
+    try:
+        torch.testing.assert_close(trained(Replica(0, 2)), trained(Replica()))
+    finally:
+        torch.distributed.destroy_process_group()
