@@ -71,7 +71,7 @@ class SummaryCounter:
             confirmed_share=confirmed,
             stray_ends=self._ends.count_stray(frames.stretch, watched, sampled),
             tracked_s=float(self._present @ frames.span_s) if is_video else None,
-            has_depth=bool(frames.has_depth.any()),
+            has_depth=bool(self._timeline.has_depth.any()),
             trunk_m=_trunk_m(sampled, self._scene.skeleton.with_spine),
         )
 

@@ -108,7 +108,7 @@ def with_turnover(ends: Records, person: Ints) -> Records:
     is_last = following == NO_FRAGMENT
     is_back = ~is_last & (ends["start_s"][following] - ends["end_s"] > _CONTINUED_S)
     # A return is no evidence for itself.
-    back = max(np.count_nonzero(is_back) - 1, 0) + _PRIOR_BACK
+    back = max(int(is_back.sum()) - 1, 0) + _PRIOR_BACK
     gone = (ends["leaves"] * (1 - not_yet_back))[is_last].sum() + _PRIOR_GONE
     ends["comes_back"] = back / (back + gone)
     still_away = 1 - ends["comes_back"] * (1 - not_yet_back)
