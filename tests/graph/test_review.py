@@ -62,7 +62,13 @@ def test_only_the_token_from_a_loopback_name_and_the_pages_own_origin_gets_in(se
 
 
 def test_the_command_listens_on_loopback_alone_and_stops_at_ctrl_c(out):
-    with subprocess.Popen(command("review", out), stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        command("review", out),
+        stdout=subprocess.PIPE,
+        text=True,
+        # A shell that starts the tests in the background has them ignore Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
         try:
             url = process.stdout.readline().split()[-1]
             assert ask(url)[0] == 200
