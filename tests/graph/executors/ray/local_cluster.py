@@ -88,7 +88,7 @@ class LocalCluster:
             node.wait()
 
     def actors(self, kind, node=None):
-        """The processes of the actors of one class."""
+        """The processes of the actors of one class, or of those in a call of `Class.method`."""
         found = []
         for each in [node] if node else self._nodes:
             if each.poll() is None:

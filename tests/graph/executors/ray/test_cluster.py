@@ -72,6 +72,13 @@ def send_signal(processes, how):
     return bool(processes)
 
 
+def cameras_at_work(cluster, node=None):
+    """Not those that are starting or ending. One that is frozen after it has left Ray stays for
+    ever, and the loss of one that has no task is never noticed."""
+    calls = ("CameraActor.begin", "CameraActor.advance")
+    return [process for call in calls for process in cluster.actors(call, node)]
+
+
 def parts(out):
     return {path: path.stat().st_mtime_ns for path in out.rglob("*.npz")}
 
@@ -112,9 +119,7 @@ def test_dead_and_frozen_camera_actors_change_nothing(
     cluster, case, networks, undisturbed, tmp_path
 ):
     def after(frames, how):
-        return lambda at: (
-            at.frames_done > frames and send_signal(cluster.actors("CameraActor"), how)
-        )
+        return lambda at: at.frames_done > frames and send_signal(cameras_at_work(cluster), how)
 
     saboteur = Saboteur(after(50, signal.SIGKILL), after(150, signal.SIGSTOP))
     settings = {"cluster": OFTEN | {"stall_s": 15}}
@@ -157,9 +162,10 @@ def test_a_stopped_driver_is_resumed(cluster, case, networks, undisturbed, tmp_p
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as driver:
         wait_until(lambda: len(parts(out)) >= 8)
+        actors = set(cluster.actors("CameraActor"))
         driver.send_signal(how)
         said = driver.communicate()[1]
-    wait_until(lambda: not cluster.actors("CameraActor"))
+    wait_until(lambda: actors.isdisjoint(cluster.actors("CameraActor")))
     kept, [status] = parts(out), scrubtrack.status(out)
 
     assert scrubtrack.run(case, out, address=cluster.address, config=config).ok
@@ -258,8 +264,8 @@ def test_a_dead_node_changes_nothing(cluster, case, networks, undisturbed, tmp_p
     """Last in this file, since it leaves the cluster a worker short."""
 
     def power_cut(at):
-        busy = [node for node in cluster.workers if cluster.actors("CameraActor", node)]
-        return at.frames_done > 60 and not cluster.kill(busy[0])
+        busy = [node for node in cluster.workers if cameras_at_work(cluster, node)]
+        return at.frames_done > 60 and busy and not cluster.kill(busy[0])
 
     saboteur = Saboteur(power_cut)
     how = {"address": cluster.address, "settings": {"cluster": OFTEN}, "observer": saboteur}
