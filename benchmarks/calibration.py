@@ -112,6 +112,7 @@ def unseen_room(rng: np.random.Generator) -> tuple[str, dict[str, float]]:
         patient=rng.random() < 0.7,
         equipment=is_hard,
         faults=Faults.like_mvor() if is_hard else Faults(),
+        off_centre_px=rng.uniform(4, 16),  # the real rigs of the shared data have 5 to 18
     )
     room = simulate(settings)
     late_s = rng.integers(0, 15 * settings.fps, settings.cameras) / settings.fps * is_by_hand

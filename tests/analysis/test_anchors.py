@@ -13,7 +13,7 @@ FLOOR = Floor(np.array([0, 0, 1.0]), 0, True)
 
 
 def rig(seed, cameras=5):
-    return mount_cameras(Room(8, 6), cameras, 90, np.random.default_rng(seed))
+    return mount_cameras(Room(8, 6), cameras, 90, np.random.default_rng(seed), off_centre_px=8)
 
 
 def carried(old, new, floor=FLOOR):

@@ -15,7 +15,9 @@ _SHIFT_M_PER_DEG = 0.04
 _ZOOM_PER_DEG = 0.02
 
 
-def mount_cameras(room: Room, count: int, lens_deg: float, rng: np.random.Generator) -> Rig:
+def mount_cameras(
+    room: Room, count: int, lens_deg: float, rng: np.random.Generator, off_centre_px: float
+) -> Rig:
     """`count` cameras, unevenly spread along the walls, which look roughly at the table."""
     turns = rng.random() + (np.arange(count) + rng.uniform(-0.25, 0.25, count)) / count
     bearings = np.column_stack([np.cos(2 * np.pi * turns), np.sin(2 * np.pi * turns)])
@@ -25,7 +27,9 @@ def mount_cameras(room: Room, count: int, lens_deg: float, rng: np.random.Genera
     digits = len(str(count))  # so that the order of the names is that of the numbers
     names = (f"cam{number + 1:0{digits}}" for number in range(count))
     mounts = zip(names, centres, strict=True)
-    return Rig(tuple(_camera(name, centre, lens_deg, rng) for name, centre in mounts))
+    return Rig(
+        tuple(_camera(name, centre, lens_deg, rng, off_centre_px) for name, centre in mounts)
+    )
 
 
 def miscalibrate(rig: Rig, error_deg: float, rng: np.random.Generator) -> Rig:
@@ -43,14 +47,16 @@ def miscalibrate(rig: Rig, error_deg: float, rng: np.random.Generator) -> Rig:
     return Rig(tuple(cameras))
 
 
-def _camera(name: str, centre: Floats, lens_deg: float, rng: np.random.Generator) -> Camera:
+def _camera(
+    name: str, centre: Floats, lens_deg: float, rng: np.random.Generator, off_centre_px: float
+) -> Camera:
     target = rng.normal([0, 0, 0.8], [0.4, 0.3, 0.1])
     ahead = _unit(target - centre)
     right = _unit(np.cross(ahead, rng.normal([0, 0, 1], 0.03)))
     rotation = np.array([right, np.cross(ahead, right), ahead])
 
     focal_px = _SIZE_PX[0] / 2 / np.tan(np.radians(rng.uniform(lens_deg - 10, lens_deg + 10)) / 2)
-    cx, cy = rng.normal(np.divide(_SIZE_PX, 2), 8)
+    cx, cy = rng.normal(np.divide(_SIZE_PX, 2), off_centre_px)
     matrix = np.array([[focal_px, 0, cx], [0, focal_px, cy], [0, 0, 1]])
     # With k2 = k1², the lens never folds a point from outside its view back into the picture.
     k1 = rng.uniform(-0.18, -0.04)

@@ -166,7 +166,9 @@ class SimulatedRecording:
 def simulate(settings: RoomSettings) -> SimulatedRecording:
     """Furnish a room and plan what everybody does. Detections are made when they are asked for."""
     room = Room(settings.length_m, settings.width_m, equipped=settings.equipment)
-    true_rig = mount_cameras(room, settings.cameras, settings.lens_deg, _rng(settings, _CAMERAS))
+    true_rig = mount_cameras(
+        room, settings.cameras, settings.lens_deg, _rng(settings, _CAMERAS), settings.off_centre_px
+    )
     frame = np.arange(max(1, round(settings.duration_s * settings.fps)))
     camera_frame = np.tile(frame[:, None], settings.cameras)
     return SimulatedRecording(

@@ -72,6 +72,7 @@ class RoomSettings(Section):
 
     Attributes:
         lens_deg: how wide the cameras see, give or take 10°.
+        off_centre_px: how far their principal points are from the middle, along each axis.
         staff: the most who are in the room at once; in a `procedure`, how many there are in all.
         procedure: whether the staff are a team with roles and stations, who step out and return.
         build_spread: how much people's sizes differ, against a random sample of adults.
@@ -87,6 +88,7 @@ class RoomSettings(Section):
     seed: Annotated[int, Field(ge=0)] = 0
     cameras: Annotated[int, Field(ge=1, le=16)] = 5
     lens_deg: Annotated[float, Field(ge=40, le=100)] = 90
+    off_centre_px: _Level = 8
     staff: Annotated[int, Field(ge=0, le=20)] = 5
     duration_s: Annotated[float, Field(gt=0, le=86_400)] = 20
     fps: Annotated[float, Field(gt=0, le=240)] = 25
