@@ -38,8 +38,9 @@ lint: install node_modules/.installed
 	$(BIN)/mypy
 	npm run --silent check
 
-# Compiles them once, where each of the tests' processes would do so for itself.
+# Compiles the source and its kernels once, where each of the tests' processes would do so for itself.
 kernels: install
+	$(BIN)/python -m compileall -q graph operators
 	rm -rf out/kernels
 	$(BIN)/scrubtrack simulate --as keypoints --rooms 1 --seconds 4 --out out/kernels/archive
 	$(BIN)/scrubtrack run out/kernels/archive --out out/kernels/out --executor local --json >/dev/null

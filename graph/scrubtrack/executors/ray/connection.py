@@ -4,6 +4,7 @@ import logging
 import os
 import socket
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
@@ -22,6 +23,7 @@ _QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False
 _NO_UV = {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
 # Only small messages cross Ray, so it need not reserve its usual third of the memory.
 _OBJECT_STORE_BYTES = 100 * 2**20
+_NODE_POLL_S, _NODE_POLLS = 0.02, 100
 
 
 def in_ray_job() -> bool:
@@ -87,7 +89,11 @@ def _embedded() -> Iterator[None]:
         stack.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
         home = stack.enter_context(session_folder())
         stack.callback(ray.shutdown)
-        with patch.dict(os.environ, loopback_environment(home)), _without_services():
+        with (
+            patch.dict(os.environ, loopback_environment(home)),
+            _without_services(),
+            _noticing_the_node(),
+        ):
             _forget_token()
             ray.init(
                 address="local",
@@ -109,6 +115,24 @@ def _without_services() -> Iterator[None]:
         patch.multiple("ray._private.node.Node", **unused),
         patch("ray._private.utils.get_dashboard_dependency_error", ImportError),  # a minimal agent
     ):
+        yield
+
+
+@contextmanager
+def _noticing_the_node() -> Iterator[None]:
+    """`ray.init` asks only once a second whether its node is up, which takes half of one."""
+    services = import_module("ray._private.services")
+    get_node = services.get_node
+
+    def as_soon_as_up(gcs_address: str, node_id: str) -> Any:
+        client = import_module("ray._raylet").GcsClient(address=gcs_address)
+        for _ in range(_NODE_POLLS):
+            if client.get_all_node_info():
+                break
+            time.sleep(_NODE_POLL_S)
+        return get_node(gcs_address, node_id)
+
+    with patch.object(services, "get_node", as_soon_as_up):
         yield
 
 
