@@ -119,7 +119,8 @@ def test_a_rerun_needs_no_network_and_the_corrections_hold_after_it(released, wo
     assert checkpoints(out / VIDEO) == parts
 
     assert reasons(scrubtrack.analyze(out, only=FINISHED)) == [None, None]
-    assert_corrected_and_phased(out, people)
+    is_coat = (people.recording == KEYPOINTS) & (people.person == 5)  # the release kept it
+    assert_corrected_and_phased(out, people[~is_coat])
     assert scrubtrack.render(out, VIDEO, pixels="clear", end_s=0.1).frames == 1
     assert reasons(scrubtrack.export_coco(out, released / "coco", frames=1, only=[VIDEO])) == [None]
 

@@ -114,6 +114,14 @@ def test_a_patient_keeps_their_sides_while_every_camera_has_them_swapped():
     assert_allclose(poses.xyz, patient, atol=0.03)
 
 
+def test_sides_that_start_out_swapped_are_put_right_with_hindsight():
+    walker = WALKER.copy()
+    walker[:, :5] = np.nan
+    poses = fuse(film(np.concatenate([walker[:15, COCO_17.mirror], walker[15:]])))
+    assert_array_equal(poses.person, 0)
+    assert_allclose(poses.xyz[:, 5:], walker[:, 5:], atol=0.03)
+
+
 def test_a_wild_keypoint_is_outvoted_and_not_counted():
     views, wrist = film(WALKER), COCO_17.index("left_wrist")[0]
     views.detections.xy[views.detections.camera == 2, wrist] += 90

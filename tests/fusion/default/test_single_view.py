@@ -93,6 +93,12 @@ def test_what_one_camera_takes_for_a_person_is_not_one(thing):
     assert_allclose(fuse(film(WALKER, thing, seen=seen)).xyz, WALKER, atol=0.02)
 
 
+def test_a_picture_on_a_wall_is_not_somebody_who_stands_just_behind_it():
+    seen = np.concatenate([np.ones_like(ALONE), ALONE], axis=2)
+    poses = fuse(film(WALKER, at_work(STANDING, (-1, -3.6)), seen=seen))
+    assert_allclose(poses.xyz, WALKER, atol=0.02)
+
+
 def test_a_faint_coat_that_two_cameras_see_in_turn_is_not_somebody_who_walks():
     seen = np.ones((FRAMES, len(RIG), 2), bool)
     seen[..., 1] = np.arange(FRAMES)[:, None] // 20 % 2 == [0, 1, 2, 2]

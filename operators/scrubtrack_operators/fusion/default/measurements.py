@@ -36,6 +36,7 @@ class Measurements(Rows):
         range_error: (N, 3) float32 metres, as in `Track`.
         is_placed: (N,) whether two views, or one and its depth, placed the body. A slow camera's
             earlier picture counts here and in `views`, though it has no `detection`.
+        side_votes: (N, 3) float32, as in `Track`.
     """
 
     frame_index: Ints
@@ -54,6 +55,7 @@ class Measurements(Rows):
     is_fixed: Bools
     range_error: Floats
     is_placed: Bools
+    side_votes: Floats
 
     @classmethod
     def blank(cls, rows: int, joints: int, cameras: int) -> "Measurements":
@@ -75,6 +77,7 @@ class Measurements(Rows):
             is_fixed=np.zeros((rows, joints), bool),
             range_error=np.zeros((rows, 3), np.float32),
             is_placed=np.zeros(rows, bool),
+            side_votes=np.zeros((rows, 3), np.float32),
         )
 
     def joint_columns(self) -> tuple[NDArray[Any], ...]:
@@ -95,7 +98,8 @@ def write(
     """Fill in a `row` of the `columns` of blank measurements."""
     frame_index, number, middle, velocity, detection, label = columns[:6]
     xyz, information, variance, views, score, scatter, is_ranged, is_fixed = columns[6:14]
-    range_error, is_placed = columns[14:]
+    range_error, is_placed, side_votes = columns[14:]
+    put(side_votes[row], vec(track.side_votes))
     put(range_error[row], vec(track.range_error))
     is_placed[row] = track.fixed_s == frame.time_s
     frame_index[row], number[row], is_ranged[row] = frame.frame_index, track.number, track.is_ranged

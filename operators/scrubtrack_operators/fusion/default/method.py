@@ -50,10 +50,8 @@ class DefaultMethod:
         frames = Frames.concatenate(self._frames)
         starts = range(0, len(frames), BLOCK_FRAMES)
         read = lru_cache(maxsize=3)(self._spool.get)
-        tracklets, votes = summarise(
-            map(read, range(len(starts))), self._tracker.born, frames, scene
-        )
-        people = identify(tracklets, votes, frames, scene, settings)
+        tracklets = summarise(map(read, range(len(starts))), self._tracker.born, frames, scene)
+        people = identify(tracklets, frames, scene, settings)
         margin_s = STAY_FACTOR * settings.max_gap_s + _SMOOTHER_REACH * settings.smoothing_s
         for start in starts:
             frame_indices = range(start, min(start + BLOCK_FRAMES, len(frames)))

@@ -140,6 +140,7 @@ class Track:
         xyz: where each joint is believed to be, if `is_known`.
         variance: m² of that belief.
         swap_votes: by `Joint.half`, the votes against its present left and right.
+        side_votes: likewise, this frame's votes for them, less those against.
         label: by camera, the 2D track that they last had.
         views: how many cameras see them in this frame.
         is_ranged: whether depth confirmed the body when it was last triangulated.
@@ -173,6 +174,7 @@ class Track:
     xyz: Annotated[Floats, "f8", (MAX_JOINTS, 3)]
     variance: Annotated[Floats, "f8", MAX_JOINTS]
     swap_votes: Annotated[Floats, "f8", 3]
+    side_votes: Annotated[Floats, "f8", 3]
     label: Annotated[Ints, "i8", MAX_CAMERAS]
     views: Annotated[int, "i8"]
     is_ranged: Annotated[bool, "?"]

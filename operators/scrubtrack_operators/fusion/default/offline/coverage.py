@@ -54,15 +54,10 @@ class FieldsOfView:
 
     def __init__(self, scene: Scene) -> None:
         self._rig, self._floor = scene.rig, scene.floor
-        self._origins = scene.floor.to_floor(scene.rig.centres)
+        self.origins = scene.floor.to_floor(scene.rig.centres)
         edges = np.array([[0, 0.5], [0.5, 0], [1, 0.5], [0.5, 1]])
         plane = np.array([camera.normalise(edges * camera.size) for camera in scene.rig])
         self._low, self._high = plane.min(axis=1), plane.max(axis=1)
-
-    def range_m(self, points: Floats, camera: Ints) -> Floats:
-        """(N,) from each of `points` to its `camera`."""
-        range_m: Floats = np.linalg.norm(points - self._origins[camera], axis=1)
-        return range_m
 
     def cover(self, points: Floats) -> Bools:
         """(N, C) which cameras have (N, 3) `points` of the floor's frame in the picture."""

@@ -22,7 +22,10 @@ _ALONE_BACKING = 0.4  # what a frame is worth in which one camera had to do
 _MIN_SHARE_OF_VIEWS = 0.25  # of the cameras that had it in the picture; fewer meet by chance
 _BEYOND_WALL_M = 1.0  # outside the cameras and the confirmed people by this much
 _MISSED_ELSEWHERE = 1.3  # chances for each view, from which other cameras should have seen it
-_FURTHEST_M = 8.0  # a picture on a screen passes for somebody far away, and rooms are smaller
+_NEAREST_WALL_M = 4.5  # from a camera; a picture is smaller than life, and so seems further yet
+_FURTHEST_M = 8.0  # rooms are smaller
+_IN_FRAME_M, _AT_WALL_M = 0.15, 0.3  # how far a picture moves sideways, and lies outside at least
+_SURROUNDING = 3  # fewer cameras say little of where the walls are
 
 
 def find_static_objects(stats: TrackStats, frames: int) -> Bools:
@@ -48,13 +51,15 @@ def is_static_object(stats: TrackStats, everybody: TrackStats) -> Bools:
     somebody behind a colleague is missed by one camera, but the others are as sure as ever.
     Where one camera alone ever sees it, though, it is enough that nothing about it moves.
     """
-    hands = np.where(stats.hands[:, :1] >= _MIN_FRAMES, stats.hands, stats.alone_hands)
+    measured, lifted = stats.hands[:, 0], stats.alone_hands[:, 0]
+    is_measured = measured >= np.minimum(lifted, _MIN_FRAMES)
+    hands = np.where(is_measured[:, None], stats.hands, stats.alone_hands)
     _, variance, noise = spread(hands)
     movement = variance / (noise * stats.mean_scatter + 1e-12)
     is_seldom = stats.confidence < _SELDOM * _usual_confidence(everybody) * stats.chances
     is_thing = is_seldom & _is_faint(stats, everybody, _SUBDUED) & (movement < _FROZEN)
     is_thing |= _is_faint(stats, everybody) & (movement < _FROZEN_IF_FAINT)
-    has_hands = hands[:, 0] >= _MIN_FRAMES
+    has_hands = measured + lifted >= _MIN_FRAMES
     is_frozen = np.where(has_hands, movement < _FROZEN_IF_ALONE, stats.frames >= _MIN_FRAMES)
     is_fixed = stats.is_single_view & is_frozen & _is_still(stats, _FIXED_M / (2 - has_hands))
     is_static: Bools = (is_thing & has_hands & _is_still(stats)) | is_fixed
@@ -86,19 +91,28 @@ def has_multiview_support(stats: TrackStats, everybody: TrackStats, needed: Floa
 
 
 def has_single_view_support(
-    stats: TrackStats, everybody: TrackStats, needed: Floats, room: ActivityHull
+    stats: TrackStats, everybody: TrackStats, needed: Floats, room: ActivityHull, cameras: int
 ) -> Bools:
     """(T,) which one camera saw for long enough, at a place where somebody can be.
 
     A mirror image, a picture on a screen and a passer-by at a window all seem to stand far
-    off, beyond the walls, and where other cameras see nobody. A coat that hangs high is
-    detected faintly throughout. Somebody who is merely hidden shows one of these signs at most.
+    off, beyond the walls, and where other cameras see nobody. A picture also stays in its frame,
+    and a coat that hangs high is detected faintly throughout. Somebody who is merely hidden shows
+    one of these signs at most.
     """
     place = level(stats.alone_at) / np.maximum(stats.alone, 1)
-    doubts = room.excludes(place, _BEYOND_WALL_M).astype(int)
-    doubts += stats.chances > _MISSED_ELSEWHERE * stats.views
-    doubts += stats.alone_range_m > _FURTHEST_M * stats.alone
-    doubts += _is_faint(stats, everybody) & (stats.frames >= _MIN_FRAMES) & ~stats.is_lying
+    is_far, is_watched = stats.mean_range_m > _NEAREST_WALL_M, stats.frames >= _MIN_FRAMES
+    is_framed = is_watched & (stats.sideways_m < _IN_FRAME_M) & (cameras >= _SURROUNDING)
+    doubts = np.count_nonzero(
+        [
+            is_far & room.excludes(place, _BEYOND_WALL_M),
+            is_far & room.excludes(place, _AT_WALL_M) & is_framed,
+            stats.chances > _MISSED_ELSEWHERE * stats.views,
+            stats.mean_range_m > _FURTHEST_M,
+            is_watched & _is_faint(stats, everybody) & ~stats.is_lying,
+        ],
+        axis=0,
+    )
     is_lasting = stats.backing + _ALONE_BACKING * stats.alone > needed
     is_supported: Bools = (stats.alone > stats.frames / 2) & is_lasting & (doubts < 2)
     return is_supported

@@ -6,6 +6,7 @@ from scrubtrack_operators.fusion.default.measurements import Measurements
 from scrubtrack_operators.fusion.default.offline.coverage import Frames
 from scrubtrack_operators.fusion.default.offline.own_height import scale_to_own_height
 from scrubtrack_operators.fusion.default.offline.people import NOT_A_PERSON, TrackedPeople
+from scrubtrack_operators.fusion.default.offline.side_swaps import undo_side_swaps
 from scrubtrack_operators.fusion.default.offline.smoothing import Paths, smooth
 from scrubtrack_operators.fusion.default.offline.uncertainty import (
     joint_sigma_m,
@@ -37,10 +38,12 @@ def finish_poses(
     """
     person = people.of_track[rows.track]
     joints, bones = joints_of(scene.skeleton), rigid_bones_of(scene.skeleton)
-    variance = _correct(rows, person, people, frames, scene)
     order = np.lexsort((rows.frame_index, person))
     is_kept = (person != NOT_A_PERSON) & (rows.frame_index < people.until[rows.track])
     order = order[is_kept[order]]
+    is_lying = people.is_lying[rows.track[order]]
+    undo_side_swaps(rows, order, person[order], is_lying, frames, scene.skeleton)
+    variance = _correct(rows, person, people, frames, scene)
     pace = _pace(rows.frame_index[order], rows.centre[order], frames)
     source, frame_index, is_filled, bounds = _fill_gaps(
         rows.frame_index[order], person[order], frames.time_s, settings.max_gap_s / pace
@@ -82,8 +85,6 @@ def _correct(
     rows: Measurements, person: Ints, people: TrackedPeople, frames: Frames, scene: Scene
 ) -> Floats:
     """Apply what the whole recording tells of each row. Returns its `measurement_variance`."""
-    lying = np.flatnonzero(people.is_lying[rows.track])
-    people.sides.put_right(rows, lying, person, frames.time_s, scene.skeleton)
     height_m = np.append(people.height_m, np.nan)[person]  # the last is for `NOT_A_PERSON`
     scale_to_own_height(rows, height_m, scene.floor.to_floor(scene.rig.centres))
     independence, joints = frames.independence[rows.frame_index], joints_of(scene.skeleton)

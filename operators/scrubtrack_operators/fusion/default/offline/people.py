@@ -14,7 +14,6 @@ from scrubtrack_operators.fusion.default.offline.false_tracks import (
     is_static_object,
 )
 from scrubtrack_operators.fusion.default.offline.linking import link
-from scrubtrack_operators.fusion.default.offline.lying_sides import LyingSides, SideVotes
 from scrubtrack_operators.fusion.default.offline.track_stats import (
     body_size,
     bone_lengths_m,
@@ -39,7 +38,6 @@ class TrackedPeople:
         of_track: (T,) each track's person, from 0 in order of appearance, or `NOT_A_PERSON`.
         until: (T,) the frame index at which each track ends, or its person's next takes over.
         is_lying: (T,) by track.
-        sides: which way round those who lie are.
         bone_m: (P, B) their rigid bones.
         height_m: (P,) the mean height of their centre; NaN if it was only ever lifted.
         scatter: their mean `Measurements.scatter`.
@@ -48,14 +46,13 @@ class TrackedPeople:
     of_track: Ints
     until: Ints
     is_lying: Bools
-    sides: LyingSides
     bone_m: Floats
     height_m: Floats
     scatter: float
 
 
 def identify(
-    tracklets: Tracklets, votes: SideVotes, frames: Frames, scene: Scene, settings: FusionSettings
+    tracklets: Tracklets, frames: Frames, scene: Scene, settings: FusionSettings
 ) -> TrackedPeople:
     """Link `tracklets` into chains, and keep those that are people."""
     usual_m = rigid_bones_of(scene.skeleton)["length_m"]
@@ -76,7 +73,8 @@ def identify(
     needed = backing_needed(stats, first, last, frames, settings.min_presence_s)
     is_confirmed = is_person & has_multiview_support(stats, tracklets.stats, needed)
     room = ActivityHull(kept[is_confirmed[chain]], scene.floor.to_floor(scene.rig.centres))
-    is_person &= is_confirmed | has_single_view_support(stats, tracklets.stats, needed, room)
+    is_lifted = has_single_view_support(stats, tracklets.stats, needed, room, len(scene.rig))
+    is_person &= is_confirmed | is_lifted
 
     of_track = np.full(len(tracklets), NOT_A_PERSON)
     of_track[candidates] = np.where(is_person, np.cumsum(is_person) - 1, NOT_A_PERSON)[chain]
@@ -85,7 +83,6 @@ def identify(
         of_track=of_track,
         until=_until(tracklets, of_track),
         is_lying=tracklets.stats.is_lying,
-        sides=LyingSides(votes, of_track),
         bone_m=bone_lengths_m(people.bones, usual_m),
         height_m=np.where(people.backing > _MIN_HEIGHT_BACKING, height_m[is_person], np.nan),
         scatter=float(people.pooled(np.zeros(len(people), int), 1).mean_scatter[0]),

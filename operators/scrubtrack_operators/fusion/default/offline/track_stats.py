@@ -29,7 +29,8 @@ class TrackStats(Rows):
         frames: (T,) in which it was seen.
         backing: (T,) views beyond the first, at most two a frame. Depth counts as one.
         alone: (T,) frames in which one camera had to do.
-        alone_at, alone_range_m: (T, 3) its centre in those, and (T,) how far from the camera.
+        alone_at: (T, 3) its centre in those.
+        alone_range_m, alone_bearing: (T,) how far that was from the camera, and (T, 3) which way.
         views: (T,) its detections.
         ranged: (T,) frames in which depth confirmed it.
         chances: (T,) views that had it in the picture.
@@ -46,6 +47,7 @@ class TrackStats(Rows):
     alone: Floats
     alone_at: Floats
     alone_range_m: Floats
+    alone_bearing: Floats
     views: Floats
     ranged: Floats
     chances: Floats
@@ -70,6 +72,18 @@ class TrackStats(Rows):
         return self.alone > _MOSTLY * self.frames
 
     @property
+    def mean_range_m(self) -> Floats:
+        """(T,) from the camera, when one had to do."""
+        return self.alone_range_m / np.maximum(self.alone, 1)
+
+    @property
+    def sideways_m(self) -> Floats:
+        """(T,) the spread of its place across that camera's line of sight, whatever its range."""
+        steadiness = (self.alone_bearing**2).sum(axis=1) / np.maximum(self.alone, 1) ** 2
+        sideways_m: Floats = self.mean_range_m * np.sqrt(np.maximum(1 - steadiness, 0))
+        return sideways_m
+
+    @property
     def mean_scatter(self) -> Floats:
         """(T,) how noisy the keypoints were; 1 is as expected, or that nothing tells."""
         return (self.scatter[:, 0] + 1) / (self.scatter[:, 1] + 1)
@@ -77,29 +91,31 @@ class TrackStats(Rows):
 
 def frame_stats(
     rows: Measurements,
-    lying: Bools,
     frames: Frames,
     skeleton: Skeleton,
     fields_of_view: FieldsOfView,
 ) -> TrackStats:
-    """One row for each of `rows`. `lying` is `is_lying` of them."""
+    """One row for each of `rows`."""
     seen = rows.detection != NO_DETECTION
     could_see = seen | (fields_of_view.cover(rows.centre) & frames.has_picture[rows.frame_index])
     views = seen.sum(axis=1, dtype=float)
     backing = np.maximum(views + rows.is_ranged - 1, rows.is_placed)
     is_alone, hands = ~rows.is_placed, _hands(rows, skeleton)
     is_crossed, is_steady = rows.views > 1, joints_of(skeleton)["agility"] == 1
+    sight_line = rows.centre - fields_of_view.origins[seen.argmax(axis=1)]
+    range_m = np.linalg.norm(sight_line, axis=1)
     return TrackStats(
         frames=np.ones(len(rows)),
         backing=np.minimum(backing, 2),
         alone=is_alone.astype(float),
         alone_at=is_alone[:, None] * rows.centre.astype(float),
-        alone_range_m=is_alone * fields_of_view.range_m(rows.centre, seen.argmax(axis=1)),
+        alone_range_m=is_alone * range_m,
+        alone_bearing=(is_alone / range_m)[:, None] * sight_line,
         views=views,
         ranged=rows.is_ranged.astype(float),
         chances=could_see.sum(axis=1, dtype=float),
         confidence=views * rows.score[:, is_steady].max(axis=1, initial=0),
-        lying=lying.astype(float),
+        lying=_is_lying(rows.xyz, skeleton).astype(float),
         scatter=np.column_stack([(rows.scatter * is_crossed).sum(axis=1), is_crossed.sum(axis=1)]),
         bones=_bones(rows, skeleton) * frames.independence[rows.frame_index, None, None],
         centre=_moments(rows.centre, np.clip(backing, _LIFTED_WEIGHT, 1)),
@@ -142,7 +158,7 @@ def _moments(points: Floats, weight: Floats) -> Floats:
     return np.column_stack([weight > 0, weight, weighted, (weighted * points).sum(axis=1)])
 
 
-def is_lying(xyz: Floats, skeleton: Skeleton) -> Bools:
+def _is_lying(xyz: Floats, skeleton: Skeleton) -> Bools:
     """By the trunk, or where the hips are draped, by the neck."""
     (points,) = skeleton.add_spine(xyz)
     head, torso, stomach = (points[:, j] for j in skeleton.with_spine.index(*SPINE))

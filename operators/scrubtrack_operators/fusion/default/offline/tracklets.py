@@ -8,12 +8,7 @@ from numpy.typing import NDArray
 
 from scrubtrack_operators.fusion.default.measurements import Measurements
 from scrubtrack_operators.fusion.default.offline.coverage import FieldsOfView, Frames
-from scrubtrack_operators.fusion.default.offline.lying_sides import SideVotes
-from scrubtrack_operators.fusion.default.offline.track_stats import (
-    TrackStats,
-    frame_stats,
-    is_lying,
-)
+from scrubtrack_operators.fusion.default.offline.track_stats import TrackStats, frame_stats
 from scrubtrack_operators.model.arrays import Bools, Floats, Ints, Rows
 from scrubtrack_operators.model.detections import NO_TRACK
 from scrubtrack_operators.model.scene import Scene
@@ -76,15 +71,14 @@ class Tracklets:
 
 def summarise(
     blocks: Iterable[Measurements], tracks: int, frames: Frames, scene: Scene
-) -> tuple[Tracklets, SideVotes]:
+) -> Tracklets:
     """The summaries of all `tracks`, from the `blocks` of their measurements in order."""
     cameras = len(scene.rig)
     first, last = Ends.blank(tracks, cameras), Ends.blank(tracks, cameras)
     fields_of_view = FieldsOfView(scene)
     nothing = Measurements.blank(0, len(scene.skeleton), cameras)
-    stats = frame_stats(nothing, np.zeros(0, bool), frames, scene.skeleton, fields_of_view)
+    stats = frame_stats(nothing, frames, scene.skeleton, fields_of_view)
     stats = stats.pooled(nothing.track, tracks)
-    votes = []
     for rows in blocks:
         track, opening, member = np.unique(rows.track, return_index=True, return_inverse=True)
         _note(first, rows[opening[first.frame_index[track] < 0]], scene.skeleton)
@@ -93,13 +87,11 @@ def summarise(
         young = np.flatnonzero(age_s <= SETTLING_S)
         settled = young[_last_rows(rows.track[young])]
         first.velocity[rows.track[settled]] = level(rows.velocity[settled])
-        lying = is_lying(rows.xyz, scene.skeleton)
-        votes.append(SideVotes.of(rows[lying], frames.time_s, scene.skeleton))
-        sums = frame_stats(rows, lying, frames, scene.skeleton, fields_of_view)
+        sums = frame_stats(rows, frames, scene.skeleton, fields_of_view)
         sums = sums.pooled(member, len(track))
         for total, part in zip(stats.columns(), sums.columns(), strict=True):
             total[track] += part
-    return Tracklets(first, last, stats), SideVotes.concatenate(votes)
+    return Tracklets(first, last, stats)
 
 
 def level(vectors: Floats) -> Complexes:

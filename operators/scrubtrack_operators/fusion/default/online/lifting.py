@@ -27,6 +27,7 @@ _HEADING_HOLD = 20.0  # 1/m²: a lying body's heading is held firmly, a standing
 _JOINT_SPREAD_M = 0.08  # of a lifted joint about its place in the body
 _FIRST_RANGE_ERROR_M = 0.05  # what a range is worth that was measured a moment ago
 _MAX_POSTURE_ERROR_M = 2.0
+_POOLED_LIFTS = 3.0  # as many as a track's posture rests on; together they tell its size better
 
 
 class PostureModel(NamedTuple):
@@ -60,7 +61,7 @@ def lift(
     if track.fixed_s > track.lifted_s:
         track.own_posture = posture
     track.lifted_s = frame.time_s
-    shape, scale = _fit(track, posture, seen, rays, params, model)  # again, without the outliers
+    shape, scale = _fit(track, posture, seen, rays, 1.0, params, model)  # again, less outliers
     if not (math.isfinite(shape.cost) and scale.factor > 0):
         return math.inf
     misfit = (shape.misfit + max(scale.cost, 0.0)) / rays
@@ -99,9 +100,9 @@ def _best_posture(
     track: Track, seen: Observation, rays: int, gain: float, params: Parameters, model: PostureModel
 ) -> int:
     """Fit each, and take the one that has fitted best of late."""
-    best, least = 0, math.inf
+    best, least, lifts = 0, math.inf, _POOLED_LIFTS if gain < 1 else 1.0
     for p, posture in enumerate(model.postures):
-        shape, scale = _fit(track, p, seen, rays, params, model)
+        shape, scale = _fit(track, p, seen, rays, lifts, params, model)
         cost = _SHAPE_WEIGHT * shape.cost + scale.cost + posture.cost
         track.posture_cost[p] += gain * (
             (cost if cost < _NO_FIT else _NO_FIT) - track.posture_cost[p]
@@ -114,10 +115,17 @@ def _best_posture(
 
 @kernel
 def _fit(
-    track: Track, p: int, seen: Observation, rays: int, params: Parameters, model: PostureModel
+    track: Track,
+    p: int,
+    seen: Observation,
+    rays: int,
+    lifts: float,
+    params: Parameters,
+    model: PostureModel,
 ) -> tuple[Shape, Scale]:
     nodes, segments = model.nodes[p], model.segments[p]
     shape = fit_shape(nodes, segments, vec(seen.direction), rays, _heading(track, segments, params))
+    shape = Shape(shape.misfit, shape.cost, shape.scale, shape.scale_variance / lifts)
     is_own = track.fixed_s > track.lifted_s or p == track.own_posture
     camera_m = seen.origin[2] if params.floor_is_known else math.nan
     return shape, fit_scale(track, is_own, model.postures[p], shape, camera_m, nodes, segments)

@@ -39,6 +39,7 @@ _SECOND_BOX_GATES = 0.7  # a spare detection this near to a person is a second b
 _BEHIND_M = 0.5  # more than a body is deep
 _FAR_M = 1.0  # a detection whose mean ray passes further from a body is not worth comparing
 _WEAK_SUPPORT = 3.0  # a track that one camera sees must fit 1 + this times better to go first
+_OWN_FIT_M = 0.05  # and by this much more, as it has been fitted to that camera's errors
 
 
 @kernel
@@ -166,9 +167,9 @@ def _claim_best(
         if track.detection[camera] != NONE:
             continue
         gate_m = params.gate_m + _GATE_GROWTH_M_S * (frame.time_s - track.seen_s)
-        rank_factor = 1 + _WEAK_SUPPORT / max(track.support, 1.0) ** 2
+        weakness = 1 / max(track.support, 1.0) ** 2
         for d in view:
-            rank = costs[t, d] * rank_factor
+            rank = costs[t, d] + weakness * (_WEAK_SUPPORT * costs[t, d] + _OWN_FIT_M)
             if costs[t, d] < gate_m and rank < least and not frame.observations[d].is_explained:
                 least, chosen, detection = rank, t, d
     if chosen == NONE:

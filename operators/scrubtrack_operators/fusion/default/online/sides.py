@@ -111,14 +111,15 @@ def has_turned_round(track: Track, params: Parameters) -> bool:
 @kernel
 def vote_on_sides(track: Track, step_s: float, params: Parameters) -> None:
     """Swap left and right in a half of the body that the cameras and the nose keep voting down."""
-    vote = 1.0 if track.views > 1 or track.is_ranged else min(_LONE_VOTES_PER_S * step_s, 1.0)
+    say = 1.0 if track.views > 1 or track.is_ranged else min(_LONE_VOTES_PER_S * step_s, 1.0)
     # From behind, the depth at the nose is that of the back of the head.
     nose_votes = _NOSE_VOTES if track.views > 1 else 0
     for half in (UPPER, LOWER):
-        swap_votes = track.swap_votes[half] - nose_votes * _nose_agrees(track, half, params)
+        track.side_votes[half] = nose_votes * _nose_agrees(track, half, params)
         for camera in range(params.cameras):
             if track.detection[camera] != NONE:
-                swap_votes += vote if track.mirrored[camera] & half else -vote
+                track.side_votes[half] += -1 if track.mirrored[camera] & half else 1
+        swap_votes = track.swap_votes[half] - say * track.side_votes[half]
         if swap_votes > _MAX_SWAP_VOTES:
             _swap_sides(track, half, params)
         track.swap_votes[half] = swap_votes if 0 <= swap_votes <= _MAX_SWAP_VOTES else 0
@@ -144,6 +145,7 @@ def _nose_agrees(track: Track, half: int, params: Parameters) -> int:
 
 @kernel
 def _swap_sides(track: Track, half: int, params: Parameters) -> None:
+    track.side_votes[half] *= -1
     for camera in range(params.cameras):
         track.mirrored[camera] ^= half
     for j in range(len(params.joints)):

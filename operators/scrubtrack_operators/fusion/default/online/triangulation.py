@@ -51,6 +51,7 @@ _RANGE_SURGE_M_S = 0.4  # and along a lone camera's ray, where a wrong keypoint 
 _HEIGHT_PULL = 0.3  # the share of a change in height that is put down to the range, at each frame
 _VELOCITY_MEMORY_S = 0.2  # raising it steadies the prediction, and misses turns
 _MAX_STRETCH, _STRETCH_SLACK_M = 1.5, 0.12  # a bone that is longer has a wrong end
+_STRETCH_PENALTY = 2.0  # times the agreement of its rays, which then counts against the body
 _REACH_SPREAD = 0.57  # of a bone that may point anywhere, along each axis: 1/√3 of its length
 _SETTLED_M = 0.03  # after a shorter step, the rays would weigh the same again
 _OVERRULE = 0.6  # how much more agreement a crossing of rays needs than the prediction has
@@ -117,7 +118,9 @@ def triangulate(track: Track, rays: Records, params: Parameters) -> float:
     track.is_ranged = ranged >= MIN_RANGES
     for bone in params.bones:
         if is_known(track, bone.a) and is_known(track, bone.b) and _is_overstretched(track, bone):
-            forget(track, bone.a if track.variance[bone.a] > track.variance[bone.b] else bone.b)
+            j = bone.a if track.variance[bone.a] > track.variance[bone.b] else bone.b
+            agreement -= _STRETCH_PENALTY * track.inliers[j] * track.confidence[j]
+            forget(track, j)
     return agreement
 
 
