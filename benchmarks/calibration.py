@@ -26,9 +26,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.spatial.transform import Rotation
 
 import scrubtrack
-from scrubtrack_operators.model.camera import Rig
+from scrubtrack_operators.model.arrays import Floats
+from scrubtrack_operators.model.camera import Camera, Rig
 from scrubtrack_operators.simulation.camera_faults import CameraFault, record
 from scrubtrack_operators.simulation.recording import simulate
 from scrubtrack_operators.simulation.room import Faults, RoomSettings
@@ -50,6 +52,12 @@ SHARED |= {"shelf": "shelf", "panoptic_pizza": "", "tum_or": ""}
 TURN_DEG, POSITION_M, CLOCK_FRAMES = (2.5, 5), (0.15, 0.3), (1, 3)
 
 
+def aim(camera: Camera) -> Floats:
+    """Its rotation, had the principal point been in the middle of the same picture."""
+    middle = np.append(camera.normalise(np.subtract([camera.size], 1) / 2), 1)
+    return Rotation.align_vectors([0, 0, 1], middle)[0].as_matrix() @ camera.rotation
+
+
 def solve(recording: AlignedRecording, reference: Rig) -> tuple[Solution, dict[str, float]]:
     blind = Rig(tuple(replace(c, rotation=np.eye(3), translation=np.zeros(3)) for c in reference))
     start_s = time.process_time()
@@ -61,6 +69,7 @@ def solve(recording: AlignedRecording, reference: Rig) -> tuple[Solution, dict[s
     pairs = list(zip(map(frame.camera, found), true, strict=True))
     return solution, {
         "turn_deg": max(float(angle_deg(a.rotation, b.rotation)) for a, b in pairs),
+        "aim_deg": max(float(angle_deg(aim(a), aim(b))) for a, b in pairs),
         "position_m": max(float(np.linalg.norm(a.centre - b.centre)) for a, b in pairs),
         "focal": max(abs(float(a.matrix[0, 0] / b.matrix[0, 0] - 1)) for a, b in pairs),
         "scale": abs(1 / frame.scale - 1),

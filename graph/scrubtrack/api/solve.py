@@ -23,7 +23,7 @@ from scrubtrack_operators.model.timeline import WHOLE
 from scrubtrack_operators.sources.keypoints.aligned import AlignedRecording
 from scrubtrack_operators.survey.cameras.findings import Finding
 from scrubtrack_operators.survey.cameras.samples import Sampler
-from scrubtrack_operators.survey.check.wording import pictures_of
+from scrubtrack_operators.survey.check.wording import pictures_of, roughness
 from scrubtrack_operators.survey.room.masks import Masks
 from scrubtrack_operators.survey.solver.accuracy import CameraAccuracy
 from scrubtrack_operators.survey.solver.solve import Distance, refusal, solve_rig
@@ -92,7 +92,7 @@ def solve_calibration(
     if solution.lost:
         raise refusal(solution.lost)
     notes = [] if has_sizes or lenses else [_guessed(rig)]
-    notes += _size_notes(solution.size)
+    notes += _size_notes(solution.size) + [each.message for each in roughness(solution)]
     files.write(solution.rig, Floor(np.array([0.0, 0, 1]), 0, measured=True))
     findings = tuple(pictures_of(solution, applied=True))
     return SolvedCalibration(

@@ -17,6 +17,7 @@ Kind = Literal[
     "outcast",
     "discord",
     "solved",
+    "rough",
     "unchecked",
     "depth",
 ]

@@ -79,6 +79,7 @@ def solution(solved: Solution, *, replaced: bool, applied: bool) -> Iterator[Fin
         message = f"The calibration is not these cameras'. {_outcome(applied)} {_CHECK_THE_FILES}"
     names = tuple(each.camera for each in solved.accuracy)
     yield Finding("solved", names if replaced else (), message, is_doubt=replaced)
+    yield from roughness(solved)
     yield from pictures_of(solved, applied=applied)
     for name, reason in solved.lost.items():
         yield Finding(OUTLIER, (name,), f"{name} {reason}. {_leaving(applied)} {WHAT_TO_RECORD}")
@@ -88,6 +89,16 @@ def pictures_of(solved: Solution, *, applied: bool) -> Iterator[Finding]:
     """What was found that no calibration file can hold: the clocks, and mirror images."""
     for own in solved.consensus.corrections:
         yield from _pictures(own, solved.consensus.time_s, applied)
+
+
+def roughness(solved: Solution) -> Iterator[Finding]:
+    if rough := solved.rough:
+        cameras = ", ".join(f"{each.camera} to {each.uncertainty}" for each in rough)
+        message = (
+            f"The people place some cameras only roughly ({cameras}), and they may be off by twice "
+            f"that. Calibrate from a better recording. {WHAT_TO_RECORD}"
+        )
+        yield Finding("rough", (), message, is_doubt=True)
 
 
 def copy(name: str, original: str, *, applied: bool) -> Finding:

@@ -31,6 +31,10 @@ class CameraAccuracy:
     focal_px: float
     focal_sigma_px: float
 
+    @property
+    def uncertainty(self) -> str:
+        return f"{self.turn_sigma_deg:.1f}° and {100 * self.position_sigma_m:.0f} cm"
+
 
 def accuracy_of(adjusted: Adjusted, unit_m: float = 1.0) -> tuple[CameraAccuracy, ...]:
     """Of the cameras that share any points. `unit_m` is the length of the adjustment's unit."""

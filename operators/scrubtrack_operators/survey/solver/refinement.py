@@ -17,7 +17,7 @@ FINAL_MOMENTS = 400
 
 _STEPS_A_MATCHING = 3
 _MAX_ROUNDS = 6
-_MAX_TERMS = 120_000  # people times free parameters, which bounds time and memory in a large rig
+_MAX_TERMS = 250_000  # people times free parameters, which bounds time and memory in a large rig
 _CONVERGED = 1.07  # sound cameras gain this much from being fitted to their own noise
 
 

@@ -21,8 +21,9 @@ from scrubtrack_operators.survey.solver.recovery import Knowledge, from_nothing
 from scrubtrack_operators.survey.solver.refinement import FINAL_MOMENTS, MATCHING_M, refine
 from scrubtrack_operators.survey.solver.upright import can_stand
 
-# People hardly tell the principal point, so it is kept about as near the middle as makers put it.
-UNKNOWN_LENS = Spread(zoom=0.4, principal=0.008, barrel=0.12, barrel_edge=0.03)
+# People hardly tell the principal point. Its spread is that of real lenses, so that the stated
+# uncertainty of a camera's rotation, which makes up for it, is the true one.
+UNKNOWN_LENS = Spread(zoom=0.4, principal=0.014, barrel=0.12, barrel_edge=0.03)
 WHAT_TO_RECORD = (
     "Record a minute in which two or more people walk all over the room, with each camera seeing "
     "them from head to foot at the same time as another does."
@@ -30,8 +31,10 @@ WHAT_TO_RECORD = (
 
 _USUAL_FOCAL = 0.65  # times the picture's longer side: 75° across
 _USUAL_BARREL = -0.06
-_MAX_TURN_SIGMA_DEG, _MAX_POSITION_SIGMA_M = 2.0, 0.15
-_MAX_POSITION_SHARE = 0.015  # of the size of a rig too large for that
+_FINAL_ROUNDS = 4
+# Standard errors in degrees and metres. A rig's worst camera is off by up to twice its own.
+_ROUGH, _USELESS = (1.5, 0.075), (2.5, 0.15)
+_ROOM_M = 10.0  # in a larger rig, those lengths grow with it
 _LOOKING_DOWN = np.diag([1.0, -1, -1])
 
 
@@ -65,6 +68,11 @@ class Solution:
     @property
     def rig(self) -> Rig:
         return Rig(tuple(self.consensus.cameras))
+
+    @property
+    def rough(self) -> list[CameraAccuracy]:
+        """The cameras that are found, but so loosely that a result may be wrong for it."""
+        return _beyond(_ROUGH, self.accuracy, self.consensus)
 
 
 def solve_rig(
@@ -105,19 +113,12 @@ def finish(
     lost = {i: lost.get(i, unlinked) for i in range(len(names)) if i not in found.active}
     _require_most(names, lost)
     found = found.transformed(room_frame(found)).respread(FINAL_MOMENTS)
-    fit = refine(found, known.prior(found), [MATCHING_M] * 2)
+    fit = refine(found, known.prior(found), [MATCHING_M] * _FINAL_ROUNDS)
     state = on_common_clock(fit.consensus)
-    accuracy = accuracy_of(fit.adjusted)
-    most_m = max(
-        _MAX_POSITION_SIGMA_M,
-        _MAX_POSITION_SHARE * pdist([state.cameras[i].centre for i in state.active]).max(),
-    )
-    for each in accuracy:
-        if each.turn_sigma_deg > _MAX_TURN_SIGMA_DEG or each.position_sigma_m > most_m:
-            lost[names.index(each.camera)] = (
-                "shares too little with the others to be placed to better than "
-                f"{each.turn_sigma_deg:.1f}° and {100 * each.position_sigma_m:.0f} cm"
-            )
+    for each in _beyond(_USELESS, accuracy_of(fit.adjusted), state):
+        lost[names.index(each.camera)] = (
+            f"shares too little with the others to be placed to better than {each.uncertainty}"
+        )
     _require_most(names, lost)
     state = state.keeping(set(state.active) - set(lost))
     frame = by_people = room_frame(state.respread(FINAL_MOMENTS))
@@ -157,6 +158,16 @@ def refusal(lost: dict[str, str]) -> InconsistentRigError:
         f"({'; '.join(reasons)}). Check that the videos show one room at one time, each from "
         f"another camera. {WHAT_TO_RECORD}"
     )
+
+
+def _beyond(
+    limits: tuple[float, float], accuracy: Sequence[CameraAccuracy], state: CameraConsensus
+) -> list[CameraAccuracy]:
+    across_m = pdist([state.cameras[index].centre for index in state.active]).max()
+    most_deg, most_m = limits[0], limits[1] * max(1, across_m / _ROOM_M)
+    return [
+        own for own in accuracy if own.turn_sigma_deg > most_deg or own.position_sigma_m > most_m
+    ]
 
 
 def _require_most(names: Sequence[str], lost: dict[int, str]) -> None:
