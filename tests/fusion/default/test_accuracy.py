@@ -119,7 +119,7 @@ def test_about_nine_errors_in_ten_are_within_the_radius_that_sigma_implies(camer
     mean_m[poses.frame[:, None] != room.truth.frame] = np.inf
     error_m = apart_m[np.arange(len(poses)), mean_m.argmin(axis=1)]
     is_within = error_m < SIGMAS_FOR_90_PERCENT * poses.sigma_m
-    assert 0.8 < is_within[np.isfinite(error_m)].mean() < 0.97
+    assert 0.85 < is_within[np.isfinite(error_m)].mean() < 0.985  # it is made for real errors
 
 
 @pytest.mark.parametrize("seed", range(50, 54))

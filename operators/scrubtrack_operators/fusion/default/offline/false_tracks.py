@@ -15,6 +15,7 @@ _FROZEN, _FROZEN_IF_FAINT = 3.0, 10.0  # the most that resting hands vary, again
 _SELDOM, _FAINT, _SUBDUED = 0.6, 0.75, 0.9
 # What one camera alone sees is a thing if its hands and its place vary no more than this.
 _FROZEN_IF_ALONE, _FIXED_M = 0.4, 0.15
+_SELDOM_LYING = 0.15  # seen from head or foot, a patient passes for seated much of the time
 _LASTING = 0.2  # the share of the recording from which a still place is not just somebody's pause
 _MIN_FRAMES = 5  # fewer say nothing of how still, or how faint, something is
 _MIN_BACKING_WITHIN, _MIN_BACKING_AROUND = 0.1, 0.45  # needed for each frame in, and round, a track
@@ -109,7 +110,7 @@ def has_single_view_support(
             is_far & room.excludes(place, _AT_WALL_M) & is_framed,
             stats.chances > _MISSED_ELSEWHERE * stats.views,
             stats.mean_range_m > _FURTHEST_M,
-            is_watched & _is_faint(stats, everybody) & ~stats.is_lying,
+            is_watched & _is_faint(stats, everybody) & _is_upright(stats),
         ],
         axis=0,
     )
@@ -128,7 +129,11 @@ def _is_faint(stats: TrackStats, everybody: TrackStats, share: float = _FAINT) -
 
 def _is_still(stats: TrackStats, within_m: Floats | float = _PLACE_M) -> Bools:
     _, variance, _ = spread(stats.centre)
-    return (3 * variance < within_m**2) & ~stats.is_lying
+    return (3 * variance < within_m**2) & _is_upright(stats)
+
+
+def _is_upright(stats: TrackStats) -> Bools:
+    return stats.lying <= _SELDOM_LYING * stats.frames
 
 
 def _places(points: Floats, frames: Floats) -> tuple[Ints, int]:

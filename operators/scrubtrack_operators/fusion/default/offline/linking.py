@@ -116,8 +116,8 @@ class _Chains:
         if not (pairs := (high - low).sum()):
             return 0
         chain, chains = self.numbers()
-        whole = pool(self._evidence, chain, chains)[chain]
-        leaving, arriving = self._sides(whole, whole)
+        (whole,) = pool(chain, chains, self._evidence)
+        leaving, arriving = self._sides(whole[chain], whole[chain])
         candidates = []
         for some in np.array_split(np.arange(len(ends)), 1 + pairs // _MAX_PAIRS_AT_ONCE):
             end = np.repeat(ends[some], (high - low)[some])

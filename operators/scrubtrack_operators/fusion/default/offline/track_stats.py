@@ -1,10 +1,11 @@
 """Evidence that adds up: over a track's frames, and on over a person's or a place's tracks."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array
 
 from scrubtrack_operators.fusion.default.measurements import Measurements
 from scrubtrack_operators.fusion.default.offline.coverage import FieldsOfView, Frames
@@ -61,7 +62,7 @@ class TrackStats(Rows):
 
     def pooled(self, group: Ints, groups: int) -> "TrackStats":
         """The sums over the rows of each `group`."""
-        return TrackStats(*(pool(column, group, groups) for column in self.columns()))
+        return TrackStats(*pool(group, groups, *self.columns()))
 
     @property
     def is_lying(self) -> Bools:
@@ -124,12 +125,13 @@ def frame_stats(
     )
 
 
-def pool(values: Floats, group: Ints, groups: int) -> Floats:
-    """(groups, ...) the sums of the rows of `values` that are in each `group`."""
-    rows, *shape = values.shape
-    member = csr_array((np.ones(rows), group, np.arange(rows + 1)), (rows, groups)).T
-    sums: Floats = member @ values.reshape(rows, math.prod(shape))
-    return sums.reshape(groups, *shape)
+def pool(group: Ints, groups: int, *columns: Floats) -> Iterator[Floats]:
+    """For each of `columns`, the (groups, ...) sums of its rows that are in each `group`."""
+    rows = len(group)
+    member = csc_array((np.ones(rows), group, np.arange(rows + 1)), (groups, rows))
+    for column in columns:
+        shape = column.shape[1:]
+        yield (member @ column.reshape(rows, math.prod(shape))).reshape(groups, *shape)
 
 
 def body_size(bones: Floats, usual_m: Floats) -> tuple[Floats, Floats]:

@@ -1,8 +1,9 @@
 """How sure each joint is.
 
 A measurement is as good as its rays' geometry, this recording's keypoints and its body's range
-allow. A joint is as good as the best measurement near in time, plus what it may have moved since.
-The constants were fitted to hold 90% of errors in simulated rooms, on Shelf and on MVOR's day 2.
+allow, and has the network's bias besides. A joint is as good as the best measurement near in time,
+plus what it may have moved since. The constants were fitted to hold 90% of errors on Shelf and on
+MVOR's day 2.
 """
 
 import math
@@ -13,7 +14,10 @@ from scrubtrack_operators.fusion.default.measurements import Measurements
 from scrubtrack_operators.model.arrays import Bools, Floats, Ints
 from scrubtrack_operators.model.kernel import Records, entry_kernel
 
-_BIAS_M = 0.02  # of a shoulder, which all views share, so that no agreement between them shows it
+# A network misplaces a joint alike in all views, so that no agreement between them shows it. This
+# is for a sure shoulder. It grows for vaguer and more agile joints, and with fewer views.
+_BIAS_M, _FEWEST_VIEWS, _ENOUGH_VIEWS = 0.016, 2, 4
+_LEAST_SCATTER = 1.0  # real cameras that agree better than this are no nearer to the truth
 _LASTING_SHARE = 0.14  # of the rays' variance, that averaging over frames does not remove
 _OWN_SCATTER_SHARE = 0.25  # the weight of a joint's own scatter, beside the recording's
 _MAX_SCATTER = 8.0
@@ -34,8 +38,14 @@ def measurement_variance(
     """
     variance = np.empty(rows.variance.shape, np.float32)
     range_m = np.linalg.norm(rows.range_error, axis=1)
-    measured = rows.variance, rows.information, rows.scatter
+    measured, scatter = (
+        (rows.variance, rows.information, rows.scatter),
+        max(scatter, _LEAST_SCATTER),
+    )
     _rate_measurements(*measured, range_m, independence, joints, scatter, variance)
+    bias = (_ENOUGH_VIEWS * _BIAS_M**2 * joints["keypoint_sigma"] * joints["agility"]).astype("f4")
+    with np.errstate(divide="ignore"):
+        variance += bias / (rows.score * rows.views.clip(_FEWEST_VIEWS, _ENOUGH_VIEWS))
     return variance
 
 
@@ -51,7 +61,7 @@ def joint_sigma_m(
     variance = np.where(is_measured, variance, np.float32(np.inf))
     variance[~is_inlier] += _OUTLIER_M**2
     _spread_in_time(variance, time_s, bounds, (_WANDER_M * joints["agility"]) ** 2)
-    sigma_m: Floats = np.sqrt(variance + (_BIAS_M * joints["keypoint_sigma"]).astype("f4") ** 2)
+    sigma_m: Floats = np.sqrt(variance)
     return sigma_m
 
 
