@@ -6,19 +6,32 @@ from dataclasses import replace
 import numpy as np
 
 from scrubtrack_operators.model.arrays import Ints
-from scrubtrack_operators.model.camera import Rig
-from scrubtrack_operators.model.detections import Views
+from scrubtrack_operators.model.camera import Camera, Rig
+from scrubtrack_operators.model.detections import Detections, Views
 from scrubtrack_operators.model.poses import Poses
-from scrubtrack_operators.model.scene import Scene
+from scrubtrack_operators.model.scene import Floor, Scene
 from scrubtrack_operators.model.skeleton import Skeleton
 from scrubtrack_operators.model.timeline import Timeline, is_watched
-from scrubtrack_operators.survey.floor import WELL_SEEN, BodyAxes, find_floor, guess_floor
-from scrubtrack_operators.survey.single_camera_floor import find_floor_alone
+from scrubtrack_operators.survey.floor import (
+    WELL_SEEN,
+    BodyAxes,
+    find_floor,
+    guess_floor,
+    nearest_axis,
+    place_weights,
+)
+from scrubtrack_operators.survey.solver.upright import level
 
 # The people in each frame, with NaN for the joints that are not measured in every direction.
 Triangulate = Callable[[Views, Scene], Poses]
 
 SAMPLE_FRAMES = 100
+
+_MIN_FIGURES = 10
+_PLACE_RANGE_M = 4.0  # at which directions count as one place
+_MIN_SNAP = np.radians(3)  # everybody leans a little the same way, however many there are
+_MAX_SIGMA = np.radians(8)  # beyond it, as with people on one spot, the floor is only a guess
+_LEVEL_SNAP = 0.08  # of the camera's height, which rests on people being of average stature
 
 
 def sample_frames(timeline: Timeline) -> Ints:
@@ -39,6 +52,23 @@ def find_scene(sample: Views, rig: Rig, skeleton: Skeleton, triangulate: Triangu
         floor = find_floor_alone(found[found.camera == camera], rig.cameras[camera], skeleton)
         return replace(guess, floor=floor or guess.floor)
     return replace(guess, floor=find_floor(_body_axes(triangulate(sample, guess), skeleton), rig))
+
+
+def find_floor_alone(found: Detections, camera: Camera, skeleton: Skeleton) -> Floor | None:
+    """The floor on which one camera's people stand upright. None if too few show their trunk."""
+    xy = np.where(found.confidence[..., None] > WELL_SEEN, found.xy, np.nan)
+    figures = BodyAxes.of(camera.rays(xy), skeleton)
+    has_trunk = np.isfinite(figures.shoulders[:, 0] + figures.hips[:, 0])
+    if has_trunk.sum() < _MIN_FIGURES:
+        return None
+    weight = place_weights(_PLACE_RANGE_M * figures.shoulders[has_trunk])
+    levelled = level(camera, xy[has_trunk], weight, skeleton)
+    up, height_m = camera.rotation.T @ levelled.camera.rotation[:, 2], levelled.camera.centre[2]
+    up = nearest_axis(up, max(2.5 * levelled.sigma_rad, _MIN_SNAP))
+    level_m = float(camera.centre @ up - height_m)
+    if np.abs(up).max() == 1 and abs(level_m) < _LEVEL_SNAP * height_m:
+        return Floor(up, 0.0, measured=True)
+    return Floor(up, level_m, measured=bool(levelled.sigma_rad < _MAX_SIGMA))
 
 
 def _body_axes(people: Poses, skeleton: Skeleton) -> BodyAxes:

@@ -204,8 +204,9 @@ def _likeliest(tries: Iterator[_Try]) -> _Try:
 def _levelled(consensus: CameraConsensus, index: int, known: Knowledge) -> Correction:
     own, people = consensus.corrections[index], consensus.people[index]
     people = people[own.is_used(consensus.time_s)[people.moment]]
-    camera = level(known.lenses[index], people, consensus.sampler.skeleton, known.lens_spread.zoom)
-    return replace(own, fitted=camera)
+    lens, skeleton = known.lenses[index], consensus.sampler.skeleton
+    levelled = level(lens, people.xy, people.weight, skeleton, known.lens_spread.zoom)
+    return replace(own, fitted=levelled.camera)
 
 
 def _without_distortion(prior: Prior) -> Prior:

@@ -16,7 +16,7 @@ from scrubtrack_operators.model.arrays import Bools, Floats, Rows
 from scrubtrack_operators.model.camera import Camera
 from scrubtrack_operators.model.skeleton import Skeleton
 from scrubtrack_operators.survey.cameras.corrections import placed, zoomed
-from scrubtrack_operators.survey.cameras.samples import SampledPeople, thinned
+from scrubtrack_operators.survey.cameras.samples import thinned
 
 Places = NDArray[np.complex128]
 
@@ -57,6 +57,18 @@ class Standing(Rows):
     facing: Places
     miss: Floats
     is_upright: Bools
+
+
+@dataclass(frozen=True, eq=False)
+class Levelled:
+    """A `camera` above the origin that looks along y, with the tilt, roll and height of the floor.
+
+    Attributes:
+        sigma_rad: the standard error of that tilt and roll.
+    """
+
+    camera: Camera
+    sigma_rad: float
 
 
 def can_stand(skeleton: Skeleton) -> bool:
@@ -111,13 +123,15 @@ def stand(rays: Floats, centre: Floats, skeleton: Skeleton) -> Standing:
     return Standing(place, facing, miss, is_upright)
 
 
-def level(camera: Camera, people: SampledPeople, skeleton: Skeleton, zoom_spread: float) -> Camera:
-    """`camera` above the origin, looking along y, with the tilt, roll and height that people show.
+def level(
+    camera: Camera, xy: Floats, weight: Floats, skeleton: Skeleton, zoom_spread: float = 0
+) -> Levelled:
+    """From people's (N, J, 2) pixels, whose `weight` counts places.
 
-    Its focal length is fitted too, within `zoom_spread` of its logarithm.
+    The focal length is fitted too, within `zoom_spread` of its logarithm.
     """
-    rows, weight = thinned(people.weight, _PEOPLE)
-    plane, share = camera.normalise(people.xy[rows]), np.sqrt(weight / weight.mean())
+    rows, weight = thinned(weight, _PEOPLE)
+    plane, share = camera.normalise(xy[rows]), np.sqrt(weight / weight.mean())
     joints = np.isfinite(plane[..., 0]).sum(axis=1)
 
     def misses(guess: Floats) -> Floats:
@@ -136,9 +150,14 @@ def level(camera: Camera, people: SampledPeople, skeleton: Skeleton, zoom_spread
         least_squares(misses, own, x_scale=[0.1, 0.1, 0.3, 1], ftol=3e-3, max_nfev=12)
         for own in starts
     ]
-    tilt, roll, height, zoom = min(fits, key=lambda fit: fit.cost).x
+    best = min(fits, key=lambda fit: fit.cost)
+    tilt, roll, height, zoom = best.x
     lens = zoomed(camera, np.exp(zoom * zoom_spread))
-    return placed(lens, _rotation(tilt, roll), np.array([0, 0, _height_m(height)]))
+    information = best.jac.T @ best.jac * weight.mean() * joints.mean()
+    return Levelled(
+        placed(lens, _rotation(tilt, roll), np.array([0, 0, _height_m(height)])),
+        float(np.sqrt(np.linalg.pinv(information)[:2, :2].trace())),
+    )
 
 
 def _template(skeleton: Skeleton) -> Floats:

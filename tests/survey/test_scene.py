@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from scrubtrack_operators.model.skeleton import COCO_17
-from scrubtrack_operators.survey.single_camera_floor import find_floor_alone
+from scrubtrack_operators.survey.scene import find_floor_alone
 from tests.fusion.default.stage import LYING, RIG, STANDING, carried, film, path
 
 ROOM = [
