@@ -12,12 +12,12 @@ from tests.shared import shared
 CLOCKWISE = np.array([[0, -1, 0], [1, 0, 0], [0, 0, 1]])
 
 
-def ring(count, pitch_deg, rng, turns=(), world=None):
+def ring(count, pitch_deg, rng, turns=(), world=None, roll=0.06):
     """Cameras that face the room's middle, a little off level, the first of them `turns` round."""
     cameras = []
     for index in range(count):
         yaw = 2 * np.pi * (index + rng.uniform(-0.2, 0.2)) / count
-        angles = rng.normal(0, 0.06), -np.pi / 2 - np.radians(pitch_deg), yaw
+        angles = rng.normal(0, roll), -np.pi / 2 - np.radians(pitch_deg), yaw
         rotation = Rotation.from_euler("zxz", angles).as_matrix().T
         centre = np.r_[-3 * rotation[2, :2], 2.5]
         rotation = np.linalg.matrix_power(CLOCKWISE, [*turns, *[0] * count][index]) @ rotation
@@ -37,6 +37,13 @@ def test_one_turned_camera_is_found_and_no_other_whatever_the_axes(count, pitch_
         found = mounting_turns(ring(count, pitch_deg, rng, [turns], world))
 
         assert found == [turns] + [0] * (count - 1)
+
+
+@pytest.mark.parametrize("pitch_deg", [-25, 68])
+def test_upright_cameras_that_are_steep_and_askew_are_never_turned(pitch_deg):
+    rng, roll = np.random.default_rng(0), 0.1 / np.cos(np.radians(pitch_deg))
+    for world in Rotation.random(100, random_state=rng).as_matrix():
+        assert mounting_turns(ring(3, pitch_deg, rng, world=world, roll=roll)) == [0] * 3
 
 
 def test_a_rig_that_hangs_all_upside_down_above_its_floor_is_found():

@@ -21,6 +21,8 @@ _Z_UP = 0.15
 # A turn that is wrong ruins a sound camera, so the best reading must beat all others by this.
 _MARGIN = 0.08
 _MOST_OFF_LEVEL = 0.45
+# Nothing is turned if the cameras may all be upright: within 20° of level, and looking up by 45°.
+_ASKEW, _UPWARDS = 0.34, 0.7
 # A camera that looks down within 26° of the vertical has no upright.
 _OVERHEAD = 0.9
 
@@ -45,10 +47,15 @@ def mounting_turns(cameras: Sequence[Camera]) -> list[int]:
         if downwards > _OVERHEAD:
             return [0] * len(cameras)
         # All upside down looks much like all upright, but for where the floor then lies.
-        cost[down[:, 2] > _OVERHEAD] = np.inf
+        cost[down[:, 2] > _UPWARDS] = np.inf
     best = cost.argmin()
-    if len(cameras) == 2 and down[best, 2] != -1:  # two are level by some direction or other
-        return [0, 0]
+    is_sound = ((turns == 0) & (off_level < _ASKEW) & (ahead > -_UPWARDS)).all(axis=1)
+    if len(cameras) > 2 and np.isfinite(cost[is_sound]).any():
+        return [0] * len(cameras)
+    # Two cameras are level by some direction or other. For them, or to turn most, it takes z up.
+    is_bold = len(cameras) == 2 or 2 * np.count_nonzero(turns[best]) > len(cameras)
+    if is_bold and not (down[best, 2] == -1 and _hang_above_origin(cameras)):
+        return [0] * len(cameras)
     is_sure = (turns[cost < cost[best] + _MARGIN] == turns[best]).all(axis=0)
     # A half turn helps however askew a camera is, and a quarter turn only if it is nearly level.
     is_square = off_level[best] < _MOST_OFF_LEVEL * along[best]
