@@ -99,6 +99,14 @@ def test_a_picture_on_a_wall_is_not_somebody_who_stands_just_behind_it():
     assert_allclose(poses.xyz, WALKER, atol=0.02)
 
 
+def test_a_faint_patient_who_often_passes_for_seated_is_not_a_coat():
+    patient = path(LYING, (0, 0), (0, 0), FRAMES)
+    sag_m = np.linspace(0, 0.8, FRAMES).clip(max=0.35)  # the trunk is level for a third of the time
+    patient[:, 11:, 2] -= sag_m[:, None]
+    poses = fuse(film(WALKER + np.array([0, 1.5, 0]), patient, confidence=[0.9, 0.5]))
+    assert_array_equal(np.bincount(poses.frame), 2)
+
+
 def test_a_faint_coat_that_two_cameras_see_in_turn_is_not_somebody_who_walks():
     seen = np.ones((FRAMES, len(RIG), 2), bool)
     seen[..., 1] = np.arange(FRAMES)[:, None] // 20 % 2 == [0, 1, 2, 2]

@@ -22,7 +22,7 @@ MAX_SIZE = 1.35  # 2.3 m tall
 _MAX_DEFORMITY_M = 0.12  # about twice what noise does to the bones of two true views
 MAX_LIFT_M = 0.6  # of the shoulders above their standing height: a step stool, and some error
 _LOWEST_M = -0.1  # of the shoulders: on the floor, and some error
-_LYING_RISE = 0.4  # the sine of a trunk's slope, below which it lies
+LYING_RISE = 0.5  # the sine of a trunk's slope, below which it lies
 
 
 @kernel
@@ -42,7 +42,7 @@ def is_lying(body: Track, params: Parameters) -> bool:
     for hip in params.facing_joints[3:]:
         if hip != NONE and is_known(body, hip):
             trunk = sub(vec(body.xyz[hip]), centre(body, params))
-            return abs(trunk[2]) < _LYING_RISE * norm(trunk)
+            return abs(trunk[2]) < LYING_RISE * norm(trunk)
     return False
 
 

@@ -9,6 +9,7 @@ from scipy.sparse import csc_array
 
 from scrubtrack_operators.fusion.default.measurements import Measurements
 from scrubtrack_operators.fusion.default.offline.coverage import FieldsOfView, Frames
+from scrubtrack_operators.fusion.default.plausibility import LYING_RISE
 from scrubtrack_operators.model.anatomy import joints_of, rigid_bones_of
 from scrubtrack_operators.model.arrays import Bools, Floats, Ints, Rows
 from scrubtrack_operators.model.poses import NO_DETECTION
@@ -16,7 +17,6 @@ from scrubtrack_operators.model.skeleton import SPINE, Skeleton
 
 _BUILD_M = 0.025  # how much a bone differs between people of one size
 _SHORTEST_BONE, _LONGEST_BONE = 0.15, 1.6  # shares of the usual length: a picture's; a wrong end's
-_LYING_SLOPE = 0.6  # rise over run: a trunk within 30° of level
 _MOSTLY = 0.8
 _LIFTED_WEIGHT = 0.02  # of a lifted centre beside a measured one: it counts only if there are none
 _TINY = 1e-9
@@ -164,8 +164,8 @@ def _is_lying(xyz: Floats, skeleton: Skeleton) -> Bools:
     """By the trunk, or where the hips are draped, by the neck."""
     (points,) = skeleton.add_spine(xyz)
     head, torso, stomach = (points[:, j] for j in skeleton.with_spine.index(*SPINE))
-    x, y, z = (np.where(np.isnan(stomach), head, stomach) - torso).T
-    lying: Bools = np.abs(z) < _LYING_SLOPE * np.hypot(x, y)
+    trunk = np.where(np.isnan(stomach), head, stomach) - torso
+    lying: Bools = np.abs(trunk[:, 2]) < LYING_RISE * np.linalg.norm(trunk, axis=1)
     return lying
 
 
