@@ -66,13 +66,15 @@ def test_a_knocked_camera_is_turned_back_and_the_others_hold_the_frame(turn_deg)
     assert np.array_equal(surveyed.rig["cam3"].rotation, room().rig["cam3"].rotation)
 
 
-def test_a_camera_that_was_moved_is_put_in_its_new_place():
+@pytest.mark.parametrize(("rig", "off_m"), [("true_rig", 0.05), ("rig", 0.1)])
+def test_a_camera_that_was_moved_is_put_in_its_new_place(rig, off_m):
+    """It is made to suit the others, and so takes on what their calibration is off by."""
     fault = CameraFault(2, (1, 1, 0), shift_m=(0.3, 0.1, -0.25))
 
-    surveyed = survey(room(), fault, max_lag_s=0)
+    surveyed = survey(room(), fault, rig=getattr(room(), rig), max_lag_s=0)
 
     true = room().true_rig["cam3"].centre + fault.shift_m
-    assert np.linalg.norm(surveyed.rig["cam3"].centre - true) < 0.1
+    assert np.linalg.norm(surveyed.rig["cam3"].centre - true) < off_m
 
 
 def test_the_frame_holds_even_where_most_cameras_were_knocked():
