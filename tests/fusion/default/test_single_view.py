@@ -70,6 +70,14 @@ def test_somebodys_own_height_gives_the_range_where_their_legs_are_hidden():
     assert np.nanmean(errors_m(known, tall)) < 0.7 * np.nanmean(errors_m(unknown, tall))
 
 
+def test_having_sat_does_not_lower_somebody_who_stands_in_one_view():
+    rise = np.linspace(-2, 4, FRAMES).clip(0, 1)[:, None, None]
+    person = at_work(SITTING, (0, 1)) + rise * (STANDING - SITTING)
+    person[:, 13:] = np.nan
+    poses = fuse(film(person, fps=10, seen=hidden(FRAMES, slice(110, None), slice(1, None))))
+    assert np.nanmean(errors_m(poses, person)[110:]) < 0.05
+
+
 def test_a_person_is_handed_from_one_camera_to_another():
     seen = np.zeros((FRAMES, len(RIG), 1), bool)
     seen[:75, 0] = seen[75:, 3] = True

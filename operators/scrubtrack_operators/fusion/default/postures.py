@@ -97,7 +97,7 @@ class PosturePrior:
 _POSTURES = (
     (_STANDING, (0, 1, 0.055, 0, SHOULDER_HEIGHT_M, 0.04, 0.035)),
     (_STOOPING, (4, 1, 0.055, 0, 1.28, 0.08, 0.035)),
-    (_SITTING, (5, 1, 0.055, 0.5, 0.56, 0.09, 0.1)),
+    (_SITTING, (4, 1, 0.055, 0.5, 0.56, 0.09, 0.1)),
     (_LYING, (3, 1, 0.07, 0.9, 0.1, 0.15, 10)),
     (_PRONE, (6, 1, 0.07, 0.9, 0.1, 0.15, 10)),
     # A child. A patient looks much the same from the foot of the table, and is far likelier.

@@ -85,11 +85,11 @@ def _correct(
     rows: Measurements, person: Ints, people: TrackedPeople, frames: Frames, scene: Scene
 ) -> Floats:
     """Apply what the whole recording tells of each row. Returns its `measurement_variance`."""
-    height_m = np.append(people.height_m, np.nan)[person]  # the last is for `NOT_A_PERSON`
-    scale_to_own_height(rows, height_m, scene.floor.to_floor(scene.rig.centres))
+    lifted = np.flatnonzero(rows.is_lifted & (person != NOT_A_PERSON))
+    cameras = scene.floor.to_floor(scene.rig.centres)
+    scale_to_own_height(rows, lifted, people.heights[person[lifted]], cameras)
     independence, joints = frames.independence[rows.frame_index], joints_of(scene.skeleton)
     variance = measurement_variance(rows, independence, joints, people.scatter)
-    lifted = np.flatnonzero(rows.is_lifted)
     rows.information[lifted, :, :3] += (rows.views[lifted, :, None] > 0) * _LIFTED_JOINT_M**-2
     return variance
 

@@ -17,6 +17,7 @@ from scrubtrack_operators.fusion.default.offline.linking import link
 from scrubtrack_operators.fusion.default.offline.track_stats import (
     body_size,
     bone_lengths_m,
+    pool,
     spread,
 )
 from scrubtrack_operators.fusion.default.offline.tracklets import Tracklets
@@ -27,7 +28,6 @@ from scrubtrack_operators.model.arrays import Bools, Floats, Ints
 from scrubtrack_operators.model.scene import Scene
 
 NOT_A_PERSON = -1
-_MIN_HEIGHT_BACKING = 10  # frames, or half as many with three views; fewer give no height
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,7 @@ class TrackedPeople:
         until: (T,) the frame index at which each track ends, or its person's next takes over.
         is_lying: (T,) by track.
         bone_m: (P, B) their rigid bones.
-        height_m: (P,) the mean height of their centre; NaN if it was only ever lifted.
+        heights: (P, H) their `count_heights`.
         scatter: their mean `Measurements.scatter`.
     """
 
@@ -47,7 +47,7 @@ class TrackedPeople:
     until: Ints
     is_lying: Bools
     bone_m: Floats
-    height_m: Floats
+    heights: Floats
     scatter: float
 
 
@@ -78,13 +78,13 @@ def identify(
 
     of_track = np.full(len(tracklets), NOT_A_PERSON)
     of_track[candidates] = np.where(is_person, np.cumsum(is_person) - 1, NOT_A_PERSON)[chain]
-    people = stats[is_person]
+    people, (heights,) = stats[is_person], pool(chain, chains, kept.heights)
     return TrackedPeople(
         of_track=of_track,
         until=_until(tracklets, of_track),
         is_lying=tracklets.stats.is_lying,
         bone_m=bone_lengths_m(people.bones, usual_m),
-        height_m=np.where(people.backing > _MIN_HEIGHT_BACKING, height_m[is_person], np.nan),
+        heights=heights[is_person],
         scatter=float(people.pooled(np.zeros(len(people), int), 1).mean_scatter[0]),
     )
 

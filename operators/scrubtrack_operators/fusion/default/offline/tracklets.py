@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from scrubtrack_operators.fusion.default.measurements import Measurements
 from scrubtrack_operators.fusion.default.offline.coverage import FieldsOfView, Frames
+from scrubtrack_operators.fusion.default.offline.own_height import count_heights
 from scrubtrack_operators.fusion.default.offline.track_stats import TrackStats, frame_stats
 from scrubtrack_operators.model.arrays import Bools, Floats, Ints, Rows
 from scrubtrack_operators.model.detections import NO_TRACK
@@ -56,17 +57,18 @@ class Ends(Rows):
 
 @dataclass(frozen=True, eq=False)
 class Tracklets:
-    """All tracks, by `Track.number`."""
+    """All tracks, by `Track.number`. `heights` are their `count_heights`."""
 
     first: Ends
     last: Ends
     stats: TrackStats
+    heights: Floats
 
     def __len__(self) -> int:
         return len(self.stats)
 
     def __getitem__(self, rows: Ints | Bools) -> "Tracklets":
-        return Tracklets(self.first[rows], self.last[rows], self.stats[rows])
+        return Tracklets(self.first[rows], self.last[rows], self.stats[rows], self.heights[rows])
 
 
 def summarise(
@@ -79,6 +81,7 @@ def summarise(
     nothing = Measurements.blank(0, len(scene.skeleton), cameras)
     stats = frame_stats(nothing, frames, scene.skeleton, fields_of_view)
     stats = stats.pooled(nothing.track, tracks)
+    heights = count_heights(nothing, nothing.track, tracks)
     for rows in blocks:
         track, opening, member = np.unique(rows.track, return_index=True, return_inverse=True)
         _note(first, rows[opening[first.frame_index[track] < 0]], scene.skeleton)
@@ -91,7 +94,8 @@ def summarise(
         sums = sums.pooled(member, len(track))
         for total, part in zip(stats.columns(), sums.columns(), strict=True):
             total[track] += part
-    return Tracklets(first, last, stats)
+        heights[track] += count_heights(rows, member, len(track))
+    return Tracklets(first, last, stats, heights)
 
 
 def level(vectors: Floats) -> Complexes:
