@@ -4,8 +4,12 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from scrubtrack_operators.fusion.default.stills import triangulate_stills
 from scrubtrack_operators.model.skeleton import COCO_17
-from scrubtrack_operators.survey.scene import find_floor_alone
+from scrubtrack_operators.simulation.camera_faults import record
+from scrubtrack_operators.simulation.recording import simulate
+from scrubtrack_operators.simulation.room import Faults, RoomSettings
+from scrubtrack_operators.survey.scene import find_floor_alone, find_scene, sample_frames
 from tests.fusion.default.stage import LYING, RIG, STANDING, carried, film, path
 
 ROOM = [
@@ -31,8 +35,19 @@ def test_people_show_the_floor_whatever_the_calibrations_axes(joints):
 
 
 def test_a_floor_near_the_calibrations_own_is_taken_for_it():
-    floor = floor_of([1.04 * each for each in ROOM])
+    floor = floor_of([1.12 * each for each in ROOM])
     assert (*floor.up, floor.level_m) == (0, 0, 1, 0)
+
+
+def test_cameras_that_share_few_who_stand_still_find_the_floor():
+    """These two triangulate only a handful of figures, whose ankles come out half a metre up."""
+    settings = RoomSettings(seed=100, cameras=2, faults=Faults.like_mvor(), equipment=True)
+    room = simulate(settings)
+    sample = record(room).select(sample_frames(room.timeline))
+
+    floor = find_scene(sample, room.rig, room.skeleton, triangulate_stills).floor
+
+    assert floor.level_m == pytest.approx(0, abs=0.1)
 
 
 def test_a_few_or_doubtful_figures_show_none():

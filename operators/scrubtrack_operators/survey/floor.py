@@ -13,7 +13,7 @@ from scrubtrack_operators.model.skeleton import Skeleton
 
 WELL_SEEN = 0.45  # networks guess at legs behind a table, with less confidence than this
 _HIGHEST_CAMERA_M = 2.5  # a guess, for an empty room
-_UPRIGHT = np.cos(np.radians(25))
+UPRIGHT = np.cos(np.radians(25))
 _PLACE_M = 0.4
 _MAX_CANDIDATES = 200
 _LEAN_WITH_LEGS, _LEAN_WITHOUT = np.radians(3), np.radians(7)
@@ -72,7 +72,7 @@ def find_floor(figures: BodyAxes, rig: Rig, *, snap: bool = True) -> Floor:
     if up is None:
         return guess_floor(rig)
     for _ in range(3):
-        standing = figures.axis @ up > _UPRIGHT
+        standing = figures.axis @ up > UPRIGHT
         up, error = _refine(up, figures[standing], weight[standing])
     up = nearest_axis(up, max(3 * error, _MIN_SNAP)) if snap else up
     return Floor(up, _level_m(up, figures[standing], weight[standing]), measured=True)
@@ -97,7 +97,7 @@ def _commonest_axis(figures: BodyAxes, weight: Floats, rig: Rig) -> Floats | Non
     axes = axes[(lowest_m > -SHOULDER_HEIGHT_M) & (steepest < 0.35)]
     if not len(axes):
         return None
-    best: Floats = axes[((axes @ figures.axis.T > _UPRIGHT) @ weight).argmax()]
+    best: Floats = axes[((axes @ figures.axis.T > UPRIGHT) @ weight).argmax()]
     return best
 
 

@@ -13,6 +13,7 @@ from scrubtrack_operators.model.scene import Floor, Scene
 from scrubtrack_operators.model.skeleton import Skeleton
 from scrubtrack_operators.model.timeline import Timeline, is_watched
 from scrubtrack_operators.survey.floor import (
+    UPRIGHT,
     WELL_SEEN,
     BodyAxes,
     find_floor,
@@ -31,7 +32,7 @@ _MIN_FIGURES = 10
 _PLACE_RANGE_M = 4.0  # at which directions count as one place
 _MIN_SNAP = np.radians(3)  # everybody leans a little the same way, however many there are
 _MAX_SIGMA = np.radians(8)  # beyond it, as with people on one spot, the floor is only a guess
-_LEVEL_SNAP = 0.08  # of the camera's height, which rests on people being of average stature
+_LEVEL_SNAP = 0.2  # of the camera's height, which short or tall people put up to 0.15 off
 
 
 def sample_frames(timeline: Timeline) -> Ints:
@@ -46,12 +47,16 @@ def sample_frames(timeline: Timeline) -> Ints:
 def find_scene(sample: Views, rig: Rig, skeleton: Skeleton, triangulate: Triangulate) -> Scene:
     """The scene that `sample` shows."""
     guess = Scene(rig, guess_floor(rig), skeleton)
-    found = sample.detections
-    if len(found) and not is_watched(sample.has_picture, sample.has_depth).any():
-        camera = np.bincount(found.camera).argmax()
-        floor = find_floor_alone(found[found.camera == camera], rig.cameras[camera], skeleton)
-        return replace(guess, floor=floor or guess.floor)
-    return replace(guess, floor=find_floor(_body_axes(triangulate(sample, guess), skeleton), rig))
+    floor, found = guess.floor, sample.detections
+    if is_watched(sample.has_picture, sample.has_depth).any():
+        figures = _body_axes(triangulate(sample, guess), skeleton)
+        floor = find_floor(figures, rig)
+        if not floor.measured or np.sum(figures.axis @ floor.up > UPRIGHT) >= _MIN_FIGURES:
+            return replace(guess, floor=floor)
+    # There is one camera, or they share very few who stand. Each may still see many.
+    camera = np.bincount(found.camera, minlength=1).argmax()
+    alone = find_floor_alone(found[found.camera == camera], rig.cameras[camera], skeleton)
+    return replace(guess, floor=alone if alone and alone.measured >= floor.measured else floor)
 
 
 def find_floor_alone(found: Detections, camera: Camera, skeleton: Skeleton) -> Floor | None:
@@ -63,8 +68,8 @@ def find_floor_alone(found: Detections, camera: Camera, skeleton: Skeleton) -> F
         return None
     weight = place_weights(_PLACE_RANGE_M * figures.shoulders[has_trunk])
     levelled = level(camera, xy[has_trunk], weight, skeleton)
-    up, height_m = camera.rotation.T @ levelled.camera.rotation[:, 2], levelled.camera.centre[2]
-    up = nearest_axis(up, max(2.5 * levelled.sigma_rad, _MIN_SNAP))
+    upwards, height_m = levelled.camera.rotation[:, 2], levelled.camera.centre[2]
+    up = nearest_axis(upwards @ camera.rotation, max(2.5 * levelled.sigma_rad, _MIN_SNAP))
     level_m = float(camera.centre @ up - height_m)
     if np.abs(up).max() == 1 and abs(level_m) < _LEVEL_SNAP * height_m:
         return Floor(up, 0.0, measured=True)
