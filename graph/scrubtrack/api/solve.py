@@ -23,7 +23,7 @@ from scrubtrack_operators.model.timeline import WHOLE
 from scrubtrack_operators.sources.keypoints.aligned import AlignedRecording
 from scrubtrack_operators.survey.cameras.findings import Finding
 from scrubtrack_operators.survey.cameras.samples import Sampler
-from scrubtrack_operators.survey.check.wording import pictures_of, roughness
+from scrubtrack_operators.survey.check import wording
 from scrubtrack_operators.survey.room.masks import Masks
 from scrubtrack_operators.survey.solver.accuracy import CameraAccuracy
 from scrubtrack_operators.survey.solver.solve import Distance, refusal, solve_rig
@@ -89,12 +89,14 @@ def solve_calibration(
         has_lenses=bool(lenses),
         distance=measured,
     )
+    if not solution.suits_lenses:
+        raise UserError(_other_lenses(rig) if lenses else wording.off_centre(rig))
     if solution.lost:
         raise refusal(solution.lost)
     notes = [] if has_sizes or lenses else [_guessed(rig)]
-    notes += _size_notes(solution.size) + [each.message for each in roughness(solution)]
+    notes += _size_notes(solution.size) + [each.message for each in wording.roughness(solution)]
     files.write(solution.rig, Floor(np.array([0.0, 0, 1]), 0, measured=True))
-    findings = tuple(pictures_of(solution, applied=True))
+    findings = tuple(wording.pictures_of(solution, applied=True))
     return SolvedCalibration(
         found.name,
         files.calibration,
@@ -162,15 +164,23 @@ def _keypoints(
 
 
 def _guessed(rig: Rig) -> str:
-    sizes = ", ".join(dict.fromkeys(f"{each.size[0]}x{each.size[1]}" for each in rig))
+    sizes = wording.sizes(rig)
     return f"The pictures' size is guessed to be {sizes}. If it is not, solve again with --size."
+
+
+def _other_lenses(rig: Rig) -> str:
+    return (
+        f"The people show other lenses than those of --lenses at {wording.sizes(rig)}. If the "
+        "pictures have another size, give --size. If the lenses were zoomed since, or are other "
+        "cameras', solve without --lenses."
+    )
 
 
 def _size_notes(size: float) -> list[str]:
     """A distance in the wrong unit, or between the wrong cameras, shows in the people."""
     if _ADULT_SIZES[0] < size < _ADULT_SIZES[1]:
         return []
-    finding = f"By --distance, people are {size:.2g} times an adult's size."
+    finding = f"By --distance, people are {size:.3g} times an adult's size."
     if _TRUSTED_SIZES[0] < size < _TRUSTED_SIZES[1]:
         return [f"{finding} Unless they are, check the distance and the cameras' names."]
     raise UserError(f"{finding} Give it in metres, between the lenses of the two cameras named.")

@@ -19,8 +19,8 @@ from tests.shared import shared
 from tests.survey.rooms import FPS, copied, mirrored, room
 
 
-def solve(recording, rig):
-    blind = Rig(tuple(Camera.uncalibrated(camera.name, camera.size) for camera in rig))
+def solve(recording, rig, size=None):
+    blind = Rig(tuple(Camera.uncalibrated(camera.name, size or camera.size) for camera in rig))
     return solve_rig(Sampler(recording, Masks(RoomLimits(), rig.names)), blind, max_lag_s=600)
 
 
@@ -42,6 +42,7 @@ def test_late_starts_a_wrong_rate_and_a_mirror_image_are_all_found():
 
     own, stamp_s = solved.consensus.corrections, np.array([0.0, 28])
     assert_near(solved.rig, simulated.true_rig, 2, 0.12)
+    assert solved.suits_lenses
     true_s = np.array([each.lag.true_s(stamp_s) for each in own])
     assert true_s == pytest.approx(np.array([[6, 34], [0, 28], [0, 28], [0, 33.6]]), abs=0.5 / FPS)
     assert [each.is_mirrored for each in own] == [False, False, True, False]
@@ -54,7 +55,26 @@ def test_real_rigs_are_found(name, turn_deg, position_m):
     """Shelf's principal points lie up to 2.6° from the middle, which people don't show."""
     rig, recording = read_folder(shared(f"data/{name}"))
 
-    assert_near(solve(recording, rig).rig, rig, turn_deg, position_m)
+    solved = solve(recording, rig)
+
+    assert_near(solved.rig, rig, turn_deg, position_m)
+    assert solved.suits_lenses
+    assert not solved.rough
+
+
+def test_too_large_a_size_shows_in_the_people_and_too_small_a_one_is_refused():
+    recording = record(room(staff=6))
+
+    assert not solve(recording, room().rig, (1600, 900)).suits_lenses
+    with pytest.raises(InconsistentRigError, match="outside its pictures of 640x360"):
+        solve(recording, room().rig, (640, 360))
+
+
+def test_a_short_recording_gives_a_rig_that_is_called_rough_and_is_as_good_as_stated():
+    solved = solve(record(room()), room().rig)
+
+    assert len(solved.rough) == 4
+    assert_near(solved.rig, room().true_rig, 2, 2 * solved.accuracy[0].position_sigma_m)
 
 
 def test_a_copy_is_left_out_of_a_rig_that_is_solved():

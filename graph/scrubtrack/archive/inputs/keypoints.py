@@ -7,6 +7,7 @@ from scrubtrack.archive.inputs.cameras import CameraSummary, stand_in_rig
 from scrubtrack.store.paths import StoragePath
 from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.model.detections import Detections
+from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.timeline import Window
 from scrubtrack_operators.sources.keypoints.aligned import AlignedRecording
 from scrubtrack_operators.sources.keypoints.size import bounding_sizes
@@ -44,6 +45,8 @@ def rig_of_keypoints(
     notes: list[str],
 ) -> Rig:
     """For keypoints that have no calibration. `filmed` are the sizes of the videos beside them."""
+    if not samples:
+        raise UserError(f"{where} holds no keypoints, and has no calibration.")
     stated = {name: settings.of(name).size or settings.size or filmed.get(name) for name in samples}
     sizes = {name: size for name, size in stated.items() if size}
     if unsized := {name: own for name, own in samples.items() if name not in sizes}:

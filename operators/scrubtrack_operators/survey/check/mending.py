@@ -10,8 +10,9 @@ from scrubtrack_operators.survey.check.knocks import refit_turns, with_turns
 from scrubtrack_operators.survey.check.outliers import leave_out
 from scrubtrack_operators.survey.solver.adjustment import Spread
 from scrubtrack_operators.survey.solver.common_clock import on_common_clock
+from scrubtrack_operators.survey.solver.lenses import UNKNOWN_LENS
 from scrubtrack_operators.survey.solver.recovery import Knowledge, from_calibration
-from scrubtrack_operators.survey.solver.solve import UNKNOWN_LENS, Solution, finish
+from scrubtrack_operators.survey.solver.solve import Solution, finish
 
 _ZOOM = Spread(zoom=0.15)
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from scrubtrack_operators.model.arrays import Floats
-from scrubtrack_operators.model.camera import Camera
+from scrubtrack_operators.model.camera import Camera, Rig
 from scrubtrack_operators.model.timeline import WHOLE, Window
 from scrubtrack_operators.survey.cameras.corrections import NO_LAG, Correction, angle_deg, placed
 from scrubtrack_operators.survey.cameras.findings import (
@@ -15,7 +15,7 @@ from scrubtrack_operators.survey.cameras.findings import (
     Finding,
     InconsistentRigError,
 )
-from scrubtrack_operators.survey.solver.solve import WHAT_TO_RECORD, Solution
+from scrubtrack_operators.survey.solver.solve import GIVE_THE_SIZE, WHAT_TO_RECORD, Solution
 
 _CHECK_THE_FILES = (
     "Check that the calibration is this room's, that the videos show one time, that each bears its "
@@ -79,6 +79,8 @@ def solution(solved: Solution, *, replaced: bool, applied: bool) -> Iterator[Fin
         message = f"The calibration is not these cameras'. {_outcome(applied)} {_CHECK_THE_FILES}"
     names = tuple(each.camera for each in solved.accuracy)
     yield Finding("solved", names if replaced else (), message, is_doubt=replaced)
+    if not solved.suits_lenses:
+        yield Finding("rough", (), off_centre(solved.rig), is_doubt=True)
     yield from roughness(solved)
     yield from pictures_of(solved, applied=applied)
     for name, reason in solved.lost.items():
@@ -91,12 +93,23 @@ def pictures_of(solved: Solution, *, applied: bool) -> Iterator[Finding]:
         yield from _pictures(own, solved.consensus.time_s, applied)
 
 
+def sizes(rig: Rig) -> str:
+    return ", ".join(dict.fromkeys(f"{each.size[0]}x{each.size[1]}" for each in rig))
+
+
+def off_centre(rig: Rig) -> str:
+    return (
+        f"The people show that the lenses don't look through the middle of {sizes(rig)} pictures, "
+        f"which warps the rig. {GIVE_THE_SIZE} Cropped pictures need known lenses."
+    )
+
+
 def roughness(solved: Solution) -> Iterator[Finding]:
     if rough := solved.rough:
         cameras = ", ".join(f"{each.camera} to {each.uncertainty}" for each in rough)
         message = (
             f"The people place some cameras only roughly ({cameras}), and they may be off by twice "
-            f"that. Calibrate from a better recording. {WHAT_TO_RECORD}"
+            f"that. Known lenses help, and so may a better recording. {WHAT_TO_RECORD}"
         )
         yield Finding("rough", (), message, is_doubt=True)
 

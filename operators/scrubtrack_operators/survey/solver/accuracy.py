@@ -33,7 +33,7 @@ class CameraAccuracy:
 
     @property
     def uncertainty(self) -> str:
-        return f"{self.turn_sigma_deg:.1f}° and {100 * self.position_sigma_m:.0f} cm"
+        return f"{self.turn_sigma_deg:.1f}° and {100 * self.position_sigma_m:.1f} cm"
 
 
 def accuracy_of(adjusted: Adjusted, unit_m: float = 1.0) -> tuple[CameraAccuracy, ...]:

@@ -1,12 +1,12 @@
 """A rig from the people in a recording, with nothing known but the pictures' sizes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial.distance import pdist
 
-from scrubtrack_operators.model.camera import Camera, Rig
+from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.survey.cameras.consensus import CameraConsensus
 from scrubtrack_operators.survey.cameras.corrections import Correction, placed
 from scrubtrack_operators.survey.cameras.findings import InconsistentRigError
@@ -17,20 +17,24 @@ from scrubtrack_operators.survey.solver.adjustment import Spread
 from scrubtrack_operators.survey.solver.common_clock import on_common_clock
 from scrubtrack_operators.survey.solver.copies import copies
 from scrubtrack_operators.survey.solver.frame import room_frame
+from scrubtrack_operators.survey.solver.lenses import (
+    UNKNOWN_LENS,
+    overflowing,
+    suits_lenses,
+    usual_lens,
+)
 from scrubtrack_operators.survey.solver.recovery import Knowledge, from_nothing
 from scrubtrack_operators.survey.solver.refinement import FINAL_MOMENTS, MATCHING_M, refine
 from scrubtrack_operators.survey.solver.upright import can_stand
 
-# People hardly tell the principal point. Its spread is that of real lenses, so that the stated
-# uncertainty of a camera's rotation, which makes up for it, is the true one.
-UNKNOWN_LENS = Spread(zoom=0.4, principal=0.014, barrel=0.12, barrel_edge=0.03)
+GIVE_THE_SIZE = (
+    "Give the true size of the pictures that the keypoints are of: --size, or size in [input]."
+)
 WHAT_TO_RECORD = (
     "Record a minute in which two or more people walk all over the room, with each camera seeing "
     "them from head to foot at the same time as another does."
 )
 
-_USUAL_FOCAL = 0.65  # times the picture's longer side: 75° across
-_USUAL_BARREL = -0.06
 _FINAL_ROUNDS = 4
 # Standard errors in degrees and metres. A rig's worst camera is off by up to twice its own.
 _ROUGH, _USELESS = (1.5, 0.075), (2.5, 0.15)
@@ -57,6 +61,7 @@ class Solution:
         lost: by name, why a camera was not. Each reason goes on from that name.
         scale_sigma: the scale's standard error as a share, where people's size gave it; else 0.
         size: of the people, as a share of an average adult.
+        suits_lenses: whether the people bear out the lenses that were given, or the pictures' size.
     """
 
     consensus: CameraConsensus
@@ -64,6 +69,7 @@ class Solution:
     lost: dict[str, str]
     scale_sigma: float
     size: float
+    suits_lenses: bool
 
     @property
     def rig(self) -> Rig:
@@ -96,6 +102,11 @@ def solve_rig(
     lenses = list(rig) if has_lenses else [usual_lens(camera) for camera in rig]
     known = Knowledge(lenses, Spread() if has_lenses else UNKNOWN_LENS, max_lag_s)
     seen = CameraConsensus.spread(sampler, [Correction(camera) for camera in lenses])
+    for camera in overflowing(seen):
+        raise InconsistentRigError(
+            f"Many keypoints of {camera.name} lie outside its pictures of "
+            f"{camera.size[0]}x{camera.size[1]}. {GIVE_THE_SIZE}"
+        )
     lost = {copy: f"is the same video as {rig.names[first]}" for first, copy in copies(seen)}
     for index in range(len(rig)):
         if seen.places(index) < MIN_PLACES:
@@ -113,7 +124,8 @@ def finish(
     lost = {i: lost.get(i, unlinked) for i in range(len(names)) if i not in found.active}
     _require_most(names, lost)
     found = found.transformed(room_frame(found)).respread(FINAL_MOMENTS)
-    fit = refine(found, known.prior(found), [MATCHING_M] * _FINAL_ROUNDS)
+    prior = known.prior(found)
+    fit = refine(found, prior, [MATCHING_M] * _FINAL_ROUNDS)
     state = on_common_clock(fit.consensus)
     for each in _beyond(_USELESS, accuracy_of(fit.adjusted), state):
         lost[names.index(each.camera)] = (
@@ -136,27 +148,21 @@ def finish(
         lost={names[index]: reason for index, reason in sorted(lost.items())},
         scale_sigma=0.0 if distance else scale_sigma(state),
         size=frame.scale / by_people.scale,
+        suits_lenses=suits_lenses(fit.consensus, prior),
     )
-
-
-def usual_lens(camera: Camera) -> Camera:
-    """`camera` with a first guess at its lens."""
-    (width, height), focal_px = camera.size, _USUAL_FOCAL * max(camera.size)
-    matrix = np.array([[focal_px, 0, (width - 1) / 2], [0, focal_px, (height - 1) / 2], [0, 0, 1]])
-    distortions = np.array([_USUAL_BARREL, _USUAL_BARREL**2, 0, 0, 0])
-    return replace(camera, matrix=matrix, distortions=distortions, fisheye=False)
 
 
 def refusal(lost: dict[str, str]) -> InconsistentRigError:
     """Names each of the cameras that could not be found, with its reason."""
+    alike = {reason: [name for name in lost if lost[name] == reason] for reason in lost.values()}
     reasons = (
-        f"{', '.join(name for name in lost if lost[name] == reason)}: {reason}"
-        for reason in dict.fromkeys(lost.values())
+        f"{'each of ' * (len(names) > 1)}{', '.join(names)} {reason}"
+        for reason, names in alike.items()
     )
     return InconsistentRigError(
         "The cameras can't be calibrated from the people in this recording "
         f"({'; '.join(reasons)}). Check that the videos show one room at one time, each from "
-        f"another camera. {WHAT_TO_RECORD}"
+        f"another camera, and any size or lenses that you gave. {WHAT_TO_RECORD}"
     )
 
 
