@@ -31,7 +31,7 @@ spec:
           securityContext: &user { runAsUser: 1000, fsGroup: 1000, fsGroupChangePolicy: OnRootMismatch }
           containers:
             - name: head
-              image: &image registry.example.org/scrubtrack:0.1.0
+              image: &image registry.example.org/scrubtrack:0.2.0
               env: &env
                 - { name: RAY_USAGE_STATS_ENABLED, value: "0" }
                 - { name: RAY_USAGE_STATS_REPORT_URL, value: "disabled://none" }

@@ -21,6 +21,9 @@ _LARGEST_GRADIENT = 35.0
 class Trainer:
     """A network and its optimiser. An epoch is decided by the seed and its number alone."""
 
+    if_out_of_memory = "Give a smaller --batch."
+    if_diverged = "Train again with a lower --rate."
+
     def __init__(
         self, task: TrainingTask, examples: Sequence[Example], recipe: Recipe, hardware: Hardware
     ) -> None:
@@ -70,7 +73,7 @@ class Trainer:
             except torch.OutOfMemoryError:
                 raise UserError(
                     f"{self._hardware.device} has no room for a batch of {self._recipe.batch}. "
-                    "Give a smaller --batch."
+                    + self.if_out_of_memory
                 ) from None
 
     def weights(self) -> Weights:
@@ -89,7 +92,7 @@ class Trainer:
         with torch.autocast(kind, torch.bfloat16, enabled=self._recipe.half):
             loss = self._task.loss(self._network, batch, self._hardware.device)
         if not loss.isfinite():
-            raise UserError("The loss is no longer a number. Train again with a lower --rate.")
+            raise UserError(f"The loss is no longer a number. {self.if_diverged}")
         self._optimiser.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
         torch.nn.utils.clip_grad_norm_(self._network.parameters(), _LARGEST_GRADIENT, foreach=True)

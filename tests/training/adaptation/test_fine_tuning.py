@@ -16,10 +16,14 @@ from tests.graph.demo_models import three_classes
 LAYER = "bbox_head.multi_level_conv_cls.0.bias"
 
 
-def test_a_later_round_carries_on_from_the_last_and_is_drawn_back_to_the_original(tmp_path):
+@pytest.mark.parametrize(("pictures", "share"), [(400, 0.85), (30, 0.17)])
+def test_a_later_round_carries_on_from_the_last_and_is_drawn_back_to_the_original(
+    tmp_path, pictures, share
+):
     """The original has people as its second class, and what is made of it as its only one."""
     people = LabelledPeople.boxed(np.array([[0.0, 0, 9, 9]]))
-    labels = LabelSet(COCO_17, (LabelledPicture(Path("unread"), (9, 9), "a", people),))
+    unread = (LabelledPicture(Path(str(n)), (9, 9), "a", people) for n in range(pictures))
+    labels = LabelSet(COCO_17, tuple(unread))
     original = locate(three_classes(tmp_path), "detector", tmp_path)
 
     def untrained(start):
@@ -33,7 +37,7 @@ def test_a_later_round_carries_on_from_the_last_and_is_drawn_back_to_the_origina
     (tmp_path / "last.py").write_bytes(config)
     torch.save(saved, tmp_path / "last.pth")
     last = locate(f"{tmp_path / 'last.py'},{tmp_path / 'last.pth'}", "detector", tmp_path)
-    assert float(untrained(last)[1]["state_dict"][LAYER]) == pytest.approx(bias + 0.85)
+    assert float(untrained(last)[1]["state_dict"][LAYER]) == pytest.approx(bias + share)
 
 
 def test_averaging_over_a_group_of_one_keeps_the_gradients(tmp_path, monkeypatch):

@@ -38,7 +38,7 @@ def test_a_joint_counts_less_the_less_certain_it_is(labels):
     assert by_sigma[0] > by_sigma[-1]
 
 
-def test_people_whom_two_cameras_see_are_neither_taught_nor_background():
+def test_people_whom_two_cameras_see_keep_their_boxes_there_and_are_ignored_elsewhere():
     found = room().views.detections
     labels = PseudoLabels(fused(room(), found[found.camera < 2]))
     assert len(labels.fused.poses)
@@ -46,6 +46,11 @@ def test_people_whom_two_cameras_see_are_neither_taught_nor_background():
     unseen = labels.of_view(12, 3).people
     assert len(unseen) >= 3
     assert unseen.crowd.all()
+    seen, own = labels.of_view(12, 0).people, found[(found.frame == 12) & (found.camera == 0)]
+    kept = seen.box[~seen.crowd]
+    assert len(kept) >= 3
+    assert all(np.isclose(own.box, box).all(axis=1).any() for box in kept)
+    assert not seen.labelled.any()
 
 
 def test_a_detection_that_is_in_no_pose_is_ignored():
@@ -63,6 +68,14 @@ def test_missed_people_are_chosen_first_but_not_to_the_exclusion_of_the_rest(lab
     chosen = choose_views(labels, 12)
     assert len(set(chosen)) == 12
     assert {camera for _, camera in chosen} == set(range(5))
+
+
+def test_a_scene_in_which_nobody_moves_gives_two_pictures_a_camera():
+    found, frames = room(noise_m=0).views.detections, room(noise_m=0).views.frame
+    first = found[found.frame == 12]
+    still = found.concatenate([replace(first, frame=first.frame * 0 + each) for each in frames])
+    chosen = choose_views(PseudoLabels(fused(room(noise_m=0), still)), 1000)
+    assert sorted(camera for _, camera in chosen) == sorted([*range(5)] * 2)
 
 
 class Posing:

@@ -37,8 +37,9 @@ _LEAST_SIZE, _MOST_SIZE = 2**-6, 1.0
 _FROZEN_BLOCKS = 2
 # More passes over a few pictures would learn them by heart.
 _MOST_EPOCHS = 5
-# How far the weights go from the original's towards the trained ones (Wortsman et al., 2022).
-_TRAINED_SHARE = 0.85
+# The weights end between the original's and the trained ones (Wortsman et al., 2022). Few pictures
+# say little about any others, so fewer than these move the weights less, in proportion.
+_TRAINED_SHARE, _ENOUGH_PICTURES = 0.85, 150
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,11 @@ class FineTuner(Trainer):
 
     Attributes:
         epochs: how many passes over the labels that comes to.
+        trained_share: how much of the change from `original` is kept.
     """
+
+    if_out_of_memory = "Start from smaller models, or give --device cpu."
+    if_diverged = "These models can't be adapted: name others with --detector and --pose."
 
     def __init__(
         self,
@@ -68,6 +73,8 @@ class FineTuner(Trainer):
         hardware: Hardware,
         replica: Replica,
     ) -> None:
+        pictures = len({each.file for each in labels.pictures})
+        self.trained_share = _TRAINED_SHARE * min(pictures / _ENOUGH_PICTURES, 1)
         with configs.as_config_error(original):
             task = _TASKS[role](original, labels)
             examples = task.examples(labels)
@@ -96,9 +103,9 @@ class FineTuner(Trainer):
             self._optimiser.register_step_pre_hook(self._average_gradients)
 
     def model_bytes(self) -> tuple[bytes, bytes]:
-        """The config and the checkpoint, drawn back a little towards the original's."""
+        """The config and the checkpoint, drawn back towards the original's."""
         weights = {
-            name: torch.lerp(self._original[name], each, _TRAINED_SHARE)
+            name: torch.lerp(self._original[name], each, self.trained_share)
             if each.is_floating_point()
             else each
             for name, each in self.weights().items()

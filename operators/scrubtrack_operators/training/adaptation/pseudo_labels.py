@@ -57,6 +57,8 @@ class PseudoLabels:
     Attributes:
         weight: (N, J) how much the joint counts; 0 unless three cameras agree on it.
         is_sure: (N,) whether the person is certain enough to be taught.
+        is_confirmed: (N,) whether two cameras saw them, and for some time. Those cameras' boxes
+            are then taught as they are, or the detector would forget who is not sure.
     """
 
     def __init__(self, fused: FusedViews) -> None:
@@ -65,7 +67,8 @@ class PseudoLabels:
         # A camera that swaps left and right still confirms the places, but only as a minority.
         views, swapping = agrees.sum(axis=1), (agrees & fused.is_swapped).sum(axis=1)
         is_agreed = (views >= LEAST_VIEWS) & (swapping < views / 2)
-        self.is_sure = (is_agreed.mean(axis=1) >= _LEAST_SURE_SHARE) & _lasts(fused)
+        self.is_confirmed = (fused.is_matched.sum(axis=1) > 1) & _lasts(fused)
+        self.is_sure = (is_agreed.mean(axis=1) >= _LEAST_SURE_SHARE) & self.is_confirmed
         certainty = np.nan_to_num(1 / (1 + (fused.poses.sigma_m / _HALF_WEIGHT_M) ** 2))
         self.weight = np.where(is_agreed & self.is_sure[:, None], certainty, 0)
 
@@ -91,15 +94,18 @@ class PseudoLabels:
         weight = self.weight[rows] * is_taught[:, None] * people.labelled
         xy = np.where(weight[..., None] > 0, people.xy, np.nan)
         is_matched = fused.is_matched[rows, camera]
+        is_kept = is_matched & self.is_confirmed[rows] & ~is_taught
         # Where joints were not located, the camera may well show more of the person than the pose.
-        box, is_partial = people.box, is_matched & np.isnan(fused.poses.xyz[rows]).any(axis=(1, 2))
-        own = fused.views.detections.box[fused.detection_row[rows[is_partial], camera]]
-        box[is_partial, :2] = np.fmin(box[is_partial, :2], own[:, :2].clip(0))
-        box[is_partial, 2:] = np.fmax(box[is_partial, 2:], np.minimum(own[:, 2:], lens.size))
-        people = LabelledPeople(box, xy, people.visible, ~is_taught)
+        is_partial = is_matched & np.isnan(fused.poses.xyz[rows]).any(axis=(1, 2))
+        box, own, found = people.box, people.box.copy(), fused.detection_row[rows, camera]
+        own[is_matched] = fused.views.detections.box[found[is_matched]].clip(0, np.tile(lens.size, 2))
+        box[is_partial, :2] = np.fmin(box, own)[is_partial, :2]
+        box[is_partial, 2:] = np.fmax(box, own)[is_partial, 2:]
+        box[is_kept] = own[is_kept]
+        people = LabelledPeople(box, xy, people.visible, ~(is_taught | is_kept))
         labels = ViewLabels(people, weight, is_taught & ~is_matched)
         detected = np.arange(*fused.views.bounds[frame_index, camera : camera + 2])
-        others = np.setdiff1d(detected, fused.detection_row[rows[is_taught & is_matched], camera])
+        others = np.setdiff1d(detected, found[is_matched & ~people.crowd])
         return labels.ignoring(fused.views.detections.box[others])
 
     def _is_unobstructed(self, rows: Ints, camera: int) -> Bools:

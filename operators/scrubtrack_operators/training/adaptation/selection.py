@@ -10,12 +10,15 @@ _EASY = 0.2
 _WRONG_M = 0.15
 # People are alike if their places, and the reach of their limbs, share cells of these sizes.
 _PLACE_M, _POSTURE_M = 0.7, 0.35
+# A picture of nobody but people who were taught this often would only be learnt by heart.
+_MOST_ALIKE = 2
 
 
 def choose_views(labels: PseudoLabels, count: int) -> list[tuple[int, int]]:
     """The frame index and camera of up to `count` pictures, in order of time.
 
-    Each is in turn the one whose people are hardest and least like those chosen already.
+    Each is in turn the one whose people are hardest and least like those chosen already. A scene
+    in which little changes gives few.
     """
     row, camera = np.nonzero(labels.in_view & labels.is_sure[:, None])
     if not len(row):
@@ -25,8 +28,10 @@ def choose_views(labels: PseudoLabels, count: int) -> list[tuple[int, int]]:
     difficulty, times_chosen = _difficulty(labels, row, camera), np.zeros(len(kinds))
     is_left = np.ones(len(views), bool)
     for _ in range(min(count, len(views))):
-        value = np.bincount(view, difficulty / (1 + times_chosen[kind]) ** 2)
-        best = np.argmax(value * is_left)
+        novelty = (times_chosen < _MOST_ALIKE) / (1 + times_chosen) ** 2
+        value = np.bincount(view, difficulty * novelty[kind]) * is_left
+        if not value[best := np.argmax(value)]:
+            break
         is_left[best] = False
         times_chosen[kind[view == best]] += 1
     return [(frame_index, camera) for frame_index, camera in views[~is_left].tolist()]
