@@ -3,13 +3,14 @@
 import json
 import shlex
 import shutil
+import signal
 from types import SimpleNamespace
 
 import cv2
 import pytest
 
 import scrubtrack
-from scrubtrack import TrainingObserver, UserError
+from scrubtrack import UserError
 from scrubtrack.planning.adaptation import corrected_pictures, starting_models
 from scrubtrack.results.excerpts import choose_excerpts
 from scrubtrack.results.finding import finished_folders
@@ -40,12 +41,9 @@ def files_in(folder):
     return {file: file.stat().st_mtime_ns for file in folder.rglob("*") if file.is_file()}
 
 
-class Stopping(TrainingObserver):
-    """Stops the first training in its last step."""
-
-    def step(self, done, steps, loss):
-        if done == steps:
-            raise KeyboardInterrupt
+def terminate_in_the_last_step(screen, done, steps, loss):
+    if done == steps:
+        signal.raise_signal(signal.SIGTERM)
 
 
 def test_kept_models_run_after_a_stop_and_leave_no_picture(
@@ -53,12 +51,14 @@ def test_kept_models_run_after_a_stop_and_leave_no_picture(
 ):
     monkeypatch.setattr("scrubtrack.api.adaptation_rounds.objections", lambda old, new: ())
     models, untouched = tmp_path / "models", files_in(out.parent)
-    with pytest.raises(KeyboardInterrupt):
-        scrubtrack.adapt(out, models, rounds=1, steps=STEPS, observer=Stopping())
+    arguments = ("adapt", out, "--out", models, "--rounds", 1, "--steps", STEPS)
+    with monkeypatch.context() as patch:
+        patch.setattr("scrubtrack.cli.train._Screen.step", terminate_in_the_last_step)
+        assert call(*arguments) == 130
     assert list(models.rglob("progress.pth"))
     assert not list(models.rglob("*.jpg"))
 
-    assert call("adapt", out, "--out", models, "--rounds", 1, "--steps", STEPS) == 0
+    assert call(*arguments) == 0
     printed = capsys.readouterr().out
     assert "are better" in printed, printed
     assert "model-labelled" in printed

@@ -1,6 +1,7 @@
 """`scrubtrack train`."""
 
 import shlex
+import signal
 import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -171,8 +172,10 @@ def _show(trained: "TrainedModel", role: str) -> None:
 
 @contextmanager
 def progress_display(if_stopped: str = "") -> Iterator[TrainingObserver]:
+    """Schedulers stop a job with SIGTERM. It acts as Ctrl-C here, so that pictures are deleted."""
     screen = console(stderr=True)
     columns = (BarColumn(20), TextColumn("{task.description}"), TimeRemainingColumn())
+    handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with Progress(
             *columns, console=screen, transient=True, disable=not screen.is_interactive
@@ -181,6 +184,8 @@ def progress_display(if_stopped: str = "") -> Iterator[TrainingObserver]:
     except KeyboardInterrupt:
         screen.print(f"Stopped. {if_stopped}".strip())
         raise
+    finally:
+        signal.signal(signal.SIGTERM, handler)
 
 
 class _Screen(TrainingObserver):

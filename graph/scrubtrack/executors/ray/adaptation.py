@@ -68,9 +68,11 @@ class RayAdaptation(Connection):
             cause = cause_of(error)
             raise cause if isinstance(cause, UserError) else _failure(cause) from None
         finally:
-            # Or they would go on writing pictures. Once Ray is shut down, a call would start one.
-            for call in calls if ray.is_initialized() else ():
-                ray.cancel(call, force=True)
+            if ray.is_initialized():  # once Ray is shut down, a call would start one
+                # They would go on writing pictures. Cancelling one that has just answered, though,
+                # can abort this process.
+                for call in ray.wait(calls, num_returns=len(calls), timeout=0)[1]:
+                    ray.cancel(call, force=True)
 
     def fine_tune(self, task: FineTuningTask, on_step: OnStep) -> None:
         gpus, _ = self._resources(1)
