@@ -97,8 +97,10 @@ class PseudoLabels:
         is_kept = is_matched & self.is_confirmed[rows] & ~is_taught
         # Where joints were not located, the camera may well show more of the person than the pose.
         is_partial = is_matched & np.isnan(fused.poses.xyz[rows]).any(axis=(1, 2))
-        box, own, found = people.box, people.box.copy(), fused.detection_row[rows, camera]
-        own[is_matched] = fused.views.detections.box[found[is_matched]].clip(0, np.tile(lens.size, 2))
+        box, found = people.box, fused.detection_row[rows, camera]
+        own = np.full_like(box, np.nan)
+        own[is_matched] = fused.views.detections.box[found[is_matched]]
+        own = own.clip(0, np.tile(lens.size, 2))
         box[is_partial, :2] = np.fmin(box, own)[is_partial, :2]
         box[is_partial, 2:] = np.fmax(box, own)[is_partial, 2:]
         box[is_kept] = own[is_kept]
