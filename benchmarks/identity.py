@@ -2,8 +2,8 @@
 
     python benchmarks/identity.py [--seeds N] [--minutes M] [PART ...]
 
-The parts are `shared` and `cut`, which need ../shared, and `procedures`, `alike` and `length`,
-which use the simulator. Prints Markdown tables, then all figures as one JSON object.
+The parts are `shared` and `cut`, which need ../shared, and `procedures`, `alike`, `visitors`
+and `length`, which use the simulator. Prints Markdown tables, then all figures as one JSON object.
 """
 
 import os
@@ -38,9 +38,10 @@ from scrubtrack_operators.sources.keypoints.folder import read_folder
 from scrubtrack_operators.survey.scene import find_scene, sample_frames
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
-FIRST_SEED = 100  # lower seeds were looked at while the stage was made
+FIRST_SEED = 200  # lower seeds were looked at while the stage was made
 JOINTS = [f"{s}_{j}" for j in ("shoulder", "elbow", "wrist", "hip") for s in ("left", "right")]
 MATCH_M, NOBODY = 0.3, -1
+MERGED_S = 3  # an identity that holds this much of a second human is a wrong merge
 PIECES, BREAK_S = 4, 60
 BANDS = [0, 0.5, 0.9, 0.98, 1]
 
@@ -93,6 +94,8 @@ class Tracked:
             "people": int(is_present.any(axis=0).sum()),
             "tracks": int(tracks.person.max() + 1),
             "identities": int(people.person.max() + 1),
+            "expected people": float(visits.drop_duplicates("person").probability.sum()),
+            "wrong merges": wrong_merges(people, who),
             "IDF1 of tracks": idf1(tracks.person, self.who(tracks), is_present.sum()),
             "IDF1": idf1(people.person, who, is_present.sum()),
             "IDF1 of the best naming": idf1(who, who, is_present.sum()),
@@ -112,6 +115,12 @@ def idf1(person: np.ndarray, who: np.ndarray, true_poses: int) -> float:
     shared = pd.crosstab(person[who != NOBODY], who[who != NOBODY]).to_numpy()
     same = shared[linear_sum_assignment(shared, maximize=True)].sum()
     return float(2 * same / (true_poses + len(person)))
+
+
+def wrong_merges(people: Poses, who: np.ndarray) -> int:
+    step_s = np.median(np.diff(np.unique(people.time_s)))
+    shared_s = step_s * pd.crosstab(people.person[who != NOBODY], who[who != NOBODY])
+    return int(((shared_s > MERGED_S).sum(axis=1) - 1).clip(lower=0).sum())
 
 
 def judge_links(people: Poses, who: np.ndarray, visits: pd.DataFrame) -> pd.DataFrame:
@@ -172,23 +181,46 @@ def cut() -> Iterator[Row]:
         truth = dense(index + piece[index] * len(empty), people.person, whole.joints(people))
         tracked = Tracked.fuse(scene, batches, truth)
         for use_place in (True, False):
-            yield {"recording": name, "use_place": use_place} | tracked.score(use_place=use_place)[
-                0
-            ]
+            figures, links = tracked.score(use_place=use_place)
+            least = {"least probable link": float(links.probability[links.returns].min())}
+            yield {"recording": name, "use_place": use_place} | figures | least
+
+
+def simulated(links: list[pd.DataFrame], **settings: Any) -> Row:
+    room = simulate(RoomSettings(fps=5, equipment=True, **settings))
+    sample, truth = room.views[sample_frames(room.timeline)], room.truth
+    scene = find_scene(sample, room.rig, room.skeleton, triangulate_stills)
+    truth = dense(truth.frame, truth.person, truth.xyz[:, room.skeleton.index(*JOINTS)])
+    batches = (room.views[start : start + 1000] for start in range(0, len(room.views), 1000))
+    figures, own = Tracked.fuse(scene, list(batches), truth).score()
+    links.append(own)
+    return figures
 
 
 def procedures(seeds: int, minutes: float, links: list[pd.DataFrame], **more: Any) -> Iterator[Row]:
+    team = {"procedure": True, "staff": 10, "duration_s": 60 * minutes}
     for seed in range(FIRST_SEED, FIRST_SEED + seeds):
-        team = {"procedure": True, "staff": 10, "duration_s": 60 * minutes, "fps": 5}
-        rig = {"cameras": 4 + seed % 2, "equipment": True, "faults": Faults.like_mvor()}
-        room = simulate(RoomSettings(seed=seed, **team, **rig, **more))
-        sample, truth = room.views[sample_frames(room.timeline)], room.truth
-        scene = find_scene(sample, room.rig, room.skeleton, triangulate_stills)
-        truth = dense(truth.frame, truth.person, truth.xyz[:, room.skeleton.index(*JOINTS)])
-        batches = (room.views[start : start + 1000] for start in range(0, len(room.views), 1000))
-        figures, own = Tracked.fuse(scene, list(batches), truth).score()
-        links.append(own)
-        yield {"seed": seed, "cameras": rig["cameras"], **more} | figures
+        room = {"seed": seed, "cameras": 4 + seed % 2, **more}
+        yield room | simulated(links, faults=Faults.like_mvor(), **team, **room)
+
+
+def visitors(seeds: int, links: list[pd.DataFrame]) -> Iterator[Row]:
+    """Rooms of 1 to 6 minutes in which nobody returns, and each leaver is soon replaced."""
+    for first, (name, faults) in enumerate({"mild": Faults(), "mvor": Faults.like_mvor()}.items()):
+        rooms = pd.DataFrame(
+            simulated(
+                links,
+                seed=seed,
+                cameras=4 + seed // 8 % 2,
+                staff=6,
+                duration_s=60 * (1, 2, 3, 6)[seed // 2 % 4],
+                faults=faults,
+            )
+            for seed in range(FIRST_SEED + first, FIRST_SEED + seeds, 2)
+        )
+        counts = rooms[["people", "identities", "wrong merges"]].sum().to_dict()
+        means = rooms[["IDF1", "IDF1 of the best naming"]].mean().to_dict()
+        yield {"faults": name, "rooms": len(rooms)} | counts | means
 
 
 def calibration(links: list[pd.DataFrame]) -> Iterator[Row]:
@@ -276,6 +308,7 @@ def main() -> None:
         "cut": cut(),
         "procedures": procedures(*sizes, links),
         "alike": procedures(*sizes, links, build_spread=0.3),
+        "visitors": visitors(8 * arguments.seeds, links),
         "length": length(),
     }
     if unknown := set(arguments.parts) - set(parts):

@@ -60,7 +60,8 @@ class FusionTask(ResultTask):
             cameras = replace(cameras, recording=surveyed.recording.retimed)
         method = self._method(scene, cameras, context)
         counter, bounds = SummaryCounter(surveyed), Bounds(self.settings.room, floor.plane())
-        identifier = Identifier(scene, self._identity_settings())
+        has_depth = bool(surveyed.recording.retimed.timeline.has_depth.any())
+        identifier = Identifier(scene, self._identity_settings(), has_depth)
         result = self.store.folder(self.recording)
         with result.stage(RESULT_FILES) as staged:
             frames_done = yield from self._track(method, surveyed, counter, staged, stopwatch)

@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 
 from scrubtrack_operators.model.poses import NO_DETECTION
 from scrubtrack_operators.model.skeleton import COCO_17
-from tests.fusion.identity.tracks import body, humans, identify, poses_of, stay, together
+from tests.fusion.identity.tracks import DOOR, body, humans, identify, poses_of, stay, together
 
 HOOK = 3.8 - 1j
 WALK = {0: -3 + 1j, 6: 2 + 2j, 20: 2 + 2j, 25: -1 + 0.5j}
@@ -86,6 +86,18 @@ def test_what_one_camera_glimpses_again_and_again_where_nobody_goes_is_nobody():
     assert humans(identify(together(nurse, glimpses(often)))[0]) == [{0}]
     assert len(identify(together(nurse, glimpses(often, at=1j)))[0]) == len(nurse) + 8 * 25
     assert len(identify(together(nurse, glimpses([110, 800])))[0]) == len(nurse) + 2 * 25
+
+
+def test_a_brief_track_from_one_camera_in_mid_room_is_nobody_unless_it_comes_from_a_door():
+    nurse = stay(0, 0, 0, 100, 1j, 0.9)
+    looks_in = poses_of(*body({40: DOOR, 42: DOOR + 1.5, 46: DOOR + 1.5, 48: DOOR}), 1, 9)
+    looks_in.views[:] = 1
+    well_seen = glimpses([40])
+    well_seen.views[:] = 2
+
+    assert humans(identify(together(nurse, glimpses([40])))[0]) == [{0}]
+    for real in (looks_in, well_seen, glimpses([95])):
+        assert humans(identify(together(nurse, real))[0]) == [{0}, {9}]
 
 
 def test_stillness_must_last():

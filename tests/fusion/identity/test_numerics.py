@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 from itertools import pairwise, product
 
 import numpy as np
@@ -6,12 +7,13 @@ import pytest
 from numba import njit
 from scipy.stats import multivariate_normal
 
-from scrubtrack_operators.fusion.identity.body import MEASURES, PROPORTION_M, USUAL_M
+from scrubtrack_operators.fusion.identity.body import HEIGHT, MEASURES, PROPORTION_M, USUAL_M
 from scrubtrack_operators.fusion.identity.fragments import cut_into_parts, join_uncut
 from scrubtrack_operators.fusion.identity.likeness import (
     PLACES,
     BuildSpread,
     build_likelihood,
+    on_level_floor,
     place_likelihood,
 )
 from scrubtrack_operators.fusion.identity.links import fragment_ends, link_density, with_turnover
@@ -60,27 +62,40 @@ def test_the_odds_of_one_build_are_those_of_the_full_gaussians():
     assert found == pytest.approx(one - two)
 
 
+def test_a_floor_that_slopes_makes_nobody_taller():
+    tracks = together(*(stay(n, n // 4, 14 * (n % 4), 14 * (n % 4) + 14, 0) for n in range(12)))
+    minute = Minute(tracks, SCENE.skeleton, SCENE.floor)
+    level = cut_into_parts(minute, np.zeros(len(tracks), bool))[0]
+    place = np.tile([[0, -2, 1.4], [0, 2, 1.4], [2, 0, 1.4], [-2, 0, 1.4]], (3, 1))
+    sloping = replace(level, place=place, body_m=level.body_m.copy())
+    sloping.body_m[:, HEIGHT] += 0.015 * place[:, 1]  # 3 cm at either end
+    found = on_level_floor(sloping, level.track // 4)
+
+    assert np.abs(found.body_m - level.body_m).max() < 0.012
+
+
 def test_the_sampler_draws_each_answer_as_often_as_enumerating_all_of_them_says():
-    spans = [(0, 12), (3, 20), (24, 34), (26, 40), (44, 56)]
+    spans = [(0, 12), (3, 20), (24, 36), (26, 40), (44, 56)]
     tracks = together(*(stay(n, n, *span, 1j * n) for n, span in enumerate(spans)))
     minute = Minute(tracks, SCENE.skeleton, SCENE.floor)
     fragments = join_uncut(cut_into_parts(minute, np.zeros(len(tracks), bool))[0])[0]
     ends = with_turnover(fragment_ends(fragments, use_place=True), fragments.track)
     sums = np.zeros((len(spans), 2 * len(MEASURES) + PLACES))
     sums[range(5), [-1, -2, -2, -1, -1]] = 1
+    habits = np.full(PLACES, 0.4)
     link = njit(lambda ends, earlier, later: link_density(ends, earlier, later))
-    places = njit(lambda own: place_likelihood(own))
+    places = njit(lambda own: place_likelihood(own, habits))
 
     exact = {}
     for answer in product(*(range(n + 1) for n in range(5))):
         people = [np.flatnonzero(np.equal(answer, first)) for first in set(answer)]
         is_named_right = all(answer[first] == first for first in answer)
         if is_named_right and all(
-            spans[a][1] < spans[b][0] for own in people for a, b in pairwise(own)
+            ends["busy_s"][a] < spans[b][0] for own in people for a, b in pairwise(own)
         ):
             links = [link(ends, a, b) for own in people for a, b in pairwise([-1, *own, -1])]
             exact[answer] = np.prod(links) * np.exp(sum(places(sums[own].sum(0)) for own in people))
-    evidence = Evidence(fragments.subtrack, ends, sums, BUILDS)
+    evidence = Evidence(fragments.subtrack, ends, sums, BUILDS, habits)
     drawn = Counter(map(tuple, sample_people(evidence, fragments.track, 20_000, 0).tolist()))
 
     assert set(drawn) <= set(exact)

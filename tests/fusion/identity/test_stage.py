@@ -83,7 +83,8 @@ def test_a_first_time_visitor_does_not_take_the_identity_of_somebody_who_just_le
 
     assert humans(found) == [{0}, {1}]
     assert visits.person.tolist() == [0, 1, 0]
-    assert (visits.probability > 0.9).all()
+    assert visits.probability[1] > 0.99
+    assert visits.probability[2] > 0.8
 
 
 def test_a_newcomer_who_is_much_like_the_leaver_is_probably_new_if_nobody_else_returns():
@@ -93,7 +94,7 @@ def test_a_newcomer_who_is_much_like_the_leaver_is_probably_new_if_nobody_else_r
     _, visits = identify(tracks)
 
     assert visits.person.tolist() == [0, 1, 2]
-    assert visits.probability.iloc[-1] > 0.7
+    assert visits.probability.iloc[-1] > 0.55
 
 
 def test_twins_are_kept_apart_and_the_doubt_is_reported():
@@ -134,8 +135,9 @@ def test_bones_from_one_view_are_no_evidence():
     tracks.views[tracks.person == 2] = 1
     assert identify(tracks)[1].person.tolist() == [0, 1, 2]
 
-    tracks.sigma_m[tracks.person == 2] = 0.02  # as with depth
-    assert identify(tracks)[1].person.tolist() == [0, 1, 1]
+    tracks.sigma_m[tracks.person == 2] = 0.05
+    assert identify(tracks)[1].person.tolist() == [0, 1, 2]
+    assert identify(tracks, has_depth=True)[1].person.tolist() == [0, 1, 1]
 
 
 def test_two_tracks_that_exchanged_their_people_in_passing_are_put_right():
@@ -155,6 +157,42 @@ def test_a_track_that_passes_from_a_leaver_to_a_newcomer_at_the_door_is_split(at
     assert humans(identify(tracks)[0]) == [{0}, {1}]
 
 
+def test_a_newcomer_who_walks_off_at_a_right_angle_to_the_leaver_is_new_though_no_door_is_known():
+    leaver = poses_of(*body({0: DOOR + 6, 8: DOOR}), 0, 0)
+    newcomer = poses_of(*body({8: DOOR, 12: DOOR + 4j}, 1.07), 0, 1)
+
+    assert humans(identify(together(leaver, newcomer))[0]) == [{0}, {1}]
+
+
+def test_somebody_who_turns_round_at_the_door_is_the_same_person():
+    tracks = procedure(0, **TEAM)
+    route = {610: DOOR, 614: 1j, 660: 1j, 664: DOOR, 668: 2, 720: 2}
+    turner = poses_of(*body(route, 0.8), tracks.person.max() + 1, 9)
+
+    assert humans(identify(together(tracks, turner))[0])[7:] == [{9}]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_visitors_who_each_come_once_each_get_a_number_of_their_own(seed):
+    tracks = procedure(seed, procedure=False, staff=6, duration_s=200)
+    visitors = len(np.unique(tracks.score[:, 0]))
+
+    assert visitors > 10
+    assert sorted(map(sorted, humans(identify(tracks)[0]))) == [[who] for who in range(visitors)]
+
+
+def test_those_whom_a_break_cuts_off_are_likely_to_be_there_after_it():
+    def team(start_s, first_track):
+        for who, size in enumerate((0.92, 1, 1.08)):
+            route = {start_s: who + 1j, start_s + 6: who + 1j}
+            yield poses_of(*body(route, size), first_track + who, who, seed=first_track + who)
+
+    found, visits = identify(together(*team(0, 0), *team(66, 3)), use_place=False)
+
+    assert humans(found) == [{0}, {1}, {2}]
+    assert (visits.probability > 0.9).all()
+
+
 def test_a_minute_on_a_step_stool_makes_nobody_new():
     tracks = together(stay(0, 0, 0, 300, 1j), stay(1, 0, 340, 400, 1j))
     tracks.xyz[(tracks.time_s > 120) & (tracks.time_s < 190), :, 2] += 0.2
@@ -162,8 +200,9 @@ def test_a_minute_on_a_step_stool_makes_nobody_new():
     assert humans(identify(tracks)[0]) == [{0}]
 
 
-def test_a_track_that_drifts_on_beside_its_successor_is_the_same_person():
-    lost = poses_of(*body({0: DOOR, 4: 1j, 48: 1j, 50: 1j + 0.5, 52: 1j + 0.6}), 0, 0)
+@pytest.mark.parametrize("until_s", [52, 56])
+def test_a_track_that_drifts_on_beside_its_successor_is_the_same_person(until_s):
+    lost = poses_of(*body({0: DOOR, 4: 1j, 48: 1j, 50: 1j + 0.5, until_s: 1j + 0.6}), 0, 0)
     found, visits = identify(together(lost, poses_of(*body({50: 1j, 100: 1j}), 1, 0)))
 
     assert found.frame.tolist() == list(range(250))

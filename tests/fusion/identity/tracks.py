@@ -70,7 +70,7 @@ def together(*parts):
 @cache
 def procedure(seed, **settings):
     """A simulated team's true bodies, with a new track for each visit."""
-    recording = simulate(RoomSettings(seed=seed, procedure=True, fps=FPS, **settings))
+    recording = simulate(RoomSettings(seed=seed, fps=FPS, **{"procedure": True} | settings))
     bodies = recording.occupants.at(recording.timeline.time_s)
     present = bodies.person >= 0
     begins = present & ~np.vstack([np.zeros_like(present[:1]), present[:-1]])
@@ -80,9 +80,9 @@ def procedure(seed, **settings):
     return together(poses_of(xyz, time_s, track[present], bodies.person[present], seed))
 
 
-def identify(poses, scene=SCENE, batch=None, **settings):
+def identify(poses, scene=SCENE, batch=None, has_depth=False, **settings):
     """The people's poses, and the table of visits."""
-    identifier = Identifier(scene, IdentitySettings(**settings))
+    identifier = Identifier(scene, IdentitySettings(**settings), has_depth)
     for start in range(0, len(poses), batch or len(poses) + 1):
         identifier.step(poses[start : start + (batch or len(poses))])
     found = Poses.concatenate([poses[:0], *identifier.finish()])

@@ -17,7 +17,7 @@ class Measure(NamedTuple):
     Attributes:
         usual_m: on an adult of 1.72 m.
         proportion_m: its standard deviation between people of one size.
-        bias_m: that of a detector's error which lasts while somebody keeps their place and facing.
+        bias_m: that of a detector's error which lasts for about a minute.
     """
 
     ends: tuple[str, str]
@@ -29,19 +29,19 @@ class Measure(NamedTuple):
 MEASURES = {
     # The trunk is stacked on the hips' height, so that leaning over the table changes nothing.
     "standing_height": Measure(("stomach", "torso"), 1.42, 0.018, 0.006),
-    "trunk": Measure(("stomach", "torso"), 0.51, 0.022, 0.008),
-    "neck": Measure(("torso", "head"), 0.19, 0.012, 0.007),
-    "shoulders": Measure(("left_shoulder", "right_shoulder"), 0.35, 0.020, 0.008),
-    "hips": Measure(("left_hip", "right_hip"), 0.22, 0.014, 0.009),
-    "upper_arm": Measure(("*_shoulder", "*_elbow"), 0.29, 0.012, 0.007),
-    "forearm": Measure(("*_elbow", "*_wrist"), 0.25, 0.010, 0.007),
-    "thigh": Measure(("*_hip", "*_knee"), 0.42, 0.018, 0.009),
+    "trunk": Measure(("stomach", "torso"), 0.51, 0.022, 0.006),
+    "neck": Measure(("torso", "head"), 0.19, 0.012, 0.0045),
+    "shoulders": Measure(("left_shoulder", "right_shoulder"), 0.35, 0.020, 0.006),
+    "hips": Measure(("left_hip", "right_hip"), 0.22, 0.014, 0.007),
+    "upper_arm": Measure(("*_shoulder", "*_elbow"), 0.29, 0.012, 0.0055),
+    "forearm": Measure(("*_elbow", "*_wrist"), 0.25, 0.010, 0.005),
+    "thigh": Measure(("*_hip", "*_knee"), 0.42, 0.018, 0.0075),
     "shin": Measure(("*_knee", "*_ankle"), 0.41, 0.020, 0.008),
 }
 USUAL_M, PROPORTION_M, BIAS_M = np.array([measure[1:] for measure in MEASURES.values()]).T
 SIZE_SPREAD = 0.055  # the standard deviation of adults' size, as a share of it
+HEIGHT = list(MEASURES).index("standing_height")
 
-_HEIGHT = list(MEASURES).index("standing_height")
 _STANDING_HIPS = 1.4  # their height in trunk lengths: about 1.8 standing, and 1.15 seated
 _LYING_SLOPE, _PLUMB_SLOPE = 0.6, 4.0  # under 30° from level; under 14° from upright
 _MIDDLES = {name: groups[0] for name, groups in SPINE.items()}
@@ -67,7 +67,7 @@ def measure_bodies(xyz: Floats, skeleton: Skeleton, floor_is_known: bool) -> Flo
     lengths_m: Floats = (np.fmin(*sides) + np.fmax(*sides)) / 2
     torso, stomach = joint(xyz, skeleton, "torso"), joint(xyz, skeleton, "stomach")
     stands = floor_is_known & _stands(torso, stomach)
-    lengths_m[:, _HEIGHT] = np.where(stands, stomach[:, 2] + lengths_m[:, _HEIGHT], np.nan)
+    lengths_m[:, HEIGHT] = np.where(stands, stomach[:, 2] + lengths_m[:, HEIGHT], np.nan)
     return lengths_m
 
 

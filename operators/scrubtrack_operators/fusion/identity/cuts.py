@@ -11,7 +11,7 @@ from scrubtrack_operators.model.arrays import Bools, Floats, Ints, Rows
 _LOST_S = 0.9  # a track that no camera saw for longer may have found somebody else
 _ENCOUNTER_M = 0.6  # two tracks that pass closer may have exchanged their people
 _ENCOUNTER_S = 10.0  # two who stay together are cut this often at most
-_TURN_S, _TURN_M = 1.2, 0.4  # to turn round is to go this far and back, in this long each way
+_TURN_S, _TURN_M, _TURN_RAD = 1.2, 0.3, 1.0  # the legs of a corner, and the turn between them
 _EARLIER = -1
 
 
@@ -42,7 +42,7 @@ class CutFinder:
 
         is_cut = np.zeros(len(poses), bool)
         is_cut[self._found_again(minute)] = is_cut[_encounters(paths)] = True
-        turns = paths[_about_turns(paths, max(span, 1))]
+        turns = paths[_corners(paths, max(span, 1))]
         is_cut[turns.row[turns.row != _EARLIER]] = True
         for track in turns.track[turns.row == _EARLIER]:  # too late to cut there
             is_cut[np.flatnonzero(poses.person == track)[:1]] = True
@@ -78,12 +78,14 @@ def _encounters(paths: _Paths) -> Ints:
     return paths.row[np.r_[first[closest], second[closest]]]
 
 
-def _about_turns(paths: _Paths, span: int) -> Ints:
-    """Where in `paths` a walker turns right round, as if one came in where another went out."""
+def _corners(paths: _Paths, span: int) -> Ints:
+    """Where in `paths` a walker turns sharply, as if one came in where another went out."""
     order = np.argsort(paths.track, kind="stable")
     place, track = paths.place[order], paths.track[order]
     step = np.where(track[span:] == track[:-span], place[span:] - place[:-span], 0)
-    onward = np.pad((step[span:] * step[:-span].conj()).real, 1)
-    is_sharpest = (onward[1:-1] < onward[:-2]) & (onward[1:-1] <= onward[2:])
-    turns: Ints = order[span:-span][is_sharpest & (onward[1:-1] < -(_TURN_M**2))]
-    return turns
+    before, after = step[:-span], step[span:]
+    walks = np.minimum(np.abs(before), np.abs(after)) > _TURN_M
+    turn = np.pad(np.abs(np.angle(after * before.conj())) * walks, 1)
+    is_sharpest = (turn[1:-1] > turn[:-2]) & (turn[1:-1] >= turn[2:])
+    corners: Ints = order[span:-span][is_sharpest & (turn[1:-1] > _TURN_RAD)]
+    return corners

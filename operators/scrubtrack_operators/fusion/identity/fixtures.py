@@ -49,7 +49,7 @@ def find_recurring_glimpses(parts: Fragments, max_still_s: float) -> Bools:
     spot = of_track(place.real) + 1j * of_track(place.imag)
     away_m = np.abs(place - spot) + parts.reach_m
     stands = (parts.lying < 0.5) & (parts.place[:, 2] > _STANDING_SHOULDERS_M)
-    is_confirmed = of_track(parts.has_trunk) > 0
+    is_confirmed = of_track(parts.confirmed) > 0
     unjudged = ~is_confirmed & (of_track(stands) > _MOSTLY) & (of_track(away_m < _WALK_M) > _MOSTLY)
     unjudged &= is_confirmed.any()  # or one camera is all there is, and everybody is a glimpse
     is_thing = np.zeros(len(parts), bool)

@@ -21,13 +21,14 @@ from scrubtrack_operators.fusion.identity.minute import (
 )
 from scrubtrack_operators.model.arrays import Bools, Floats, Ints, Rows
 
-DRIFT_S = 3.0  # how long a track may go on after another has taken its person over
+NO_FRAGMENT = -1
 
+_TAIL_S = 3.0  # so little at the end of a track tells nothing by itself
 _WALK_M, _WALK_S = 0.7, 2.0  # a walker gets this far in this long
 _ERROR_MEMORY_S = 1.5
-_NOISE_M = 0.025  # of a length in one frame, until a fragment's own scatter tells better
-_SCATTER_BIAS = 0.3  # joints that scatter are guessed, and are off by this share of it for good
-_SURE_M = 0.04  # a joint that one camera saw counts if it is this sure, as depth makes it
+_NOISE_M = 0.02  # of a length in one frame, until a fragment's own scatter tells better
+_SCATTER_BIAS = 0.25  # joints that scatter are guessed, and are off by this share of it for good
+_SURE_M = 0.07  # with depth, a joint that one camera saw counts if it is this sure
 _FROZEN_M, _FROZEN_NOISES = 0.03, 1.6  # hands are still if they vary less than either
 _TRUNK = list(MEASURES).index("trunk")
 _ARM = [list(MEASURES).index(name) for name in ("upper_arm", "forearm")]
@@ -47,6 +48,7 @@ class Fragments(Rows):
         start, end, place: where it began, was last seen, and mostly was.
         walks_in, walks_out: whether it began, and ended, on the move.
         lying: the share of the time for which it lay.
+        confirmed: the share for which its trunk was measured.
         hanging: the share for which it `could_hang`.
         reach_m: the furthest that it was from `place`.
         is_frozen: whether its hands moved no more than their errors do.
@@ -67,6 +69,7 @@ class Fragments(Rows):
     walks_in: Bools
     walks_out: Bools
     lying: Floats
+    confirmed: Floats
     hanging: Floats
     reach_m: Floats
     is_frozen: Bools
@@ -78,16 +81,20 @@ class Fragments(Rows):
         """Even a single frame stands for some time."""
         return self.end_s - self.start_s + SAMPLE_S
 
-    @property
-    def has_trunk(self) -> Bools:
-        """Whether its trunk was ever measured."""
-        return self.precision[:, _TRUNK] > 0
-
     def track_end_s(self) -> Floats:
         """(N,) when each one's track ends."""
         end_s = np.full(self.track.max() + 1, -np.inf)
         np.maximum.at(end_s, self.track, self.end_s)
         return end_s[self.track]
+
+
+def successors(group: Ints) -> Ints:
+    """(N,) the next position that has the same value of `group`, or `NO_FRAGMENT`."""
+    order = np.argsort(group, kind="stable")
+    goes_on = np.diff(group[order]) == 0
+    successor = np.full(len(group), NO_FRAGMENT)
+    successor[order[:-1][goes_on]] = order[1:][goes_on]
+    return successor
 
 
 def cut_into_parts(minute: Minute, is_cut: Bools) -> tuple[Fragments, Ints]:
@@ -132,9 +139,8 @@ def join_uncut(fragments: Fragments) -> tuple[Fragments, Ints]:
     """Join what only the minutes divided; the result by start, and where each fragment went."""
     order = np.argsort(fragments.track, kind="stable")
     parts = fragments[order]
-    parts = replace(parts, precision=_robust_precision(parts))
-    follows_on = parts.start_s - np.roll(parts.end_s, 1) < DRIFT_S
-    is_tail = follows_on & (parts.start_s > parts.track_end_s() - DRIFT_S)
+    follows_on = parts.start_s - np.roll(parts.end_s, 1) < _TAIL_S
+    is_tail = follows_on & (parts.start_s > parts.track_end_s() - _TAIL_S)
     begins = (parts.is_cut & ~is_tail) | (np.diff(parts.track, prepend=-1) != 0)
     first, last, whole = np.flatnonzero(begins), np.roll(begins, -1), np.cumsum(begins) - 1
 
@@ -152,6 +158,7 @@ def join_uncut(fragments: Fragments) -> tuple[Fragments, Ints]:
         walks_out=parts.walks_out[last],
         place=mean(parts.place, parts.duration_s[:, None]),
         lying=mean(parts.lying, parts.duration_s),
+        confirmed=mean(parts.confirmed, parts.duration_s),
         body_m=mean(parts.body_m, parts.precision),
         precision=np.add.reduceat(parts.precision, first),
     )
@@ -159,13 +166,19 @@ def join_uncut(fragments: Fragments) -> tuple[Fragments, Ints]:
     return joined[by_start], np.argsort(by_start)[whole][np.argsort(order)]
 
 
-def _robust_precision(parts: Fragments) -> Floats:
+def pool(values: Floats, precision: Floats, group: Ints) -> tuple[Floats, Floats]:
+    """The weighted mean of each group, and its precision."""
+    sums = np.zeros((group.max() + 1, 2, values.shape[1]))
+    np.add.at(sums, group, np.stack([values * precision, precision], axis=1))
+    return sums[:, 0] / sums[:, 1].clip(min=1e-9), sums[:, 1]
+
+
+def without_outliers(parts: Fragments) -> Fragments:
     """So that a minute on a step stool, say, does not make somebody else of a person."""
     measured_m = np.where(parts.precision > 0, parts.body_m, np.nan)
     usual_m = medians(measured_m, parts.subtrack, parts.subtrack.max() + 1).median
     squared = (parts.body_m - usual_m[parts.subtrack]) ** 2 * parts.precision
-    precision: Floats = parts.precision / np.maximum(squared / _OUTLIER**2, 1)
-    return precision
+    return replace(parts, precision=parts.precision / np.maximum(squared / _OUTLIER**2, 1))
 
 
 def _describe(minute: Minute, fragment: Ints, first: Ints) -> dict[str, Any]:
@@ -177,7 +190,7 @@ def _describe(minute: Minute, fragment: Ints, first: Ints) -> dict[str, Any]:
     xyz, centre = minute.sample_xyz, minute.centre[rows]
     # A pose from one camera is scaled to a size that is taken for granted.
     views = poses.views[rows]
-    is_measured = (views > 1) | ((views > 0) & (poses.sigma_m[rows] < _SURE_M))
+    is_measured = (views > 1) | (minute.has_depth & (views > 0) & (poses.sigma_m[rows] < _SURE_M))
     measured = np.where(is_measured[..., None], xyz, np.nan)
     body = medians(measure_bodies(measured, skeleton, minute.floor.measured), fragment, count)
     place = medians(centre, fragment, count)
@@ -193,6 +206,7 @@ def _describe(minute: Minute, fragment: Ints, first: Ints) -> dict[str, Any]:
     return {
         "place": place_m,
         "lying": share(is_lying(xyz, skeleton)),
+        "confirmed": body.count[:, _TRUNK] / place.count[:, 0].clip(min=1),
         "hanging": share(could_hang(xyz, skeleton)),
         "reach_m": reach_m,
         "is_frozen": (hands.spread**2).mean(axis=1) < frozen_m**2,

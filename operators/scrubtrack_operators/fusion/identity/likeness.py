@@ -6,19 +6,21 @@ likelihood that depends on sums over the fragments alone.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from scrubtrack_operators.fusion.identity.body import (
     BIAS_M,
+    HEIGHT,
     MEASURES,
     PROPORTION_M,
     SIZE_SPREAD,
     USUAL_M,
+    level,
 )
-from scrubtrack_operators.fusion.identity.fragments import Fragments
+from scrubtrack_operators.fusion.identity.fragments import Fragments, pool
 from scrubtrack_operators.fusion.identity.minute import pair_numbers
 from scrubtrack_operators.model.arrays import Floats, Ints
 from scrubtrack_operators.model.kernel import kernel
@@ -27,11 +29,14 @@ PLACES = 8  # the busiest, and one for everywhere else
 
 _MEASURES = len(MEASURES)
 _PLACE_M = 0.5
-_PLACE_CONCENTRATION = 0.4  # for each place; the lower, the more people keep to a few
-_PLACE_MEMORY_S = 60.0  # so long at a place counts as one choice of it
-_PRIOR_TRACKS, _PRIOR_PEOPLE = 6.0, 3.0  # how much the usual errors and builds count for
-_ODD, _OUTLIER = 2.5, 5.0  # the most standard deviations for which a build, and an error, counts
+_HABIT_CHOICES = 3.2  # how much everybody's habits count for; the less, the more people differ
+_PLACE_MEMORY_S = 45.0  # so long at a place counts as one choice of it
+_PRIOR_TRACKS, _PRIOR_PEOPLE = 15.0, 3.0  # how much the usual errors and builds count for
+_ODD, _OUTLIER = 2.5, 3.0  # the most standard deviations for which a build, and an error, counts
 _LEAST_ERROR_SCALE = 0.7
+_SPOT_M = 0.8  # the cameras see somebody alike anywhere in a square of this side
+_SPOT_BIAS, _STAY_BIAS = 1.5, 0.5  # times `BIAS_M`: the errors that last on a spot, and in a track
+_FLOOR_SLOPE = 0.01  # how far from level a floor that people showed may be
 
 
 class BuildSpread(NamedTuple):
@@ -57,13 +62,13 @@ class BodyModel:
     @classmethod
     def fit(cls, fragments: Fragments, person: Ints) -> "BodyModel":
         """Where the fragments are of these people. What they don't show stays as is usual."""
-        precision = _track_limited(fragments)
+        precision = fragments.precision
         person = np.unique(person, return_inverse=True)[1]
         _, first, stint = np.unique(
             pair_numbers(person, fragments.subtrack), return_index=True, return_inverse=True
         )
-        own_m, own_precision = _pool(fragments.body_m, precision, stint)
-        body_m, body_precision = _pool(own_m, own_precision, person[first])
+        own_m, own_precision = pool(fragments.body_m, precision, stint)
+        body_m, body_precision = pool(own_m, own_precision, person[first])
         rest = body_precision[person[first]] - own_precision
         compared = (own_precision > 0) & (rest > 0.2 * own_precision)
         squared = (own_m - body_m[person[first]]) ** 2 * own_precision
@@ -76,7 +81,7 @@ class BodyModel:
 
     def sums(self, fragments: Fragments) -> Floats:
         """(N, 2 * len(MEASURES)) what each fragment adds to its person, for `build_likelihood`."""
-        precision = _track_limited(fragments) / self.error_scale**2
+        precision = fragments.precision / self.error_scale**2
         return np.hstack([precision * (fragments.body_m - self.mean_m), precision])
 
 
@@ -101,18 +106,41 @@ def place_counts(parts: Fragments, fragment: Ints, track: Ints) -> Floats:
     return counts
 
 
-def _track_limited(fragments: Fragments) -> Floats:
-    """The fragments' precision, less a bias that is common to a whole track, as clothes give."""
-    total = _pool(fragments.body_m, fragments.precision, fragments.subtrack)[1][fragments.subtrack]
-    limited: Floats = fragments.precision / (1 + total * BIAS_M**2)
-    return limited
+def usual_habits(counts: Floats) -> Floats:
+    """The Dirichlet distribution's parameters. A place where everybody goes tells nobody apart."""
+    chosen = counts.sum(axis=0) + 1
+    habits: Floats = _HABIT_CHOICES * chosen / chosen.sum()
+    return habits
 
 
-def _pool(values: Floats, precision: Floats, group: Ints) -> tuple[Floats, Floats]:
-    """The weighted mean of each group, and its precision."""
-    sums = np.zeros((group.max() + 1, 2, values.shape[1]))
-    np.add.at(sums, group, np.stack([values * precision, precision], axis=1))
-    return sums[:, 0] / sums[:, 1].clip(min=1e-9), sums[:, 1]
+def on_level_floor(fragments: Fragments, person: Ints) -> Fragments:
+    """`fragments`, without the slope of the floor that makes people taller at one end of the room.
+
+    Each `person` is corrected by the slope that the others show, so that a wrong link between a
+    taller and a shorter one is not taken for a slope.
+    """
+    place = fragments.place[:, :2] - fragments.place[:, :2].mean(axis=0)
+    points = np.column_stack([place, fragments.body_m[:, HEIGHT]])
+    weight = fragments.precision[:, [HEIGHT] * 3]
+    offset = points - pool(points, weight, person)[0][person]
+    own = np.zeros((person.max() + 1, 2, 3))
+    np.add.at(own, person, offset[:, :2, None] * (weight * offset)[:, None])
+    others = own.sum(axis=0) - own
+    slope = np.linalg.solve(others[..., :2] + np.eye(2) / _FLOOR_SLOPE**2, others[..., 2:])[..., 0]
+    body_m = fragments.body_m.copy()
+    body_m[:, HEIGHT] -= (place * slope[person]).sum(axis=1)
+    return replace(fragments, body_m=body_m)
+
+
+def with_lasting_errors(parts: Fragments) -> Fragments:
+    """Their precision, less the errors that last while somebody keeps their place, or clothes."""
+    cell = np.unique(np.round(level(parts.place) / _SPOT_M), return_inverse=True)[1]
+    spot = np.unique(pair_numbers(parts.track, cell), return_inverse=True)[1]
+    precision = parts.precision
+    for group, share in ((spot, _SPOT_BIAS), (parts.track, _STAY_BIAS)):
+        total = pool(parts.body_m, precision, group)[1][group]
+        precision = precision / (1 + total * (share * BIAS_M) ** 2)
+    return replace(parts, precision=precision)
 
 
 def _fit_builds(body_m: Floats, precision: Floats) -> tuple[Floats, BuildSpread]:
@@ -153,13 +181,12 @@ def build_likelihood(sums: Floats, builds: BuildSpread) -> float:
 
 
 @kernel
-def place_likelihood(sums: Floats) -> float:
-    """Likewise, for the `place_counts` that end `sums`."""
+def place_likelihood(sums: Floats, habits: Floats) -> float:
+    """Likewise, for the `place_counts` that end `sums`, and their `usual_habits`."""
+    counts = sums[2 * _MEASURES :]
     total = likelihood = 0.0
-    for k in range(2 * _MEASURES, len(sums)):
-        if sums[k] > 1e-9:
-            total += sums[k]
-            likelihood += math.lgamma(_PLACE_CONCENTRATION + sums[k])
-            likelihood -= math.lgamma(_PLACE_CONCENTRATION)
-    everywhere = PLACES * _PLACE_CONCENTRATION
-    return likelihood + math.lgamma(everywhere) - math.lgamma(everywhere + total)
+    for k in range(len(counts)):
+        if counts[k] > 1e-9:
+            total += counts[k]
+            likelihood += math.lgamma(habits[k] + counts[k]) - math.lgamma(habits[k])
+    return likelihood + math.lgamma(_HABIT_CHOICES) - math.lgamma(_HABIT_CHOICES + total)

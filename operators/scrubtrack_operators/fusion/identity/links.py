@@ -1,22 +1,19 @@
 """How likely it is that one fragment is the next of another's person, by time and place alone.
 
-Somebody whose track ends is hidden nearby, or has left by a door, and then may come back. Doors are
-wherever tracks begin or end on the move, or with no other track to continue. All values are
-densities per second and square metre, so that a return can be weighed against a newcomer.
+Somebody whose track ends is hidden nearby, or has left by a door, and then may come back. All
+values are densities per second and square metre, so a return can be weighed against a newcomer.
 """
 
 import math
 from typing import Annotated
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from scrubtrack_operators.fusion.identity.body import level
-from scrubtrack_operators.fusion.identity.fragments import DRIFT_S, Fragments
-from scrubtrack_operators.model.arrays import Bools, Floats, Ints
+from scrubtrack_operators.fusion.identity.exits import AT_ONCE_S, CONTINUED_S, ROOM_M2, Exits
+from scrubtrack_operators.fusion.identity.fragments import NO_FRAGMENT, Fragments, successors
+from scrubtrack_operators.model.arrays import Floats, Ints
 from scrubtrack_operators.model.kernel import Records, kernel, records
-
-NO_FRAGMENT = -1
 
 _HIDDEN_S, _HIDDEN_LYING_S, _AWAY_S = 3.0, 60.0, 120.0  # the medians of those absences
 _SAME_SPOT_M, _SAME_DOOR_M = 0.3, 0.5  # how far from where they vanished people reappear
@@ -24,18 +21,15 @@ _WALK_M_PER_S, _FURTHEST_WALK_M = 0.6, 1.5  # the spread of that distance for a 
 _WALKERS_STAY, _OTHERS_STAY = 0.1, 0.5  # the shares of the hidden who keep to their spot
 _TRACKER_ODDS = 40.0  # for a link that the method made, away from doors: it saw every frame
 _CHANGED_BODY = 0.05  # the odds for such a link instead, where the measures change at it
-_DECLINED = 0.1  # and for a link across a brief gap, which the method could have made and didn't
-_OVERLAP = 0.3  # the odds of somebody having two tracks at once for a moment
+_DECLINED = 0.1  # and for a brief gap that it did not link, or at a door, where it links anybody
+_OVERLAP, _OVERLAP_S = 0.3, 8.0  # the odds of a track drifting on beside its successor; how long
 _MISPLACED = 0.02  # the share of tracks that end or begin far from their person
 _NEW_POSTURE = 0.03  # the odds of lying down or getting up unseen
-_ROOM_M2 = 40.0
-# Of the tracks that end, the shares that do so by leaving, and how much those count for.
-_WALKERS_LEAVE, _OTHERS_LEAVE, _PRIOR_ENDS = 0.85, 0.3, 3
-_LEAVE_ANYWHERE, _LEAST_SHARE = 0.8, 0.1  # that share where places don't count; its bounds
-_DOOR_RADIUS_M, _CONTINUED_M, _CONTINUED_S = 0.7, 1.5, 10.0
+_LEAVE_ANYWHERE = 0.8  # the share of tracks that end by leaving, where places don't count
+_FEWEST_LEAVE, _MOST_LEAVE = 0.1, 0.97  # and its bounds where they do
 # New faces grow rarer: so many for each e-fold of time, on top of one in so many seconds.
 _EARLY_NEWCOMERS, _SETTLING_S, _NEWCOMER_S = 0.8, 200.0, 1400.0
-_PRIOR_NEWCOMERS = 4.0  # how much that counts for, against what the recording shows
+_PRIOR_NEWCOMERS = 1.0  # how much that counts for, against what the recording shows
 # So many leavers count as back, and as gone for good, before the recording shows any. A lone link
 # must then rest on the build, or a newcomer would be taken for whoever had just left.
 _PRIOR_BACK, _PRIOR_GONE = 0.5, 1.5
@@ -54,7 +48,7 @@ class FragmentEnds:
         leaves: the chance that it ends by leaving the room.
         stays: the chance that its person, if only hidden, keeps to the spot where it ends.
         comes_back: the chance that somebody who leaves ever returns.
-        entry: of the people who come in, the share per m² who appear where it starts.
+        entry, resumes_s: as in `Exits`.
         first, last: the density of being a person's first fragment; the chance of being their last.
     """
 
@@ -71,6 +65,7 @@ class FragmentEnds:
     stays: Annotated[float, "f8"]
     comes_back: Annotated[float, "f8"]
     entry: Annotated[float, "f8"]
+    resumes_s: Annotated[float, "f8"]
     first: Annotated[float, "f8"]
     last: Annotated[float, "f8"]
 
@@ -82,12 +77,16 @@ def fragment_ends(fragments: Fragments, use_place: bool) -> Records:
     ends["start"], ends["end"] = level(fragments.start), level(fragments.end)
     ends["busy_s"] = busy_until_s(fragments)
     ends["is_lying"] = fragments.lying > 0.5
-    ends["successor"] = successor = successors(fragments.track)
+    ends["successor"] = successors(fragments.track)
     ends["begins_track"] = ~np.isin(np.arange(len(fragments)), successors(fragments.subtrack))
-    ends["place_memory_s"] = np.inf if use_place else _CONTINUED_S
+    ends["place_memory_s"] = np.inf if use_place else CONTINUED_S
     ends["stays"] = np.where(fragments.walks_out, _WALKERS_STAY, _OTHERS_STAY)
-    leaves, entry = doors(fragments, successor) if use_place else (_LEAVE_ANYWHERE, 1 / _ROOM_M2)
-    ends["leaves"], ends["entry"] = np.where(ends["is_lying"], _LEAST_SHARE, leaves), entry
+    exits = Exits.of(fragments)
+    leaves, entry = (exits.leaves, exits.entry) if use_place else (_LEAVE_ANYWHERE, 1 / ROOM_M2)
+    break_s = exits.resumes_s - fragments.end_s
+    leaves = np.where(np.isnan(break_s), leaves, 1 - _AWAY_S / (_AWAY_S + break_s))
+    ends["leaves"] = np.where(ends["is_lying"], 0, leaves).clip(_FEWEST_LEAVE, _MOST_LEAVE)
+    ends["entry"], ends["resumes_s"] = entry, exits.resumes_s
     return ends
 
 
@@ -100,13 +99,13 @@ def with_turnover(ends: Records, person: Ints) -> Records:
     rate = _EARLY_NEWCOMERS / (elapsed_s + _SETTLING_S) + 1 / _NEWCOMER_S
     rate *= (newcomers + _PRIOR_NEWCOMERS) / (expected + _PRIOR_NEWCOMERS)
     ends = ends.copy()
-    ends["first"] = rate * ends["entry"] + _HIDDEN_S / (_HIDDEN_S + elapsed_s) ** 2 / _ROOM_M2
+    ends["first"] = rate * ends["entry"] + _HIDDEN_S / (_HIDDEN_S + elapsed_s) ** 2 / ROOM_M2
 
     remaining_s = ends["end_s"].max() - ends["end_s"]
     not_yet_back = _AWAY_S / (_AWAY_S + remaining_s)
     following = successors(person)
     is_last = following == NO_FRAGMENT
-    is_back = ~is_last & (ends["start_s"][following] - ends["end_s"] > _CONTINUED_S)
+    is_back = ~is_last & (ends["start_s"][following] - ends["end_s"] > CONTINUED_S)
     # A return is no evidence for itself.
     back = max(int(is_back.sum()) - 1, 0) + _PRIOR_BACK
     gone = (ends["leaves"] * (1 - not_yet_back))[is_last].sum() + _PRIOR_GONE
@@ -119,50 +118,10 @@ def with_turnover(ends: Records, person: Ints) -> Records:
 
 def busy_until_s(fragments: Fragments) -> Floats:
     """(N,) their ends, but for the last moments of a track, which may overlap its successor."""
-    until_s: Floats = (fragments.track_end_s() - DRIFT_S).clip(fragments.start_s, fragments.end_s)
+    until_s: Floats = (fragments.track_end_s() - _OVERLAP_S).clip(
+        fragments.start_s, fragments.end_s
+    )
     return until_s
-
-
-def successors(group: Ints) -> Ints:
-    """(N,) the next position that has the same value of `group`, or `NO_FRAGMENT`."""
-    order = np.argsort(group, kind="stable")
-    goes_on = np.diff(group[order]) == 0
-    successor = np.full(len(group), NO_FRAGMENT)
-    successor[order[:-1][goes_on]] = order[1:][goes_on]
-    return successor
-
-
-def doors(fragments: Fragments, successor: Ints) -> tuple[Floats, Floats]:
-    """`FragmentEnds.leaves` and `entry`, each from what the other tracks did at that place."""
-    start, end = fragments.start[:, :2], fragments.end[:, :2]
-    begins, stops = ~np.isin(np.arange(len(start)), successor), successor == NO_FRAGMENT
-    appears = begins & (fragments.start_s > fragments.start_s[0] + _CONTINUED_S)
-    vanishes = stops & (fragments.end_s < fragments.end_s.max() - _CONTINUED_S)
-    loose = np.vstack([start[appears], end[vanishes]])
-
-    def events(places: Floats, time_s: Floats) -> Floats:
-        return np.column_stack([places, time_s * 2 * _CONTINUED_M / _CONTINUED_S])
-
-    # A box in space and time, whose middle lies half of `_CONTINUED_S` after each end.
-    starts, ends = events(start, fragments.start_s), events(end, fragments.end_s + _CONTINUED_S / 2)
-    enters = appears & (fragments.walks_in | ~_has_neighbour(starts, ends[stops]))
-    exits = vanishes & (fragments.walks_out | ~_has_neighbour(ends, starts[begins]))
-    crossings = np.vstack([start[enters], end[exits]])
-    share = (_count_near(start, crossings) - enters) / (np.pi * _DOOR_RADIUS_M**2)
-    entry = (share + _PRIOR_ENDS / _ROOM_M2) / (len(crossings) + _PRIOR_ENDS)
-    usual = np.where(stops & fragments.walks_out, _WALKERS_LEAVE, _OTHERS_LEAVE)
-    leaves = _count_near(end, crossings) - exits + _PRIOR_ENDS * usual
-    leaves /= _count_near(end, loose) - vanishes + _PRIOR_ENDS
-    return leaves.clip(_LEAST_SHARE, 1 - _LEAST_SHARE), entry
-
-
-def _has_neighbour(points: Floats, others: Floats) -> Bools:
-    found: Bools = KDTree(others).query(points, p=np.inf)[0] < _CONTINUED_M
-    return found
-
-
-def _count_near(points: Floats, others: Floats) -> Ints:
-    return np.asarray(KDTree(others).query_ball_point(points, _DOOR_RADIUS_M, return_length=True))
 
 
 @kernel
@@ -180,18 +139,20 @@ def link_density(ends: Records, earlier: int, later: int) -> float:
         walk_m = _WALK_M_PER_S * gap_s
         walked = _SAME_SPOT_M**2 + walk_m**2 / (1 + (walk_m / _FURTHEST_WALK_M) ** 2)
         nearby = before.stays * _normal(squared, _SAME_SPOT_M**2)
-        nearby += (1 - before.stays) * _normal(squared, walked) + _MISPLACED / _ROOM_M2
+        nearby += (1 - before.stays) * _normal(squared, walked) + _MISPLACED / ROOM_M2
         by_door = (after.entry + _normal(squared, _SAME_DOOR_M**2)) / 2
-    hidden_s = _HIDDEN_LYING_S if before.is_lying else _HIDDEN_S
-    density = (1 - before.leaves) * nearby * _lasting(gap_s, hidden_s)
+    hidden = _lasting(gap_s, _HIDDEN_LYING_S if before.is_lying else _HIDDEN_S)
+    if abs(after.start_s - before.resumes_s) < AT_ONCE_S:
+        hidden += 1 / gap_s  # against newcomers, who have had all of the break to come in
+    density = (1 - before.leaves) * nearby * hidden
     if after.start_s <= before.end_s:
         return float(_OVERLAP * density)
     density += before.leaves * before.comes_back * by_door * _lasting(gap_s, _AWAY_S)
     if before.successor == later:
-        trust = 1 + _TRACKER_ODDS * (1 - before.leaves) ** 2
-        trust = _CHANGED_BODY if after.begins_track else trust
-        return float(trust * (density + _lasting(gap_s, hidden_s) / _ROOM_M2))
-    if before.successor == NO_FRAGMENT and gap_s < _CONTINUED_S:
+        density += (1 - before.leaves) * hidden / ROOM_M2
+        trust = _DECLINED + _TRACKER_ODDS * (1 - before.leaves) ** 2
+        return float(density * (_CHANGED_BODY if after.begins_track else trust))
+    if before.successor == NO_FRAGMENT and gap_s < CONTINUED_S:
         density *= _DECLINED
     return float(density if before.is_lying == after.is_lying else _NEW_POSTURE * density)
 

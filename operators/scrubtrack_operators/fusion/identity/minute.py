@@ -1,6 +1,6 @@
 """A minute of poses: the unit in which a recording is summarised, so that memory stays flat."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -22,6 +22,7 @@ class Minute:
     poses: Poses
     skeleton: Skeleton
     floor: Floor
+    has_depth: bool = False
 
     @cached_property
     def centre(self) -> Floats:
@@ -73,7 +74,7 @@ class Minute:
         return self.by_track[is_seen[self.by_track]]
 
     def without(self, rows: Bools) -> "Minute":
-        return Minute(self.poses[~rows], self.skeleton, self.floor) if rows.any() else self
+        return replace(self, poses=self.poses[~rows]) if rows.any() else self
 
 
 def runs(values: Ints | Floats) -> list[tuple[int, int]]:

@@ -11,12 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from scrubtrack_operators.fusion.identity.fragments import NO_FRAGMENT, successors
 from scrubtrack_operators.fusion.identity.likeness import (
     BuildSpread,
     build_likelihood,
     place_likelihood,
 )
-from scrubtrack_operators.fusion.identity.links import NO_FRAGMENT, link_density, successors
+from scrubtrack_operators.fusion.identity.links import link_density
 from scrubtrack_operators.fusion.identity.outliers import Outliers, reweigh
 from scrubtrack_operators.model.arrays import Bools, Floats, Ints
 from scrubtrack_operators.model.kernel import Records, entry_kernel, kernel
@@ -36,12 +37,14 @@ class Evidence(NamedTuple):
         track: (N,) their `subtrack`.
         ends: (N,) `FragmentEnds`.
         sums: (N, D) `BodyModel.sums`, followed by any `place_counts`.
+        habits: their `usual_habits`.
     """
 
     track: Ints
     ends: Records
     sums: Floats
     builds: BuildSpread
+    habits: Floats
 
 
 class _People(NamedTuple):
@@ -184,9 +187,8 @@ def _try_as_one(evidence: Evidence, merged: _Merged, length: int) -> bool:
     sums, both = merged.sums, merged.trial[0]
     for column in range(len(both)):
         both[column] = sums[0, column] + sums[1, column]
-    gain += build_likelihood(both, evidence.builds) + place_likelihood(both)
-    for person in range(2):
-        gain -= build_likelihood(sums[person], evidence.builds) + place_likelihood(sums[person])
+    gain += _likelihood(evidence, both)
+    gain -= _likelihood(evidence, sums[0]) + _likelihood(evidence, sums[1])
     if gain < _CLEAR_GAIN:
         return False
     for k in range(length + 1):
@@ -194,6 +196,11 @@ def _try_as_one(evidence: Evidence, merged: _Merged, length: int) -> bool:
             k > 0 and merged.side[k - 1] == 1
         )
     return True
+
+
+@kernel
+def _likelihood(evidence: Evidence, sums: Floats) -> float:
+    return build_likelihood(sums, evidence.builds) + place_likelihood(sums, evidence.habits)
 
 
 @kernel
@@ -255,7 +262,8 @@ def _accept(
     if margin < -_MOST_PLACE_GAIN:
         return False
     for person in range(2):
-        margin += place_likelihood(trial[person]) - place_likelihood(sums[person])
+        margin += place_likelihood(trial[person], evidence.habits)
+        margin -= place_likelihood(sums[person], evidence.habits)
     if margin > 0:
         for column in range(sums.shape[1]):
             sums[0, column], sums[1, column] = trial[0, column], trial[1, column]

@@ -11,11 +11,17 @@ from scrubtrack_operators.fusion.identity.cuts import CutFinder
 from scrubtrack_operators.fusion.identity.decision import decide, draw_answers
 from scrubtrack_operators.fusion.identity.duplicates import find_duplicates
 from scrubtrack_operators.fusion.identity.fixtures import find_garments, find_recurring_glimpses
-from scrubtrack_operators.fusion.identity.fragments import Fragments, cut_into_parts, join_uncut
-from scrubtrack_operators.fusion.identity.likeness import place_counts
+from scrubtrack_operators.fusion.identity.fragments import (
+    Fragments,
+    cut_into_parts,
+    join_uncut,
+    without_outliers,
+)
+from scrubtrack_operators.fusion.identity.likeness import place_counts, with_lasting_errors
 from scrubtrack_operators.fusion.identity.minute import MINUTE_S, Minute, runs
 from scrubtrack_operators.fusion.identity.reflections import ReflectionFinder
 from scrubtrack_operators.fusion.identity.settings import IdentitySettings
+from scrubtrack_operators.fusion.identity.strays import find_strays
 from scrubtrack_operators.fusion.identity.visits import NO_PERSON, Visits, find_visits
 from scrubtrack_operators.model.arrays import Ints
 from scrubtrack_operators.model.poses import Poses
@@ -35,9 +41,11 @@ class Identifier:
         visits: complete once `finish` has been called.
     """
 
-    def __init__(self, scene: Scene, settings: IdentitySettings) -> None:
+    def __init__(self, scene: Scene, settings: IdentitySettings, has_depth: bool = False) -> None:
+        """With `has_depth`, one camera is enough to measure a body."""
         self._scene = scene
         self._settings = settings
+        self._has_depth = has_depth
         self._is_enabled = settings.enabled is not False
         self._cuts = CutFinder()
         self._reflections = ReflectionFinder(scene)
@@ -73,8 +81,8 @@ class Identifier:
         """Note the waiting minute's fragments, and give its poses with those as their `person`."""
         poses, skeleton = Poses.concatenate(self._waiting), self._scene.skeleton
         self._waiting = []
-        has_spine = poses.xyz.shape[1] > len(skeleton)
-        minute = Minute(poses, skeleton.with_spine if has_spine else skeleton, self._scene.floor)
+        skeleton = skeleton.with_spine if poses.xyz.shape[1] > len(skeleton) else skeleton
+        minute = Minute(poses, skeleton, self._scene.floor, self._has_depth)
         if self._is_enabled:
             minute = minute.without(find_duplicates(minute))
             self._reflections.step(minute)
@@ -98,18 +106,24 @@ class Identifier:
         return person
 
     def _link(self, parts: Fragments) -> Ints:
-        parts = keep_doubtful_cuts(parts)
+        parts = with_lasting_errors(without_outliers(keep_doubtful_cuts(parts)))
         fragments, fragment = join_uncut(parts)
-        person, answers = fragments.track, None
-        if self._short_steps >= self._long_steps:
-            use_place = self._settings.use_place
-            places = place_counts(parts, fragment, fragments.track) if use_place else None
-            answers = draw_answers(fragments, places)
-            person = decide(fragments, answers, self._settings.min_probability)
+        if self._short_steps < self._long_steps:
+            return self._number(fragments, fragments.track, None)[fragment]
+        use_place = self._settings.use_place
+        places = place_counts(parts, fragment, fragments.track) if use_place else None
+        answers = draw_answers(fragments, places)
+        person = decide(fragments, answers, self._settings.min_probability)
+        kept = ~find_strays(fragments, person)
+        person[kept] = self._number(fragments[kept], person[kept], answers[:, kept])
+        return np.where(kept, person, NO_PERSON)[fragment]
+
+    def _number(self, fragments: Fragments, person: Ints, answers: Ints | None) -> Ints:
+        """Number the people in order of appearance, and note their visits."""
         _, first, person = np.unique(person, return_index=True, return_inverse=True)
         person = np.argsort(np.argsort(first))[person]
         self.visits = find_visits(fragments, person, answers)
-        return person[fragment]
+        return person
 
 
 def _relabel(poses: Poses, person_of_part: Ints) -> Poses:

@@ -85,7 +85,7 @@ def find_visits(fragments: Fragments, person: Ints, answers: Ints | None) -> Vis
     if answers is not None:
         duration_s = fragments.duration_s
         main = np.array([own[duration_s[own].argmax()] for own in np.split(order, bounds[1:])])
-        _weigh(visits, answers[:, main], answers[:, main] >= first)
+        _weigh(visits, answers[:, main], _is_first(answers, main, first))
     return visits[np.lexsort((visits.person, visits.first_frame))]
 
 
@@ -93,6 +93,15 @@ def agreement(one: Ints, other: Ints) -> Floats:
     """The probability that two fragments are one person, from answers along the first axis."""
     share: Floats = (one == other).mean(axis=0)
     return share
+
+
+def _is_first(answers: Ints, fragment: Ints, start: Ints) -> Bools:
+    """(S, V) whether the person of each `fragment` has none before `start`."""
+    is_first = np.empty((len(answers), len(fragment)), bool)
+    for row, answer in zip(is_first, answers, strict=True):
+        _, first, person = np.unique(answer, return_index=True, return_inverse=True)
+        row[:] = first[person[fragment]] >= start
+    return is_first
 
 
 def _weigh(visits: Visits, answers: Ints, is_new: Bools) -> None:
