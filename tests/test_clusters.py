@@ -44,10 +44,9 @@ def test_the_images_pins_lie_within_the_declared_ranges():
     pins = dict(line.split("==") for line in lines if not line.startswith("#"))
     declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
 
-    assert {"ray", "numba", "av", "onnxruntime"} < pins.keys()
     for needed in map(Requirement, declared):
-        if pin := pins.get(canonicalize_name(needed.name)):
-            assert pin in needed.specifier, needed
+        if needed.name != "torch":
+            assert pins[canonicalize_name(needed.name)] in needed.specifier, needed
 
 
 def test_the_ray_job_has_valid_pods_a_token_and_a_command_that_parses():

@@ -246,15 +246,30 @@ def test_a_start_that_was_typed_after_the_run_is_named(out, tmp_path):
     assert "has changed" not in notes(out)
 
 
+def mark_as_solved(out, name):
+    folder = Store(StoragePath.parse(out)).folder(name)
+    manifest = folder.manifest()
+    survey = replace(manifest.survey, findings=(Finding("solved", (), "Anew.", is_doubt=True),))
+    manifest.model_copy(update={"survey": survey}).save(folder.location / "manifest.json")
+
+
+def test_a_solved_rig_of_other_cameras_is_refused_its_rooms_zones(out, tmp_path):
+    scrubtrack.analyze(out)
+    finish(tmp_path, [OTHER], seed=1)
+    mark_as_solved(out, OTHER)
+
+    first, other = scrubtrack.analyze(out)
+
+    assert first.reason is None
+    assert "is not the one that the zone 'table' was drawn for" in other.reason
+
+
 @pytest.mark.parametrize("solved", ["lab1/a", "lab1/z"])
 def test_one_recording_that_was_calibrated_anew_takes_its_rooms_zones(tmp_path, work, solved):
     out, archive = finish(tmp_path), tmp_path / "archive"
     move_origin(shutil.copytree(archive / CASE, archive / solved))
     scrubtrack.run(archive, out)
-    folder = Store(StoragePath.parse(out)).folder(solved)
-    manifest = folder.manifest()
-    survey = replace(manifest.survey, findings=(Finding("solved", (), "Anew.", is_doubt=True),))
-    manifest.model_copy(update={"survey": survey}).save(folder.location / "manifest.json")
+    mark_as_solved(out, solved)
 
     assert "same patch of floor" in notes(out)
 

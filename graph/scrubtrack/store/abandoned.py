@@ -15,8 +15,11 @@ _ABANDONED = timedelta(days=1)
 def clear_abandoned(folder: StoragePath, *, below: bool = True) -> None:
     """In `folder` and, if `below`, in all of its folders. What can't be deleted is left."""
     with suppress(OSError):
-        own = (folder / name for name in folder.listing().files)
-        for file in (file for file, _ in folder.files_below()) if below else own:
+        if below:
+            files = [file for file, _ in folder.files_below()]
+        else:
+            files = [folder / name for name in folder.listing().files]
+        for file in files:
             if file.name.startswith(".") and file.name.endswith(STAGED_SUFFIX) and _is_dead(file):
                 file.delete()
 
