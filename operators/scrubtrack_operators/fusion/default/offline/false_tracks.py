@@ -12,7 +12,7 @@ from scrubtrack_operators.model.arrays import Bools, Floats, Ints
 _PLACE_M = 0.4  # wide, since a thing on a wall is often seen from one side only
 _FROZEN, _FROZEN_IF_FAINT = 3.0, 10.0  # the most that resting hands vary, against their noise
 # Shares of the recording's usual confidence: over all chances of a detection, and over those made.
-_SELDOM, _FAINT, _SUBDUED = 0.6, 0.75, 0.9
+_SELDOM, _VERY_FAINT, _FAINT, _SUBDUED = 0.6, 0.6, 0.75, 0.9
 # What one camera alone sees is a thing if its hands and its place vary no more than this.
 _FROZEN_IF_ALONE, _FIXED_M = 0.4, 0.15
 _SELDOM_LYING = 0.15  # seen from head or foot, a patient passes for seated much of the time
@@ -98,19 +98,20 @@ def has_single_view_support(
 
     A mirror image, a picture on a screen and a passer-by at a window all seem to stand far
     off, beyond the walls, and where other cameras see nobody. A picture also stays in its frame,
-    and a coat that hangs high is detected faintly throughout. Somebody who is merely hidden shows
-    one of these signs at most.
+    and a coat is detected faintly throughout, or equipment very faintly. Somebody who is merely
+    hidden shows one of these signs at most.
     """
     place = level(stats.alone_at) / np.maximum(stats.alone, 1)
     is_far, is_watched = stats.mean_range_m > _NEAREST_WALL_M, stats.frames >= _MIN_FRAMES
     is_framed = is_watched & (stats.sideways_m < _IN_FRAME_M) & (cameras >= _SURROUNDING)
+    is_faint = is_watched & _is_faint(stats, everybody) & _is_upright(stats)
     doubts = np.count_nonzero(
         [
             is_far & room.excludes(place, _BEYOND_WALL_M),
             is_far & room.excludes(place, _AT_WALL_M) & is_framed,
             stats.chances > _MISSED_ELSEWHERE * stats.views,
             stats.mean_range_m > _FURTHEST_M,
-            is_watched & _is_faint(stats, everybody) & _is_upright(stats),
+            is_faint | _is_faint(stats, everybody, _VERY_FAINT),
         ],
         axis=0,
     )
