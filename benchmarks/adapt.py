@@ -4,7 +4,8 @@
 
 It starts from the YOLOX-nano and PP-TinyPose in ../shared/models, which were trained on COCO.
 
-    gain      adapts them on six rendered rooms, and scores three others against their truth
+    gain      adapts them on six rendered rooms, scores three others against their truth,
+              and runs the result on real pictures
     ceiling   trains them as long on the true labels of the rooms that taught
     measures  whether the measures that need no truth follow the true error
     real      adapts them on balance_pair, and runs them on panoptic_stills and or_clips
@@ -75,9 +76,12 @@ def rooms(root: Path, which: str, name: str, models: dict[str, str]) -> list[Res
     return results(root / which, root / f"{which}-{name}", models)
 
 
+def whole(result: Result) -> Excerpt:
+    return Excerpt(result.folder, np.arange(len(result.coverage)))
+
+
 def as_fused(result: Result) -> FusedViews:
-    whole = Excerpt(result.folder, np.arange(len(result.coverage)))
-    return whole.fuse(whole.stored_detections())
+    return whole(result).fuse(whole(result).stored_detections())
 
 
 def missed_in_2d(result: Result) -> list[tuple[bool, bool]]:
@@ -142,7 +146,8 @@ def gain(root: Path, steps: int, rounds: int) -> dict[str, object]:
     )
     spent = {"adapt_cpu_s": cpu_s() - began_s, "rounds": list(map(asdict, adaptation.rounds))}
     models = {role: getattr(adaptation, role) or START[role] for role in START}
-    return against_start(root, "after", models) | spent
+    forgetting = {"gowns_on_real_pictures": on_real_pictures(root, "gowns", models)}
+    return against_start(root, "after", models) | spent | forgetting
 
 
 def ceiling(root: Path, steps: int, rounds: int) -> dict[str, object]:
@@ -201,26 +206,24 @@ def real(root: Path, steps: int, rounds: int) -> dict[str, object]:
         root / "balance", root / "balanced", steps=steps, observer=Telling(), on_round=copy, **START
     )
     candidates = {r: ModelFolder(StoragePath.parse(copies / r)).files(r).name for r in START}
-    stills, clips = [], {}
-    for name, models in (("before", START), ("after", candidates)):
-        stills.append(results(data / "panoptic_stills", root / f"stills-{name}", models)[0])
-        [own] = results(data / "or_clips", root / f"clips-{name}", models, only_2d=True, fps=2)
-        found = own.table("keypoints.parquet").to_pandas()
-        clips[name] = {
-            "people_a_picture": len(found) / own.coverage.has_picture.sum(),
-            "confident_joints_a_picture": (found.filter(regex="_(score|confidence)$") > 0.5)
-            .sum()
-            .sum()
-            / own.coverage.has_picture.sum(),
+    outcome = {"kept": adaptation.improved, "balance_pair": asdict(adaptation.rounds[-1])}
+    return {"real": outcome | on_real_pictures(root, "balanced", candidates)}
+
+
+def on_real_pictures(root: Path, name: str, models: dict[str, str]) -> dict[str, object]:
+    stills, clips, data = [], {}, SHARED / "data"
+    for when, out, own_models in (("before", "before", START), ("after", name, models)):
+        stills += results(data / "panoptic_stills", root / f"stills-{out}", own_models)
+        [own] = results(data / "or_clips", root / f"clips-{out}", own_models, only_2d=True, fps=2)
+        found, pictures = whole(own).stored_detections(), own.coverage.has_picture.sum()
+        confident = (found.confidence > 0.5).sum(axis=1)
+        clips[when] = {
+            "boxes_a_picture": len(found) / pictures,
+            "posed_people_a_picture": (confident >= FEWEST_VISIBLE).sum() / pictures,
+            "confident_joints_a_picture": confident.sum() / pictures,
         }
-    return {
-        "real": {
-            "kept": adaptation.improved,
-            "balance_pair": asdict(adaptation.rounds[-1]),
-            "panoptic_stills": asdict(compare(*([as_fused(each)] for each in stills))),
-            "or_clips": clips,
-        }
-    }
+    measures = compare(*([as_fused(each)] for each in stills))
+    return {"panoptic_stills": asdict(measures), "or_clips": clips}
 
 
 def cpu_s() -> float:

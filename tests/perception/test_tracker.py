@@ -96,6 +96,14 @@ def test_a_tracker_resumed_at_every_picture_goes_on_identically_beside_other_cam
     assert len(identities) > 10
 
 
+def test_state_outlives_a_patch_release_of_bytetrack():
+    saved = following_left().to_bytes()
+    series = json.loads(saved)["library"].rpartition(".")[0]
+    patched = json.dumps(json.loads(saved) | {"library": f"{series}.99"}).encode()
+
+    assert BoxTracker.from_bytes(patched, SETTINGS).to_bytes() == saved
+
+
 @pytest.mark.parametrize(
     "spoil",
     [

@@ -70,7 +70,7 @@ class BoxTracker:
     def from_bytes(cls, data: bytes, settings: PerceptionSettings) -> Self:
         """Resume. Raises `ValueError` if `data` is damaged or from another version of ByteTrack."""
         state = _State.model_validate_json(data)
-        if state.library != _LIBRARY:
+        if state.library.split(".")[:2] != _LIBRARY.split(".")[:2]:  # a patch changes no state
             raise ValueError(f"the tracker was saved by {state.library}, and this is {_LIBRARY}")
         tracker = cls(settings)
         tracker._time_s, tracker._interval_s = state.time_s, state.interval_s
