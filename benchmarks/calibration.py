@@ -48,8 +48,9 @@ DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 # Each with the protocol of its truth, if it has any.
 SHARED = dict.fromkeys(("cathlab", "cathlab_crowded", "procedure"), "tracks")
 SHARED |= {"shelf": "shelf", "panoptic_pizza": "", "tum_or": ""}
-# A room is solved within the first of these, and wrongly accepted beyond the second.
-TURN_DEG, POSITION_M, CLOCK_FRAMES = (2.5, 5), (0.15, 0.3), (1, 3)
+# A rig beyond the first is wrongly accepted unless doubted, and beyond the second in any case.
+SOLVED = {"aim_deg": 2.5, "position_m": 0.15, "clock_frames": 1}
+ROUGH = {"turn_deg": 5, "position_m": 0.3, "clock_frames": 3}
 
 
 def aim(camera: Camera) -> Floats:
@@ -121,7 +122,7 @@ def unseen_room(rng: np.random.Generator) -> tuple[str, dict[str, float]]:
         patient=rng.random() < 0.7,
         equipment=is_hard,
         faults=Faults.like_mvor() if is_hard else Faults(),
-        off_centre_px=rng.uniform(4, 16),  # the real rigs of the shared data have 5 to 18
+        off_centre_px=rng.uniform(4, 16),  # 0.5% to 2.5% of the focal length, as in real rigs
     )
     room = simulate(settings)
     late_s = rng.integers(0, 15 * settings.fps, settings.cameras) / settings.fps * is_by_hand
@@ -140,11 +141,14 @@ def unseen_room(rng: np.random.Generator) -> tuple[str, dict[str, float]]:
         solution.consensus.corrections[index].lag.at(middle_s) - late_s[index] for index in used
     ]
     figures["clock_frames"] = float(np.ptp(off_s) * settings.fps)
-    worst = np.array([[figures[key]] for key in ("turn_deg", "position_m", "clock_frames")])
-    is_near, is_right = (worst <= [TURN_DEG, POSITION_M, CLOCK_FRAMES]).all(axis=0)
-    if not is_right:
+    is_near, is_rough = (
+        all(figures[key] <= most for key, most in limits.items()) for limits in (SOLVED, ROUGH)
+    )
+    is_doubted = bool(solution.rough or solution.lost or not solution.suits_lenses)
+    if not (is_near or (is_rough and is_doubted)):
         return "wrongly accepted", figures
-    return "a camera left out" if solution.lost else "solved" if is_near else "rough", figures
+    outcome = "a camera left out" if solution.lost else "solved" if is_near else "rough"
+    return outcome + ", doubted" * is_doubted, figures
 
 
 def rounded(figures: dict[str, float]) -> dict[str, float]:
