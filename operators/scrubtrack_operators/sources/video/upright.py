@@ -21,7 +21,7 @@ _Z_UP = 0.15
 # A turn that is wrong ruins a sound camera, so the best reading must beat all others by this.
 _MARGIN = 0.08
 _MOST_OFF_LEVEL = 0.45
-# Nothing is turned if the cameras may all be upright: within 20° of level, and looking up by 45°.
+# It is a doubt if the cameras may all be upright: within 20° of level, and looking up by 45°.
 _ASKEW, _UPWARDS = 0.34, 0.7
 # A camera that looks down within 26° of the vertical has no upright.
 _OVERHEAD = 0.9
@@ -50,11 +50,10 @@ def mounting_turns(cameras: Sequence[Camera]) -> list[int]:
         cost[down[:, 2] > _UPWARDS] = np.inf
     best = cost.argmin()
     is_sound = ((turns == 0) & (off_level < _ASKEW) & (ahead > -_UPWARDS)).all(axis=1)
-    if len(cameras) > 2 and np.isfinite(cost[is_sound]).any():
-        return [0] * len(cameras)
-    # Two cameras are level by some direction or other. For them, or to turn most, it takes z up.
-    is_bold = len(cameras) == 2 or 2 * np.count_nonzero(turns[best]) > len(cameras)
-    if is_bold and not (down[best, 2] == -1 and _hang_above_origin(cameras)):
+    is_most = 2 * np.count_nonzero(turns[best]) > len(cameras)
+    # Two cameras are level by some direction or other. Only z up settles that, or any other doubt.
+    is_doubtful = len(cameras) == 2 or is_most or np.isfinite(cost[is_sound]).any()
+    if is_doubtful and not (down[best, 2] == -1 and _hang_above_origin(cameras)):
         return [0] * len(cameras)
     is_sure = (turns[cost < cost[best] + _MARGIN] == turns[best]).all(axis=0)
     # A half turn helps however askew a camera is, and a quarter turn only if it is nearly level.
