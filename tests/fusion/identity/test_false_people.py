@@ -100,6 +100,12 @@ def test_a_brief_track_from_one_camera_in_mid_room_is_nobody_unless_it_comes_fro
         assert humans(identify(together(nurse, real))[0]) == [{0}, {9}]
 
 
+def test_between_frames_that_lie_seconds_apart_somebody_can_come_and_go():
+    tracks = together(stay(0, 0, 0, 100, 1j, 0.9), glimpses([40]))
+
+    assert humans(identify(tracks[tracks.frame % 20 == 0])[0]) == [{0}, {9}]
+
+
 def test_stillness_must_last():
     assert with_nurse(*hanging(300)) == [{9}]
     assert with_nurse(*hanging(300), max_still_s=200) == []

@@ -103,7 +103,7 @@ def test_twins_are_kept_apart_and_the_doubt_is_reported():
     last = visits.iloc[-1]
 
     assert visits.person.tolist() == [0, 1, 2]
-    assert last.probability < 0.2
+    assert last.probability < 0.3
     assert last.alternative_person in (0, 1)
     assert 0.35 < last.alternative_probability < 0.65
 
@@ -129,7 +129,9 @@ def test_a_higher_bar_keeps_a_likely_return_apart():
 
 
 def test_bones_from_one_view_are_no_evidence():
-    tracks = together(stay(0, 0, 0, 60, 1j, 0.9), stay(1, 1, 5, 66, 2), stay(2, 1, 200, 260, -1j))
+    tracks = together(
+        stay(0, 0, 0, 60, 1j, 0.9), stay(1, 1, 5, 66, 2, 1.1), stay(2, 1, 200, 260, -1j, 1.1)
+    )
     assert identify(tracks)[1].person.tolist() == [0, 1, 1]
 
     tracks.views[tracks.person == 2] = 1

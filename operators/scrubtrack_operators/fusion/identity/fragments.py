@@ -14,11 +14,7 @@ from scrubtrack_operators.fusion.identity.body import (
     measure_bodies,
 )
 from scrubtrack_operators.fusion.identity.medians import Medians, medians
-from scrubtrack_operators.fusion.identity.minute import (
-    MINUTE_S,
-    SAMPLE_S,
-    Minute,
-)
+from scrubtrack_operators.fusion.identity.minute import MINUTE_S, Minute
 from scrubtrack_operators.model.arrays import Bools, Floats, Ints, Rows
 
 NO_FRAGMENT = -1
@@ -44,6 +40,7 @@ class Fragments(Rows):
         subtrack: the same, until `keep_doubtful_cuts` gives a new number wherever the body changes.
         first_frame, last_frame, start_s, end_s: of its poses, measured or filled in.
         seen_until_s: when a camera last saw it.
+        sample_s: the time for which one of its frames stands.
         is_cut: whether it begins at a possible change of hands, and not merely with a minute.
         start, end, place: where it began, was last seen, and mostly was.
         walks_in, walks_out: whether it began, and ended, on the move.
@@ -62,6 +59,7 @@ class Fragments(Rows):
     start_s: Floats
     end_s: Floats
     seen_until_s: Floats
+    sample_s: Floats
     is_cut: Bools
     start: Floats
     end: Floats
@@ -79,7 +77,7 @@ class Fragments(Rows):
     @property
     def duration_s(self) -> Floats:
         """Even a single frame stands for some time."""
-        return self.end_s - self.start_s + SAMPLE_S
+        return self.end_s - self.start_s + self.sample_s
 
     def track_end_s(self) -> Floats:
         """(N,) when each one's track ends."""
@@ -125,6 +123,7 @@ def cut_into_parts(minute: Minute, is_cut: Bools) -> tuple[Fragments, Ints]:
         start_s=poses.time_s[first],
         end_s=poses.time_s[last],
         seen_until_s=poses.time_s[last_seen],
+        sample_s=np.full(len(first), minute.sample_s),
         is_cut=is_cut[first],
         start=minute.centre[first],
         end=minute.centre[last_seen],

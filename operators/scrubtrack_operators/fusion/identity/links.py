@@ -28,11 +28,11 @@ _NEW_POSTURE = 0.03  # the odds of lying down or getting up unseen
 _LEAVE_ANYWHERE = 0.8  # the share of tracks that end by leaving, where places don't count
 _FEWEST_LEAVE, _MOST_LEAVE = 0.1, 0.97  # and its bounds where they do
 # New faces grow rarer: so many for each e-fold of time, on top of one in so many seconds.
-_EARLY_NEWCOMERS, _SETTLING_S, _NEWCOMER_S = 0.8, 200.0, 1400.0
-_PRIOR_NEWCOMERS = 1.0  # how much that counts for, against what the recording shows
+_EARLY_NEWCOMERS, _SETTLING_S, _NEWCOMER_S = 0.5, 200.0, 700.0
+_PRIOR_NEWCOMERS = 0.5  # how much that counts for, against what the recording shows
 # So many leavers count as back, and as gone for good, before the recording shows any. A lone link
 # must then rest on the build, or a newcomer would be taken for whoever had just left.
-_PRIOR_BACK, _PRIOR_GONE = 0.5, 1.5
+_PRIOR_BACK, _PRIOR_GONE = 0.35, 0.9
 
 
 class FragmentEnds:
@@ -118,9 +118,8 @@ def with_turnover(ends: Records, person: Ints) -> Records:
 
 def busy_until_s(fragments: Fragments) -> Floats:
     """(N,) their ends, but for the last moments of a track, which may overlap its successor."""
-    until_s: Floats = (fragments.track_end_s() - _OVERLAP_S).clip(
-        fragments.start_s, fragments.end_s
-    )
+    overlap_s = _OVERLAP_S * (fragments.sample_s < AT_ONCE_S)
+    until_s: Floats = (fragments.track_end_s() - overlap_s).clip(fragments.start_s, fragments.end_s)
     return until_s
 
 

@@ -14,7 +14,8 @@ def find_strays(fragments: Fragments, person: Ints) -> Bools:
     """Which `fragments` are of a `person` who was barely seen, away from any door.
 
     That is a false track, or a poor one of somebody who is counted already. It is judged only while
-    somebody else is well seen before and after it, so not at a break or with a single camera.
+    somebody else is well seen before and after it, so not at a break or with a single camera,
+    and only where frames are too close for anybody to come and go between them.
     """
     duration_s = fragments.duration_s
     total_s = np.bincount(person, duration_s)[person]
@@ -22,7 +23,8 @@ def find_strays(fragments: Fragments, person: Ints) -> Bools:
     is_confirmed = confirmed_s > _CONFIRMED * total_s
     at_door = Exits.of(fragments).at_door
     others = fragments[is_confirmed]
-    is_watched = _is_within(fragments.start_s - AT_ONCE_S, others)
+    is_watched = fragments.sample_s < AT_ONCE_S
+    is_watched &= _is_within(fragments.start_s - AT_ONCE_S, others)
     is_watched &= _is_within(fragments.end_s + AT_ONCE_S, others)
     is_doubtful = ~is_confirmed & (total_s < _BRIEF_S) & is_watched & ~at_door
     is_stray: Bools = np.bincount(person, ~is_doubtful)[person] == 0

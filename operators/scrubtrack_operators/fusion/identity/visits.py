@@ -68,8 +68,7 @@ def find_visits(fragments: Fragments, person: Ints, answers: Ints | None) -> Vis
     is_absent = fragments.start_s[later] - fragments.end_s[earlier] > _ABSENCE_S
     breaks = is_absent & (fragments.first_frame[later] - fragments.last_frame[earlier] > 1)
     if answers is not None:
-        is_new_track = fragments.track[earlier] != fragments.track[later]
-        breaks |= is_new_track & (agreement(answers[:, earlier], answers[:, later]) < _SURE)
+        breaks |= agreement(answers[:, earlier], answers[:, later]) < _SURE
     bounds = np.flatnonzero(np.r_[True, breaks | (person[earlier] != person[later])])
     first = order[bounds]
     visits = Visits(
