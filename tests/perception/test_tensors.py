@@ -228,6 +228,17 @@ def test_work_is_cut_into_even_batches():
     assert Batcher(network, 64).map(lambda rows: rows.stop - rows.start, 65) == [33, 32]
 
 
+@pytest.mark.parametrize("error", [MemoryError, torch.OutOfMemoryError])
+def test_an_onnx_files_batch_is_halved_whether_its_runtime_or_torch_has_no_room(tmp_path, error):
+    def work(rows):
+        if rows.stop - rows.start > 2:
+            raise error
+        return rows.stop
+
+    files = locate(str(write_pose(tmp_path / "p.onnx")), "pose", Path())
+    assert Batcher(load_pose(files, PerceptionSettings(), "cpu:0", 1), 4).map(work, 4) == [2, 4]
+
+
 def test_an_onnx_file_that_fails_on_the_gpu_stays_on_the_cpu(tmp_path, monkeypatch):
     files, notes = locate(str(write_pose(tmp_path / "p.onnx")), "pose", Path()), []
     monkeypatch.setattr(Session, "run_in_place", lambda *_: np.ones((2, 17, 64, 48), np.float32))

@@ -25,7 +25,7 @@ def tuned(*layers, **settings):
     network = Network(
         name="It", forward=runner, device=runner.device, size=(8, 8), colours=Colours()
     )
-    settings = PerceptionSettings(precision="full", **settings)
+    settings = PerceptionSettings(**{"precision": "full"} | settings)
     return network, on_device(network, settings, DEVICE, notes.append), notes
 
 
@@ -50,6 +50,21 @@ def test_32_bits_are_not_rounded_to_tf32_and_the_callers_flags_are_kept():
     )
     ours(BGR[0])
     assert (flags, cudnn.allow_tf32) == ([(False, False)], True)
+
+
+class Masked(torch.nn.Module):
+    """As Swin's attention, it adds a mask that it makes in 32 bits."""
+
+    def forward(self, maps):
+        return (maps + torch.zeros(maps.shape, device=maps.device)) @ maps
+
+
+def test_a_network_that_cannot_run_in_16_bits_gets_32():
+    plain, ours, (note,) = tuned(
+        torch.nn.Conv2d(3, 2, 1), torch.nn.Tanh(), Masked(), precision="half"
+    )
+    assert note.startswith("It can't run in 16 bits")
+    assert_same(plain, ours.in_precision(half=True))
 
 
 def test_each_shape_is_recorded_once_and_then_replayed(monkeypatch):

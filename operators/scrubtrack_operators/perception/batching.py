@@ -19,7 +19,7 @@ class Batcher:
     """
 
     def __init__(self, network: Network, size: int) -> None:
-        self._name, self._out_of_memory = network.name, network.out_of_memory
+        self._name, self._out_of_memory = network.name, network.imaging.out_of_memory
         self.size = size
 
     def map(self, work: Callable[[slice], T], count: int) -> list[T]:

@@ -37,7 +37,6 @@ class Network:
         size: the width and height of its input in pixels.
         max_batch: the most pictures that `forward` is given at once, if there is a limit.
         imaging: makes its input and reads its output, in the arrays that it takes.
-        out_of_memory: what either raises when a batch is too large.
     """
 
     name: str
@@ -48,7 +47,6 @@ class Network:
     half_forward: Forward | None = None
     max_batch: int | None = None
     imaging: Imaging = HOST
-    out_of_memory: type[Exception] = MemoryError
 
     def __call__(self, bgr: Batch) -> Batch:
         """The output for (N, H, W, 3) pictures."""

@@ -74,6 +74,10 @@ class HeatmapPeaks(Rows):
 class Imaging(Protocol):
     """The pictures of one call have one size."""
 
+    @property
+    def out_of_memory(self) -> tuple[type[Exception], ...]:
+        """What it, or a network beside it, raises when a batch is too large."""
+
     def upload(self, pictures: Sequence[Picture]) -> None:
         """Bring the pictures that the next calls will use to where the network runs."""
 

@@ -20,6 +20,8 @@ from scrubtrack_operators.perception.imaging import (
 
 
 class HostImaging:
+    out_of_memory = (MemoryError,)
+
     def upload(self, pictures: Sequence[Picture]) -> None:
         """They are here already."""
 

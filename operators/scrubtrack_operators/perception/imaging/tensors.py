@@ -38,6 +38,8 @@ _YuvForm = tuple[float, float, bool, bool]
 
 
 class TensorImaging:
+    out_of_memory = (MemoryError, torch.OutOfMemoryError)
+
     def __init__(self, device: str) -> None:
         self._device = torch.device(device)
         self._row: WeakKeyDictionary[Picture, int] = WeakKeyDictionary()

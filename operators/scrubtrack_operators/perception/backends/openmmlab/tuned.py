@@ -37,22 +37,33 @@ def on_device(network: N, settings: PerceptionSettings, device: str, note: Note)
     module = cast(Runner, network.forward).module
     with _exact_floats(benchmark=False):
         expected = agreement.sample_output(network)
-    network = replace(
-        network, max_batch=None, imaging=imaging_on(device), out_of_memory=torch.OutOfMemoryError
-    )
+    network = replace(network, max_batch=None, imaging=imaging_on(device))
     folded = fuse_conv_bn(copy.deepcopy(module))
     if agreement.agrees(replace(network, forward=forward(folded, torch.float32, False)), expected):
         module = folded
     words = network.device.removesuffix(")")
-    if settings.precision == "full":
+    halved = _in_16_bits(module, network, note) if settings.precision == "half" else None
+    if halved is None:
         full = forward(module, torch.float32, settings.compile)
         return replace(network, forward=full, device=f"{words}, float32)")
     return replace(
         network,
         forward=forward(module, torch.float32, False),
-        half_forward=forward(copy.deepcopy(module), torch.float16, settings.compile),
+        half_forward=forward(halved, torch.float16, settings.compile),
         device=f"{words}, float16 or float32)",
     )
+
+
+@torch.no_grad()
+def _in_16_bits(module: torch.nn.Module, network: Network, note: Note) -> torch.nn.Module | None:
+    """A copy, unless its layers mix in 32-bit tensors of their own, as mmpose's Swin does."""
+    halved = copy.deepcopy(module).half()
+    try:
+        halved(next(halved.parameters()).new_zeros(1, 3, *network.size[::-1]))
+    except RuntimeError as error:
+        note(f"{network.name} can't run in 16 bits: {_briefly(error)}")
+        return None
+    return halved
 
 
 class TunedModule:
