@@ -114,7 +114,6 @@ def _same_versions(drivers: str) -> str:
 
 
 def _gpus(offered: float) -> str:
-    os.environ.pop("CUDA_VISIBLE_DEVICES", None)  # Ray hides them from a task that asked for none
     if not offered:
         if gpu_memories_bytes():
             return "the driver has one, but Ray offers none, so networks would run on the CPU"
