@@ -22,9 +22,10 @@ demo-weights: install
 	cp $(WORK)/hrnet/weights.pth $(SHIPPED)/hrnet.pth
 
 # All that a machine without internet needs beside torch, to run with `--executor local`.
+# The usual OpenCV would need libGL there too.
 wheels: install
 	mkdir -p out/wheels
-	grep --invert-match '^ray==' clusters/constraints.txt > out/wheels/requirements.txt
+	sed '/^ray==/d; s/^opencv-python==/opencv-python-headless==/' clusters/constraints.txt > out/wheels/requirements.txt
 	$(BIN)/pip wheel --quiet --no-deps --wheel-dir out/wheels --requirement out/wheels/requirements.txt .
 
 test: install
