@@ -16,7 +16,7 @@ from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.model.scene import Floor
 from scrubtrack_operators.sources.video.containers import VIDEO_SUFFIXES
 from scrubtrack_operators.survey.board.board import Board
-from scrubtrack_operators.survey.board.lenses import FittedLens, fit_lens, lenses_text
+from scrubtrack_operators.survey.board.lenses import FittedLens, fit_lens, lenses_text, require_lens
 from scrubtrack_operators.survey.board.placement import UnplacedCameras
 from scrubtrack_operators.survey.board.search import find_board
 from scrubtrack_operators.survey.board.solve import solve_board
@@ -76,6 +76,9 @@ def calibrate_from_board(
     }
     found = find_board(clips, board, lambda camera: tell(f"Looking for the board in {camera}."))
     notes = [f"{camera} saw the board mirrored, from behind." for camera in found.mirrored]
+    if given:
+        for own in found.views:
+            require_lens(given[own.camera], own, found.board)
     fitted = () if given else tuple(fit_lens(own, found.board) for own in found.views)
     try:
         solved = solve_board(found.views, given.cameras if given else fitted, found.board)

@@ -4,9 +4,11 @@ import cv2
 import pytest
 
 import scrubtrack
+from scrubtrack_operators.model.camera import Rig
 from scrubtrack_operators.sources.calibration.native import calibration_text, read_calibration
 from scrubtrack_operators.survey.board.board import Board
 from scrubtrack_operators.survey.board.charuco import identify_print
+from scrubtrack_operators.survey.cameras.corrections import zoomed
 from tests.graph.command import call
 from tests.graph.recordings import write_video
 from tests.survey.board.footage import errors_on, focal_error, pose_errors
@@ -85,6 +87,9 @@ def test_pictures_of_different_moments_give_lenses_and_never_poses(tmp_path, cap
     assert "rotation" not in (tmp_path / "l.toml").read_text()
     with pytest.raises(scrubtrack.UserError, match="must show the same moment"):
         calibrate(tmp_path, "poses.toml", chessboard=(5, 4), lenses=tmp_path / "l.toml")
+    (tmp_path / "z.toml").write_text(calibration_text(Rig(tuple(zoomed(c, 1.3) for c in FRONT))))
+    with pytest.raises(scrubtrack.UserError, match="Check the cameras' names and zoom"):
+        calibrate(tmp_path, "poses.toml", chessboard=(5, 4), lenses=tmp_path / "z.toml")
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,7 @@ def test_late_starts_a_wrong_rate_and_a_mirror_image_are_all_found():
 
 
 @pytest.mark.parametrize(
-    ("name", "turn_deg", "position_m"), [("tum_or", 2, 0.12), ("shelf", 2.5, 0.08)]
+    ("name", "turn_deg", "position_m"), [("tum_or", 2, 0.12), ("shelf", 2.2, 0.08)]
 )
 def test_real_rigs_are_found(name, turn_deg, position_m):
     """Shelf's principal points lie up to 2.6° from the middle, which people don't show."""

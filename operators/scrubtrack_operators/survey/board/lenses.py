@@ -18,6 +18,7 @@ _OUTLIER = 3  # times the median picture's error
 # A term that is less sure than this does more harm free than held at its usual value.
 USUAL_PRINCIPAL, USUAL_K2 = 0.03, 0.2
 _SURE_FOCAL = 0.1
+_OTHER = 0.05  # two calibrations of one lens differ by less, as a share of the focal length
 # OpenCV takes each corner's error for its own. Real lenses are about this much further off.
 _TOO_SURE = 2
 _WORST_ERROR_DEG = 0.2
@@ -70,6 +71,20 @@ def fit_lens(seen: BoardViews, board: Board) -> FittedLens:
             "px. Keep the board flat and still, and the zoom fixed. A fisheye needs --lenses."
         )
     return lens
+
+
+def require_lens(given: Camera, seen: BoardViews, board: Board) -> None:
+    """Raises `UserError` if the pictures clearly show another lens, which poses would hide."""
+    try:
+        shown = fit_lens(seen, board)
+    except UserError:
+        return  # too few pictures to tell, which is why it was given
+    focal_px = given.matrix[0, 0]
+    if not given.fisheye and abs(focal_px / shown.focal_px - 1) > _OTHER + 3 * shown.focal_sigma:
+        raise UserError(
+            f"By --lenses, {seen.camera} has a focal length of {focal_px:.0f} px, but its pictures "
+            f"show {shown.focal_px:.0f} px. Check the cameras' names and zoom, or omit --lenses."
+        )
 
 
 def lenses_text(rig: Rig) -> str:

@@ -120,9 +120,8 @@ def _require_certainty(accuracy: Sequence[CameraAccuracy]) -> None:
     for own in accuracy:
         if own.turn_sigma_deg > _MAX_TURN_SIGMA_DEG or own.position_sigma_m > _MAX_POSITION_SIGMA_M:
             raise UnplacedCameras(
-                f"{own.camera} is placed to no better than {own.turn_sigma_deg:.1f}° and "
-                f"{100 * own.position_sigma_m:.0f} cm. Show the board in more places, all over "
-                "the room, or use a larger one."
+                f"{own.camera} is placed to no better than {own.uncertainty}. Show the board in "
+                "more places, all over the room, or use a larger one."
             )
 
 

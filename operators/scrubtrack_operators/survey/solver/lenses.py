@@ -29,14 +29,13 @@ def usual_lens(camera: Camera) -> Camera:
     return replace(camera, matrix=matrix, distortions=distortions, fisheye=False)
 
 
-def overflowing(seen: CameraConsensus) -> list[Camera]:
-    """The cameras whose keypoints lie outside their pictures."""
-    return [
-        camera
-        for camera, own in zip(seen.cameras, seen.people, strict=True)
-        if np.sum(own.xy > np.multiply(camera.size, _OVERSHOOT))
-        > _MAX_OUTSIDE * np.isfinite(own.xy[..., 0]).sum()
-    ]
+def overflowing(seen: CameraConsensus) -> Camera | None:
+    """The first camera that has many keypoints outside its pictures."""
+    for camera, own in zip(seen.cameras, seen.people, strict=True):
+        is_outside = (own.xy > np.multiply(camera.size, _OVERSHOOT)).any(axis=2)
+        if is_outside.sum() > _MAX_OUTSIDE * np.isfinite(own.xy[..., 0]).sum():
+            return camera
+    return None
 
 
 def suits_lenses(solved: CameraConsensus, prior: Prior) -> bool:

@@ -102,7 +102,7 @@ def solve_rig(
     lenses = list(rig) if has_lenses else [usual_lens(camera) for camera in rig]
     known = Knowledge(lenses, Spread() if has_lenses else UNKNOWN_LENS, max_lag_s)
     seen = CameraConsensus.spread(sampler, [Correction(camera) for camera in lenses])
-    for camera in overflowing(seen):
+    if camera := overflowing(seen):
         raise InconsistentRigError(
             f"Many keypoints of {camera.name} lie outside its pictures of "
             f"{camera.size[0]}x{camera.size[1]}. {GIVE_THE_SIZE}"
