@@ -114,6 +114,18 @@ def test_a_patient_keeps_their_sides_while_every_camera_has_them_swapped():
     assert_allclose(poses.xyz, patient, atol=0.03)
 
 
+def test_a_patient_who_seems_to_roll_through_one_bad_spell_keeps_their_sides_after_it():
+    patient = still(LYING, 300)
+    patient[:, :5] = np.nan
+    rolled = patient.copy()
+    for frame, angle in enumerate(np.linspace(0, np.pi, 8), 100):
+        y, z = patient[frame, :, 1], patient[frame, :, 2] - 1
+        rolled[frame, :, 1:] = np.c_[y * np.cos(angle), 1 + z + y * np.sin(angle)]
+    poses = fuse(film(rolled, fps=10))
+    assert_allclose(poses.xyz[120:], patient[120:], atol=0.03)
+    assert_allclose(poses.xyz[:90], patient[:90], atol=0.03)
+
+
 def test_sides_that_start_out_swapped_are_put_right_with_hindsight():
     walker = WALKER.copy()
     walker[:, :5] = np.nan

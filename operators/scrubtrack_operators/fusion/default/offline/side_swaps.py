@@ -2,7 +2,8 @@
 
 Networks exchange a body's sides for seconds on end, and the first pass can only follow them until
 it is outvoted. Nobody turns round in an instant, though. So each frame has its own votes, and is
-tied to its neighbours by how little the body can have turned in between.
+tied to its neighbours by how little the body can have turned in between. Nor does a patient turn
+over and back within a minute.
 """
 
 import numpy as np
@@ -15,8 +16,8 @@ from scrubtrack_operators.model.kernel import entry_kernel
 from scrubtrack_operators.model.skeleton import Skeleton
 
 # Evidence is counted in one camera's votes, over as long as it repeats its errors.
-_TURN_S, _LYING_TURN_S = 0.4, 10.0  # how long a body's heading holds, at the least
-_VOTES_PER_TURN_S = 30.0  # against its turning round in an instant
+_CONTINUITY, _TURN_S = 12.0, 0.4  # against turning round in an instant; when half of that is left
+_LYING_VOTES, _LYING_S = 100.0, 30.0  # for lying as one mostly does, this long before and after
 _WALKING_VOTES_S_M = 3.0  # for each m/s: people walk forwards
 _TRUNK_VOTES = 2.0  # for hips that face as the shoulders do
 _CLEAR_WIDTH_M = 0.5  # the sum over the joints; a narrower body leaves its sides in doubt
@@ -37,15 +38,16 @@ def undo_side_swaps(
         person, is_lying: (N,) of those.
     """
     frame_index, halves = rows.frame_index[order], joints_of(skeleton)["half"]
-    turn_s = np.where(is_lying[1:], _LYING_TURN_S, _TURN_S)
-    turns = np.diff(frames.time_s[frame_index]) / turn_s
-    continuity = (np.diff(person) == 0) * _VOTES_PER_TURN_S * turn_s / (1 + turns**2)
-    independence = frames.independence[frame_index]
+    time_s, independence = frames.time_s[frame_index], frames.independence[frame_index]
+    continuity = (np.diff(person) == 0) * _CONTINUITY / (1 + (np.diff(time_s) / _TURN_S) ** 2)
     x, y, _ = _WALKING_VOTES_S_M * rows.velocity[order].T
-    expected = np.column_stack([-y, x, np.zeros(len(order))]) * ~is_lying[:, None]
+    expected = np.column_stack([-y, x, np.zeros(len(order))])
     for half in (UPPER, LOWER):
         leftward = _leftward(rows.xyz, skeleton, halves == half)[order]
-        votes = (rows.side_votes[order, half] + _dots(leftward, expected)) * independence
+        votes = rows.side_votes[order, half]
+        voted = (votes[:, None] * leftward)[is_lying]
+        expected[is_lying] = _LYING_VOTES * _usual(voted, person[is_lying], time_s[is_lying])
+        votes = (votes + _dots(leftward, expected)) * independence
         backing = votes.copy()
         _add_neighbours(votes, continuity * _dots(leftward[1:], leftward[:-1]), backing)
         is_swapped = backing < 0
@@ -60,8 +62,22 @@ def _leftward(xyz: Floats, skeleton: Skeleton, counts: Bools) -> Floats:
     """(N, 3) from right to left, by the joints that `counts`; shorter than 1 if that is unsure."""
     left = np.flatnonzero(np.char.startswith(skeleton.joints, "left_") & counts)
     across = np.nansum(xyz[:, left] - xyz[:, skeleton.mirror[left]], axis=1, dtype=float)
-    leftward: Floats = across / np.maximum(np.sqrt(_dots(across, across)), _CLEAR_WIDTH_M)[:, None]
-    return leftward
+    return _shortened(across, _CLEAR_WIDTH_M)
+
+
+def _usual(vectors: Floats, person: Ints, time_s: Floats) -> Floats:
+    """(N, 3) the direction of the sum of each person's `vectors` within `_LYING_S`."""
+    keys = person + 1j * time_s  # complex numbers sort by their real part first
+    low, high = (np.searchsorted(keys, keys + 1j * reach_s) for reach_s in (-_LYING_S, _LYING_S))
+    sums = np.cumsum(np.vstack([np.zeros(3), vectors]), axis=0)
+    return _shortened(sums[high] - sums[low], 1.0)
+
+
+def _shortened(vectors: Floats, clear_length: float) -> Floats:
+    """To a length of 1, or less in proportion where they fall short of `clear_length`."""
+    length = np.sqrt(_dots(vectors, vectors))
+    shortened: Floats = vectors / np.maximum(length, clear_length)[:, None]
+    return shortened
 
 
 def _dots(a: Floats, b: Floats) -> Floats:
