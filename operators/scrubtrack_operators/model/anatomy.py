@@ -1,5 +1,9 @@
-"""The human body, looked up by the names of a skeleton's joints."""
+"""The human body, looked up by the names of a skeleton's joints.
 
+The tables are made once for each skeleton and shared, so nobody may write to them.
+"""
+
+from functools import cache
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -92,6 +96,7 @@ class Bone:
     is_forearm: Annotated[bool, "?"]
 
 
+@cache
 def joints_of(skeleton: Skeleton) -> Records:
     """(J,) `Joint` records."""
     joints = records(Joint, len(skeleton))
@@ -102,6 +107,7 @@ def joints_of(skeleton: Skeleton) -> Records:
     return joints
 
 
+@cache
 def bones_of(skeleton: Skeleton) -> Records:
     """(B,) `Bone` records, for the bones that `skeleton` has both ends of."""
     named = {
@@ -138,6 +144,7 @@ def facing_joints_of(skeleton: Skeleton) -> tuple[int, ...]:
     return tuple(skeleton.joints.index(name) if name in skeleton else -1 for name in names)
 
 
+@cache
 def rigid_bones_of(skeleton: Skeleton) -> Records:
     bones = bones_of(skeleton)
     return bones.compress(bones["is_rigid"])

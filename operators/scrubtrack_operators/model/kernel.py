@@ -8,6 +8,7 @@ import hashlib
 import inspect
 import sys
 from collections.abc import Callable
+from functools import cache
 from types import ModuleType
 from typing import Any, TypeVar, cast, get_type_hints
 
@@ -41,9 +42,13 @@ def entry_kernel(function: F) -> F:
 
 def records(layout: type, *shape: int) -> Records:
     """Zeroed records with the fields of `layout`, each `Annotated` with its dtype."""
+    return np.zeros(shape, _dtype(layout))
+
+
+@cache
+def _dtype(layout: type) -> np.dtype[Any]:
     hints = get_type_hints(layout, include_extras=True)
-    fields = [(name, *hint.__metadata__) for name, hint in hints.items()]
-    return np.zeros(shape, np.dtype(fields, align=True))
+    return np.dtype([(name, *hint.__metadata__) for name, hint in hints.items()], align=True)
 
 
 def _fingerprint(root: ModuleType) -> str:

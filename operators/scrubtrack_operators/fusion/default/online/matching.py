@@ -36,6 +36,7 @@ MAX_MISS_GATES = 2.5  # misses are cut off at this many gates, so that one wild 
 _GATE_GROWTH_M_S = 0.5  # how fast somebody unseen may stray from their predicted path
 _SAME_LABEL = 0.6  # the discount on a detection that continues a person's 2D track
 _SECOND_BOX_GATES = 0.7  # a spare detection this near to a person is a second box on them
+_CLEAR_GATES = 0.5  # one of several views that fitted this well needs no second look
 _BEHIND_M = 0.5  # more than a body is deep
 _FAR_M = 1.0  # a detection whose mean ray passes further from a body is not worth comparing
 _WEAK_SUPPORT = 3.0  # a track that one camera sees must fit 1 + this times better to go first
@@ -184,10 +185,9 @@ def _claim_best(
 def _release_misfits(track: Track, frame: Frame, params: Parameters, costs: Floats) -> None:
     """Let go of the detections that disagree, now that the body has moved onto them all."""
     for camera in range(params.cameras):
-        if track.detection[camera] != NONE:
-            miss_m, track.mirrored[camera] = misfit(
-                track, frame.rays[track.detection[camera]], params
-            )
+        d = track.detection[camera]
+        if d != NONE and (track.views < 3 or costs[d] > _CLEAR_GATES * params.gate_m):
+            miss_m, track.mirrored[camera] = misfit(track, frame.rays[d], params)
             if miss_m > params.gate_m:
                 release(track, camera)
     if track.views == 1:

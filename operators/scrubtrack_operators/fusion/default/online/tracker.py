@@ -24,10 +24,12 @@ from scrubtrack_operators.fusion.default.tracks import (
     Frame,
     Parameters,
     Track,
+    centre,
     is_located,
     predict,
     separation_m,
 )
+from scrubtrack_operators.fusion.default.vectors import norm, sub
 from scrubtrack_operators.model.detections import Views
 from scrubtrack_operators.model.kernel import Records, entry_kernel, kernel, records
 from scrubtrack_operators.model.limits import MAX_DETECTIONS_A_VIEW
@@ -35,6 +37,7 @@ from scrubtrack_operators.model.poses import NO_DETECTION
 from scrubtrack_operators.model.scene import Scene
 
 _MAX_TRACKS = 2 * MAX_DETECTIONS_A_VIEW
+_NEAR_M = 1.2  # bodies further apart are not worth comparing
 _SAME_BODY_M = 0.15  # two people's joints are never this close on average
 
 
@@ -98,8 +101,12 @@ def _retire(tracks: Records, time_s: float, params: Parameters) -> int:
 @kernel
 def _is_duplicate(track: Track, tracks: Records, params: Parameters) -> bool:
     """Whether a track with more support has come to rest on the same person."""
+    middle = centre(track, params)
     for other in tracks:
-        if other.support > track.support and separation_m(track, other, params) < _SAME_BODY_M:
+        is_rival = (
+            other.support > track.support and norm(sub(centre(other, params), middle)) < _NEAR_M
+        )
+        if is_rival and separation_m(track, other, params) < _SAME_BODY_M:
             return True
     return False
 
