@@ -195,6 +195,13 @@ def test_those_whom_a_break_cuts_off_are_likely_to_be_there_after_it():
     assert (visits.probability > 0.9).all()
 
 
+def test_two_who_walk_out_together_are_no_break_after_which_a_newcomer_must_be_one_of_them():
+    leavers = stay(0, 0, 0, 60, 1j), stay(1, 1, 5, 61, 2, 0.9)
+    found, _ = identify(together(*leavers, stay(2, 2, 90, 150, -1j, 1.04)))
+
+    assert humans(found) == [{0}, {1}, {2}]
+
+
 def test_a_minute_on_a_step_stool_makes_nobody_new():
     tracks = together(stay(0, 0, 0, 300, 1j), stay(1, 0, 340, 400, 1j))
     tracks.xyz[(tracks.time_s > 120) & (tracks.time_s < 190), :, 2] += 0.2

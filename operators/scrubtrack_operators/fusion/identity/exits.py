@@ -30,7 +30,7 @@ class Exits:
         entry: of the people who come in, the share per m² who appear where it starts.
         is_resumed: whether it begins with the recording, or after a break.
         resumes_s: when the break at its end is over: infinite at the recording's end, NaN if there
-            is none. In a break several people vanish at once, and nobody is left.
+            is none. In a break everybody vanishes at once: several people, who don't all walk out.
     """
 
     leaves: Floats
@@ -60,7 +60,8 @@ def _breaks(fragments: Fragments) -> tuple[Bools, Floats]:
     begins = np.r_[True, start_s[1:] > until_s[:-1] + AT_ONCE_S]
     spell = np.cumsum(begins) - 1
     ends_spell = fragments.end_s > until_s[np.roll(begins, -1)][spell] - AT_ONCE_S
-    breaks_off = np.bincount(spell, ends_spell) > 1
+    any_stands = np.bincount(spell, ends_spell & ~fragments.walks_out) > 0
+    breaks_off = (np.bincount(spell, ends_spell) > 1) & any_stands
     breaks_off[-1] = True
     is_resumed = np.roll(breaks_off, 1)[spell] & (start_s < start_s[begins][spell] + AT_ONCE_S)
     next_s = np.r_[start_s[begins][1:], np.inf][spell]

@@ -77,6 +77,10 @@ class Identifier:
         spooled = (_relabel(self._spool.get(key), own) for key, own in enumerate(earlier))
         return filter(len, chain(spooled, [_relabel(last, latest)]))
 
+    @property
+    def _is_stills(self) -> bool:
+        return self._short_steps < self._long_steps
+
     def _summarise(self) -> Poses:
         """Note the waiting minute's fragments, and give its poses with those as their `person`."""
         poses, skeleton = Poses.concatenate(self._waiting), self._scene.skeleton
@@ -98,7 +102,7 @@ class Identifier:
             return parts.track
         is_real = ~np.isin(parts.track, self._reflections.tracks())
         is_real &= ~find_garments(parts, fragment, self._settings.max_still_s)
-        if self._short_steps >= self._long_steps:  # in stills, nobody can be seen to walk there
+        if not self._is_stills:  # or nobody could be seen to walk there
             is_real &= ~find_recurring_glimpses(parts, self._settings.max_still_s)
         person = np.full(len(parts), NO_PERSON, np.int32)
         if is_real.any():
@@ -106,9 +110,10 @@ class Identifier:
         return person
 
     def _link(self, parts: Fragments) -> Ints:
+        """The same for the parts of what may be people."""
         parts = with_lasting_errors(without_outliers(keep_doubtful_cuts(parts)))
         fragments, fragment = join_uncut(parts)
-        if self._short_steps < self._long_steps:
+        if self._is_stills:
             return self._number(fragments, fragments.track, None)[fragment]
         use_place = self._settings.use_place
         places = place_counts(parts, fragment, fragments.track) if use_place else None
