@@ -143,6 +143,10 @@ def join_uncut(fragments: Fragments) -> tuple[Fragments, Ints]:
     begins = (parts.is_cut & ~is_tail) | (np.diff(parts.track, prepend=-1) != 0)
     first, last, whole = np.flatnonzero(begins), np.roll(begins, -1), np.cumsum(begins) - 1
 
+    is_brief = parts.end_s - parts.start_s < _WALK_S  # to show a walk, so its neighbour tells
+    walks_in = parts.walks_in | (is_brief & ~last & np.roll(parts.walks_in, -1))
+    walks_out = parts.walks_out | (is_brief & ~begins & np.roll(parts.walks_out, 1))
+
     def mean(values: Floats, weight: Floats) -> Floats:
         sums: Floats = np.add.reduceat(values * weight, first)
         sums /= np.add.reduceat(weight, first).clip(min=1e-9)
@@ -154,7 +158,8 @@ def join_uncut(fragments: Fragments) -> tuple[Fragments, Ints]:
         end_s=parts.end_s[last],
         seen_until_s=parts.seen_until_s[last],
         end=parts.end[last],
-        walks_out=parts.walks_out[last],
+        walks_in=walks_in[first],
+        walks_out=walks_out[last],
         place=mean(parts.place, parts.duration_s[:, None]),
         lying=mean(parts.lying, parts.duration_s),
         confirmed=mean(parts.confirmed, parts.duration_s),
