@@ -33,6 +33,12 @@ def kernel(function: F) -> F:
     return cast(F, numba.njit(function, **options))
 
 
+def inline_kernel(function: F) -> F:
+    """A `kernel` that is copied into its callers. For inner loops, where passing arrays is dear."""
+    options: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": True}
+    return cast(F, numba.njit(function, **options))
+
+
 def entry_kernel(function: F) -> F:
     """Compile `function` for Python to call, and keep the machine code on disk."""
     # Numba checks its cache against the function's own file alone, but files it by name.

@@ -53,16 +53,20 @@ class FieldsOfView:
     """The rig's fields of view, each as a rectangle through the middles of the picture's edges."""
 
     def __init__(self, scene: Scene) -> None:
-        self._rig, self._floor = scene.rig, scene.floor
         self.origins = scene.floor.to_floor(scene.rig.centres)
         edges = np.array([[0, 0.5], [0.5, 0], [1, 0.5], [0.5, 1]])
-        plane = np.array([camera.normalise(edges * camera.size) for camera in scene.rig])
-        self._low, self._high = plane.min(axis=1), plane.max(axis=1)
+        inward = []
+        for camera in scene.rig:
+            plane, (across, ahead) = (
+                camera.normalise(edges * camera.size),
+                np.split(camera.rotation, [2]),
+            )
+            low, high = plane.min(axis=0)[:, None], plane.max(axis=0)[:, None]
+            inward.append(np.vstack([across - low * ahead, high * ahead - across]))
+        self._normals = np.stack(inward, axis=1) @ scene.floor.axes.T  # (4, C, 3)
+        self._offsets = (self._normals * self.origins).sum(axis=2, keepdims=True)
 
     def cover(self, points: Floats) -> Bools:
         """(N, C) which cameras have (N, 3) `points` of the floor's frame in the picture."""
-        world = points @ self._floor.axes + self._floor.origin
-        local = np.stack([world @ c.rotation.T + c.translation for c in self._rig], axis=1)
-        plane, depth = local[..., :2], local[..., 2:]
-        inside: Bools = ((plane > self._low * depth) & (plane < self._high * depth)).all(axis=2)
+        inside: Bools = (self._normals @ points.T > self._offsets).all(axis=0).T
         return inside

@@ -27,7 +27,7 @@ from scrubtrack_operators.fusion.default.vectors import (
     vec,
 )
 from scrubtrack_operators.model.arrays import Bools, Floats, Ints
-from scrubtrack_operators.model.kernel import Records, entry_kernel, kernel
+from scrubtrack_operators.model.kernel import Records, entry_kernel, inline_kernel, kernel
 
 _USUAL_ERROR_M = 0.02  # of a joint that several cameras see; `smoothing_s` holds for such a joint
 _BONE_ERROR_M = 0.03  # how much a bone varies between keypoints, as the body turns
@@ -59,6 +59,35 @@ class Paths(NamedTuple):
     bone_m: Floats
 
 
+class _Steps(NamedTuple):
+    """How each row follows on those before it in its run.
+
+    Attributes:
+        speed, acceleration: (N, 3) the weights on it and the two before that give those.
+        step_s, span_s: (N,) the time for which each of the two holds.
+        hold: (N,) from 0 to 1, how much the row before says of its posture.
+    """
+
+    speed: Floats
+    acceleration: Floats
+    step_s: Floats
+    span_s: Floats
+    hold: Floats
+
+    @classmethod
+    def of(cls, time_s: Floats, bounds: Ints) -> "_Steps":
+        step_s = np.diff(time_s, prepend=0)
+        step_s[bounds[:-1]] = np.inf
+        before_s = np.roll(step_s, 1)
+        late, early = 1 / step_s, 1 / before_s
+        speed = np.column_stack([late, -late, np.zeros(len(late))])
+        acceleration = (
+            np.column_stack([late, -late - early, early]) * 2 / (step_s + before_s)[:, None]
+        )
+        span_s = np.nan_to_num((step_s + before_s) / 2, posinf=0)
+        return cls(speed, acceleration, step_s, span_s, 1 / (1 + (step_s / _POSTURE_S) ** 2))
+
+
 class _Model(NamedTuple):
     """How bodies move, with costs on the scale of this recording's `scatter`.
 
@@ -70,6 +99,7 @@ class _Model(NamedTuple):
     tension: Floats
     stiffness: Floats
     trunk_share: Floats
+    steps: _Steps
     bones: Records
     scatter: float
 
@@ -106,6 +136,7 @@ def smooth(
         _TENSION_RATIO * evidence * span_s**2,
         evidence * span_s**4,
         joints["agility"] ** -4.0,
+        _Steps.of(paths.time_s, bounds),
         bones,
         scatter,
     )
@@ -141,7 +172,7 @@ def _fit_joint(j: int, run: range, refit: bool, paths: Paths, model: _Model, fit
         for k in range(BANDWIDTH + 1):
             fit.bands[i, k] = 0.0
     if _add_evidence(j, run, refit, paths, model, fit):
-        _add_motion(j, run, refit, paths.time_s, model, fit)
+        _add_motion(j, run, refit, model, fit)
         solve(fit.bands, fit.right[:unknowns])
         for row in run:
             i = 3 * (row - run.start)
@@ -151,7 +182,7 @@ def _fit_joint(j: int, run: range, refit: bool, paths: Paths, model: _Model, fit
 @kernel
 def _add_evidence(j: int, run: range, refit: bool, paths: Paths, model: _Model, fit: _Fit) -> bool:
     """Pull the path towards measurements and bone lengths. Says whether there are any."""
-    any_located = False
+    any_located, outlier = False, _OUTLIER * model.scatter
     for row in run:
         if not paths.is_located[row, j]:
             continue
@@ -161,9 +192,7 @@ def _add_evidence(j: int, run: range, refit: bool, paths: Paths, model: _Model, 
             information, measured = sym(paths.information[row, j]), vec(paths.measured[row, j])
             if refit:
                 miss = sub(vec(fit.xyz[j, row]), measured)
-                fit.trust[j, row] = 1 / (
-                    1 + dot(miss, apply(information, miss)) / (_OUTLIER * model.scatter)
-                )
+                fit.trust[j, row] = outlier / (outlier + dot(miss, apply(information, miss)))
                 information = plus(NOTHING, information, fit.trust[j, row])
             pull = apply(information, measured)
         _add_block(3 * (row - run.start), information, pull, paths.independence[row], fit)
@@ -179,6 +208,7 @@ def _add_bone(
     j: int, other: int, b: int, run: range, paths: Paths, model: _Model, fit: _Fit
 ) -> None:
     """Pull joint `j` along bone `b`, to its length from the `other` end."""
+    slack = _BONE_ERROR_M**2 / model.scatter
     for row in run:
         if paths.is_located[row, j] and paths.information[row, other, 0] > 0:
             end = vec(fit.xyz[other, row])
@@ -187,11 +217,11 @@ def _add_bone(
             pull = moved(ZERO, along, dot(along, end) + paths.bone_m[row, b])
             # The other end's path rests on several frames, so it is surer than its measurement.
             sureness = 2 * dot(along, apply(sym(paths.information[row, other]), along))
-            weight = paths.independence[row] / (_BONE_ERROR_M**2 / model.scatter + 1 / sureness)
+            weight = paths.independence[row] * sureness / (slack * sureness + 1)
             _add_block(3 * (row - run.start), plus_outer(NOTHING, along, 1.0), pull, weight, fit)
 
 
-@kernel
+@inline_kernel
 def _add_block(i: int, information: Sym, pull: Vec, weight: float, fit: _Fit) -> None:
     for axis in range(3):
         fit.bands[i + axis, 0] += weight * information[axis]
@@ -202,37 +232,24 @@ def _add_block(i: int, information: Sym, pull: Vec, weight: float, fit: _Fit) ->
 
 
 @kernel
-def _add_motion(j: int, run: range, refit: bool, time_s: Floats, model: _Model, fit: _Fit) -> None:
+def _add_motion(j: int, run: range, refit: bool, model: _Model, fit: _Fit) -> None:
     """Resist the joint's speed and acceleration against the trunk, less where they are sudden."""
+    steps, sudden = model.steps, _SUDDEN * model.scatter
     for row in range(run.start + 1, run.stop):
         rows = row, row - 1, max(row - 2, run.start)
-        step_s, before_s = time_s[row] - time_s[row - 1], time_s[row - 1] - time_s[rows[2]]
-        speed, acceleration = _derivatives(step_s, before_s)
-        tension = model.tension[j] / (1 + (step_s / _POSTURE_S) ** 2)
-        stiffness = model.stiffness[j]
+        speed, acceleration = vec(steps.speed[row]), vec(steps.acceleration[row])
+        tension, stiffness = model.tension[j] * steps.hold[row], model.stiffness[j]
         if refit:
-            tension /= 1 + tension * _square(speed, j, rows, fit) / (_SUDDEN * model.scatter)
-            stiffness /= 1 + stiffness * _square(acceleration, j, rows, fit) / (
-                _SUDDEN * model.scatter
-            )
+            tension *= sudden / (sudden + tension * _square(speed, j, rows, fit))
+            stiffness *= sudden / (sudden + stiffness * _square(acceleration, j, rows, fit))
         else:
             tension *= _FIRST_TENSION
-        penalty = plus_outer(NOTHING, speed, tension * step_s)
-        penalty = plus_outer(penalty, acceleration, stiffness * (step_s + before_s) / 2)
+        penalty = plus_outer(NOTHING, speed, tension * steps.step_s[row])
+        penalty = plus_outer(penalty, acceleration, stiffness * steps.span_s[row])
         _add_penalty(penalty, rows, run.start, fit)
 
 
-@kernel
-def _derivatives(step_s: float, before_s: float) -> tuple[Vec, Vec]:
-    """The weights on a frame and the two before it that give speed, and acceleration."""
-    late = 1 / step_s
-    if before_s == 0:
-        return (late, -late, 0.0), ZERO
-    early = 1 / before_s
-    return (late, -late, 0.0), moved(ZERO, (late, -late - early, early), 2 / (step_s + before_s))
-
-
-@kernel
+@inline_kernel
 def _square(weights: Vec, j: int, rows: tuple[int, int, int], fit: _Fit) -> float:
     """The square of a derivative of the joint's path against the trunk's."""
     total = ZERO
@@ -241,7 +258,7 @@ def _square(weights: Vec, j: int, rows: tuple[int, int, int], fit: _Fit) -> floa
     return dot(total, total)
 
 
-@kernel
+@inline_kernel
 def _add_penalty(penalty: Sym, rows: tuple[int, int, int], start: int, fit: _Fit) -> None:
     """Add a quadratic form in three frames' offsets from the trunk, alike for every axis."""
     for axis in range(3):

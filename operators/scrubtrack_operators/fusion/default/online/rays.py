@@ -7,7 +7,7 @@ import numpy as np
 from scrubtrack_operators.fusion.default.tracks import Parameters, Track
 from scrubtrack_operators.fusion.default.vectors import ZERO, Vec, dot, moved, norm, put, sub, vec
 from scrubtrack_operators.model.arrays import Floats
-from scrubtrack_operators.model.kernel import Records, kernel
+from scrubtrack_operators.model.kernel import Records, inline_kernel, kernel
 from scrubtrack_operators.model.scene import Scene
 
 NEAREST_M = 0.3  # no joint is closer to a lens
@@ -66,7 +66,7 @@ class Lenses(NamedTuple):
         )
 
 
-@kernel
+@inline_kernel
 def cast(ray: Ray, lenses: Lenses, camera: int, x: float, y: float) -> bool:
     """Aim `ray` through the pixel (x, y) of `camera`. Says whether that is inside the picture."""
     width, height = lenses.size[camera, 0], lenses.size[camera, 1]
@@ -122,7 +122,7 @@ def mean_confidence(rays: Records) -> float:
     return total / len(rays)
 
 
-@kernel
+@inline_kernel
 def ray_of(track: Track, camera: int, j: int, rays: Records, params: Parameters) -> Ray:
     """The ray that `camera` has for the joint `j` of `track`, once its sides are put right."""
     joint = params.joints[j]

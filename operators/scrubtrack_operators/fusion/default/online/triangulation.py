@@ -40,7 +40,7 @@ from scrubtrack_operators.fusion.default.vectors import (
     vec,
 )
 from scrubtrack_operators.model.anatomy import Bone
-from scrubtrack_operators.model.kernel import Records, kernel
+from scrubtrack_operators.model.kernel import Records, inline_kernel, kernel
 
 _OUTLIER = 4.0**2  # the squared miss, in standard deviations, of a ray that no longer agrees
 _RANGE_OUTLIER = 2.5**2  # the same for its range, which is more often wrong
@@ -151,7 +151,7 @@ def place_single_ray_joints(track: Track, rays: Records, params: Parameters) -> 
                 forget(track, far)
 
 
-@kernel
+@inline_kernel
 def _is_overstretched(track: Track, bone: Bone) -> bool:
     length_m = norm(sub(vec(track.xyz[bone.a]), vec(track.xyz[bone.b])))
     return length_m > _MAX_STRETCH * bone.length_m + _STRETCH_SLACK_M
@@ -187,7 +187,7 @@ def _locate(track: Track, j: int, rays: Records, params: Parameters) -> float:
     return view.agreement
 
 
-@kernel
+@inline_kernel
 def _keep_measurement(track: Track, j: int, view: NormalEquations) -> None:
     """Note what the rays say without the prior, whose evidence the smoother will have anyway."""
     information = plus_identity(view.information, _WEAK_PRIOR)
@@ -234,7 +234,7 @@ def _best_range(
     return best_point, best
 
 
-@kernel
+@inline_kernel
 def _normal_equations(
     track: Track, j: int, point: Vec, slack: float, rays: Records, params: Parameters
 ) -> NormalEquations:
