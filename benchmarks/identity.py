@@ -266,6 +266,7 @@ def length() -> Iterator[Row]:
         room = simulate(RoomSettings(seed=FIRST_SEED, **team))
         scene = Scene(room.rig, Floor(np.eye(3)[2], 0, True), room.skeleton)
         tracked = Tracked(scene, list(broken_tracks(room)), 0, None)
+        replace(tracked, tracks=tracked.tracks[:1]).identify()  # loads the kernels
         people, _, cpu_s = tracked.identify()
         tracemalloc.start()
         stage = Identifier(scene, IdentitySettings())

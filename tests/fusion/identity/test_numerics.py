@@ -20,7 +20,7 @@ from scrubtrack_operators.fusion.identity.links import fragment_ends, link_densi
 from scrubtrack_operators.fusion.identity.medians import medians
 from scrubtrack_operators.fusion.identity.minute import Minute, pairs_within
 from scrubtrack_operators.fusion.identity.sampler import Evidence, sample_people
-from tests.fusion.identity.tracks import SCENE, stay, together
+from tests.fusion.identity.tracks import SCENE, body, poses_of, stay, together
 
 BUILDS = BuildSpread(0.055 * USUAL_M, PROPORTION_M)
 
@@ -60,6 +60,15 @@ def test_the_odds_of_one_build_are_those_of_the_full_gaussians():
 
     found = likelihood(sums.sum(axis=0), BUILDS) - sum(likelihood(own, BUILDS) for own in sums)
     assert found == pytest.approx(one - two)
+
+
+@pytest.mark.parametrize("joints", [17, 13], ids=["whole", "legs hidden"])
+def test_a_sitter_has_no_standing_height_though_noise_lifts_their_hips(joints):
+    tracks = poses_of(*body({0: 0, 59: 0}, sit=1), 0, 0, noise_m=0.05)
+    tracks.xyz[:, joints:] = np.nan
+    minute = Minute(tracks, SCENE.skeleton, SCENE.floor)
+
+    assert cut_into_parts(minute, np.zeros(len(tracks), bool))[0].precision[0, HEIGHT] == 0
 
 
 def test_a_floor_that_slopes_makes_nobody_taller():

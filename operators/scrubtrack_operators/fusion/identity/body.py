@@ -44,6 +44,7 @@ HEIGHT = list(MEASURES).index("standing_height")
 
 _STANDING_HIPS = 1.4  # their height in trunk lengths: about 1.8 standing, and 1.15 seated
 _LYING_SLOPE, _PLUMB_SLOPE = 0.6, 4.0  # under 30° from level; under 14° from upright
+_THIGH_SLOPE = 1.0  # at least, for somebody who stands or walks
 _MIDDLES = {name: groups[0] for name, groups in SPINE.items()}
 _MIDDLES |= {"hands": ("left_wrist", "right_wrist"), "knees": ("left_knee", "right_knee")}
 
@@ -65,8 +66,8 @@ def measure_bodies(xyz: Floats, skeleton: Skeleton, floor_is_known: bool) -> Flo
             start, end = (joint(xyz, skeleton, name.replace("*", side)) for name in measure.ends)
             sides[row, :, column] = length(end - start)
     lengths_m: Floats = (np.fmin(*sides) + np.fmax(*sides)) / 2
-    torso, stomach = joint(xyz, skeleton, "torso"), joint(xyz, skeleton, "stomach")
-    stands = floor_is_known & _stands(torso, stomach)
+    torso, stomach, knees = (joint(xyz, skeleton, name) for name in ("torso", "stomach", "knees"))
+    stands = floor_is_known & _stands(torso, stomach) & ~(_slope(stomach - knees) < _THIGH_SLOPE)
     lengths_m[:, HEIGHT] = np.where(stands, stomach[:, 2] + lengths_m[:, HEIGHT], np.nan)
     return lengths_m
 

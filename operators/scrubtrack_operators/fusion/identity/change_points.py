@@ -25,7 +25,7 @@ _DRIFT_BIAS = 0.3  # the share of `BIAS_M` by which two long parts of one stay d
 _MEDIAN_ERROR = 0.674  # in standard deviations
 _PRIOR_PAIRS = 10
 _NEAR_S, _LONG_LOST_S = 3.0, 2.0
-_MIN_EVIDENCE = 1.0  # log odds; a needless split costs little, as the two can be linked again
+_MIN_EVIDENCE = 2.0  # log odds; a needless split costs little, as the two can be linked again
 
 
 def keep_doubtful_cuts(parts: Fragments) -> Fragments:

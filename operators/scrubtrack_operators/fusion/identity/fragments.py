@@ -7,6 +7,7 @@ import numpy as np
 
 from scrubtrack_operators.fusion.identity.body import (
     BIAS_M,
+    HEIGHT,
     MEASURES,
     could_hang,
     is_lying,
@@ -26,6 +27,7 @@ _NOISE_M = 0.02  # of a length in one frame, until a fragment's own scatter tell
 _SCATTER_BIAS = 0.25  # joints that scatter are guessed, and are off by this share of it for good
 _SURE_M = 0.07  # with depth, a joint that one camera saw counts if it is this sure
 _FROZEN_M, _FROZEN_NOISES = 0.03, 1.6  # hands are still if they vary less than either
+_STANDING = 0.25  # somebody who stands for less of the time may be a sitter, badly measured
 _TRUNK = list(MEASURES).index("trunk")
 _ARM = [list(MEASURES).index(name) for name in ("upper_arm", "forearm")]
 _OUTLIER = 3.0  # standard errors from its track, beyond which a measure counts for less
@@ -197,6 +199,7 @@ def _describe(minute: Minute, fragment: Ints, first: Ints) -> dict[str, Any]:
     is_measured = (views > 1) | (minute.has_depth & (views > 0) & (poses.sigma_m[rows] < _SURE_M))
     measured = np.where(is_measured[..., None], xyz, np.nan)
     body = medians(measure_bodies(measured, skeleton, minute.floor.measured), fragment, count)
+    body.count[body.count[:, HEIGHT] < _STANDING * body.count[:, _TRUNK], HEIGHT] = 0
     place = medians(centre, fragment, count)
     place_m = np.where(place.count > 0, place.median, minute.centre[first])
     hands = medians(joint(measured, skeleton, "hands") - centre, fragment, count)
