@@ -37,7 +37,7 @@ from scrubtrack_operators.sources.keypoints.folder import read_folder
 from scrubtrack_operators.survey.scene import find_scene, sample_frames
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
-FIRST_SEED = 100  # lower seeds were looked at while the method was made
+FIRST_SEED = 100
 ROOMS: dict[str, dict[str, Any]] = {
     "5 cameras, 25 fps": {},
     "no 2D tracks": {"tracks": False},

@@ -57,10 +57,8 @@ class FieldsOfView:
         edges = np.array([[0, 0.5], [0.5, 0], [1, 0.5], [0.5, 1]])
         inward = []
         for camera in scene.rig:
-            plane, (across, ahead) = (
-                camera.normalise(edges * camera.size),
-                np.split(camera.rotation, [2]),
-            )
+            plane = camera.normalise(edges * camera.size)
+            across, ahead = camera.rotation[:2], camera.rotation[2]
             low, high = plane.min(axis=0)[:, None], plane.max(axis=0)[:, None]
             inward.append(np.vstack([across - low * ahead, high * ahead - across]))
         self._normals = np.stack(inward, axis=1) @ scene.floor.axes.T  # (4, C, 3)
