@@ -18,7 +18,9 @@ from scrubtrack_operators.perception.camera_state import CameraState
 from scrubtrack_operators.perception.catalogue import ModelFiles
 from scrubtrack_operators.perception.detector import Detector
 from scrubtrack_operators.perception.pipeline import Perception
+from scrubtrack_operators.perception.pose import PoseEstimator
 from scrubtrack_operators.sources.video.framing import Framing
+from scrubtrack_operators.training.adaptation.lying import LyingSearch, well_posed
 from scrubtrack_operators.training.adaptation.picture_check import FAINT_SCORE, check_in_picture
 from scrubtrack_operators.training.adaptation.pseudo_labels import PseudoLabels
 from scrubtrack_operators.training.adaptation.selection import choose_views
@@ -45,7 +47,7 @@ class DetectTask:
         frames = self.excerpt.result.coverage
         found = [Detections.empty(len(perception.skeleton))]
         for camera in range(len(self.excerpt.result.rig)):
-            state, upcoming = CameraState(settings), self._pictures(camera)
+            state, upcoming = CameraState(settings), _pictures(self.excerpt, camera)
             while batch := list(islice(upcoming, settings.frames_at_once(context.device))):
                 rows, pictures, framings = zip(*batch, strict=True)
                 own = frames[np.array(rows)]
@@ -53,14 +55,6 @@ class DetectTask:
                 people = framings[0].to_calibration(people)
                 found.append(replace(people, camera=np.full_like(people.camera, camera)))
         return Detections.concatenate(found)
-
-    def _pictures(self, camera: int) -> Iterator[tuple[int, Picture, Framing]]:
-        result = self.excerpt.result
-        reader = result.pictures()
-        for row in self.excerpt.rows.tolist():
-            number = int(result.camera_frame[row, camera])
-            if result.coverage.has_picture[row, camera] and (read := reader.read(camera, number)):
-                yield row, *read
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +71,8 @@ class LabelTask:
         result, perception = self.excerpt.result, _load(self.excerpt, self.models, context)
         faint = self.excerpt.perception.model_copy(update={"tracked_score": FAINT_SCORE})
         detect = Detector(perception.detect.network, faint)
-        labels, reader = PseudoLabels(self.excerpt.fuse(self.found)), result.pictures()
+        found = Detections.concatenate([self.found, *self._lying(detect, perception.estimate)])
+        labels, reader = PseudoLabels(self.excerpt.fuse(found)), result.pictures()
         self.folder.mkdir(parents=True, exist_ok=True)
         pictures = []
         for frame_index, camera in choose_views(labels, self.count):
@@ -95,6 +90,26 @@ class LabelTask:
                     LabelledPicture(file, size, result.name, view.people, joint_weight=view.weight)
                 )
         return pictures
+
+    def _lying(self, detect: Detector, estimate: PoseEstimator) -> Iterator[Detections]:
+        frames, posed = self.excerpt.result.coverage, well_posed(self.found)
+        for camera in range(len(self.excerpt.result.rig)):
+            search = LyingSearch(detect, estimate)
+            for row, picture, framing in _pictures(self.excerpt, camera):
+                frame = frames.frame[row]
+                upright = posed.box[(posed.camera == camera) & (posed.frame == frame)]
+                found = search(picture.bgr, frames.time_s[row], framing.boxes_in_picture(upright))
+                found = replace(found, camera=found.camera + camera, frame=found.frame + frame)
+                yield framing.to_calibration(found)
+
+
+def _pictures(excerpt: Excerpt, camera: int) -> Iterator[tuple[int, Picture, Framing]]:
+    result = excerpt.result
+    reader = result.pictures()
+    for row in excerpt.rows.tolist():
+        number = int(result.camera_frame[row, camera])
+        if result.coverage.has_picture[row, camera] and (read := reader.read(camera, number)):
+            yield row, *read
 
 
 def _load(excerpt: Excerpt, models: ModelPair, context: WorkerContext) -> Perception:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from supervision import box_iou_batch
 
 from scrubtrack_operators.model.arrays import Bools, Floats, Pixels
 from scrubtrack_operators.model.pictures import Bitmap
@@ -33,7 +34,7 @@ def check_in_picture(
     people = replace(labels.people, crowd=labels.people.crowd | is_hidden)
     checked = ViewLabels(people, labels.weight * ~is_hidden[:, None], labels.is_missed & ~is_hidden)
     faint = _boxes_any_way_up(bgr, detect)
-    is_labelled = (_iou(faint, people.box[~people.crowd]) > _SAME_PERSON_IOU).any(axis=1)
+    is_labelled = (box_iou_batch(faint, people.box[~people.crowd]) > _SAME_PERSON_IOU).any(axis=1)
     return checked.ignoring(faint[~is_labelled])
 
 
@@ -58,11 +59,3 @@ def _boxes_any_way_up(bgr: Pixels, detect: Detector) -> Floats:
     from_left = left[:, [3, 0, 1, 2]] * (-1, 1, -1, 1) + (width, 0, width, 0)
     from_right = right[:, [1, 2, 3, 0]] * (1, -1, 1, -1) + (0, height, 0, height)
     return np.vstack([upright, from_left, from_right])
-
-
-def _iou(boxes: Floats, others: Floats) -> Floats:
-    """(N, M)."""
-    low = np.maximum(boxes[:, None, :2], others[:, :2])
-    shared = (np.minimum(boxes[:, None, 2:], others[:, 2:]) - low).clip(0).prod(axis=-1)
-    own, other = ((each[:, 2:] - each[:, :2]).prod(axis=1) for each in (boxes, others))
-    return np.asarray(shared / (own[:, None] + other - shared))
