@@ -1,6 +1,6 @@
 """Finding people who lie. Networks know people upright, so the picture is turned until they are.
 
-What is found here is a guess, and often a wrong one. It teaches only if three cameras agree on it.
+What is found here is a guess, and often a wrong one. It teaches only where other cameras agree.
 """
 
 import math
