@@ -9,6 +9,7 @@ from scrubtrack_operators.model.arrays import Bools, Floats, Pixels
 from scrubtrack_operators.model.pictures import Bitmap
 from scrubtrack_operators.perception.detector import Detector
 from scrubtrack_operators.perception.pose import PoseEstimator
+from scrubtrack_operators.sources.video.framing import Framing
 from scrubtrack_operators.training.adaptation.pseudo_labels import ViewLabels
 from scrubtrack_operators.training.labels import LabelledPeople
 
@@ -53,9 +54,8 @@ def _shows(people: LabelledPeople, bgr: Pixels, estimate: PoseEstimator) -> Bool
 def _boxes_any_way_up(bgr: Pixels, detect: Detector) -> Floats:
     """(N, 4). A detector that misses a lying patient may find them in the turned picture."""
     height, width = bgr.shape[:2]
-    upright, left, right = (
-        detect([Bitmap(np.ascontiguousarray(np.rot90(bgr, turns)))])[0].xyxy for turns in (0, 1, -1)
-    )
-    from_left = left[:, [3, 0, 1, 2]] * (-1, 1, -1, 1) + (width, 0, width, 0)
-    from_right = right[:, [1, 2, 3, 0]] * (1, -1, 1, -1) + (0, height, 0, height)
-    return np.vstack([upright, from_left, from_right])
+    boxes = []
+    for turns in (0, 3, 1):
+        (found,) = detect([Bitmap(np.ascontiguousarray(np.rot90(bgr, -turns)))])
+        boxes.append(Framing((width, height), turns, 1).boxes_in_picture(found.xyxy))
+    return np.vstack(boxes)
