@@ -89,8 +89,9 @@ def test_openvino_names_no_address_and_keeps_no_identifier(networks, tmp_path, m
     monkeypatch.setenv("HOME", str(home))
     script = f"""
 import sys, numpy
-from scrubtrack_operators.perception.backends import openvino
-openvino._Compiled({str(networks["pose"])!r}, "bf16", 1, None)(numpy.zeros((1, 3, 256, 192), "f"))
+from scrubtrack_operators.perception.backends.openvino.compiled import Compiled
+for precision in ("bf16", "f32"):
+    Compiled({str(networks["pose"])!r}, precision, 1, None)(numpy.zeros((1, 3, 256, 192), "f"))
 print([name for name in sys.modules if "telemetry" in name])
 """
 
