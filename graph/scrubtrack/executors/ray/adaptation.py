@@ -41,6 +41,8 @@ class RayAdaptation(Connection):
         replicas: how many workers train together. By default one for each GPU, or else one.
     """
 
+    uses_runtime_envs = True  # Ray Train does
+
     def __init__(
         self, address: str | None, device: Device, folder: AdaptationFolder, replicas: int | None
     ) -> None:

@@ -4,16 +4,16 @@ import logging
 import os
 import socket
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from typing import Any
-from unittest.mock import DEFAULT, patch
+from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from scrubtrack.archive.settings import Device
 from scrubtrack.errors import ExecutorError
+from scrubtrack.executors.ray.lean_start import lean_start
 from scrubtrack.executors.ray.privacy import loopback_environment
 from scrubtrack.executors.ray.session_folder import session_folder
 from scrubtrack.executors.telemetry import NO_TELEMETRY
@@ -23,7 +23,6 @@ _QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False
 _NO_UV = {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
 # Only small messages cross Ray, so it need not reserve its usual third of the memory.
 _OBJECT_STORE_BYTES = 100 * 2**20
-_NODE_POLL_S, _NODE_POLLS = 0.02, 100
 
 
 def in_ray_job() -> bool:
@@ -35,7 +34,10 @@ class Connection:
 
     Attributes:
         embedded: whether the cluster is ours alone, on this machine.
+        uses_runtime_envs: whether its work gives Ray a `runtime_env`.
     """
+
+    uses_runtime_envs = False
 
     def __init__(self, address: str | None) -> None:
         if address and "://" in address:
@@ -53,7 +55,9 @@ class Connection:
 
     def open(self) -> None:
         if not self._open:
-            self._stack.enter_context(_embedded() if self.embedded else _joined(str(self._address)))
+            self._stack.enter_context(
+                _embedded(self.uses_runtime_envs) if self.embedded else _joined(str(self._address))
+            )
             self._open = True
 
     def uses_gpus(self, device: Device) -> bool:
@@ -80,7 +84,7 @@ def _forget_token() -> None:
 
 
 @contextmanager
-def _embedded() -> Iterator[None]:
+def _embedded(runtime_envs: bool) -> Iterator[None]:
     with ExitStack() as stack:
         with patch.dict(os.environ, _NO_UV):
             import ray
@@ -89,11 +93,7 @@ def _embedded() -> Iterator[None]:
         stack.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
         home = stack.enter_context(session_folder())
         stack.callback(ray.shutdown)
-        with (
-            patch.dict(os.environ, loopback_environment(home)),
-            _without_services(),
-            _noticing_the_node(),
-        ):
+        with patch.dict(os.environ, loopback_environment(home)), lean_start(runtime_envs):
             _forget_token()
             ray.init(
                 address="local",
@@ -103,36 +103,6 @@ def _embedded() -> Iterator[None]:
                 _system_config={"enable_metrics_collection": False},
                 **_QUIET,
             )
-        yield
-
-
-@contextmanager
-def _without_services() -> Iterator[None]:
-    """A private Ray has no use for an autoscaler, a dashboard, metrics or forwarded logs. Their
-    processes take seconds to start, and `ray.init` has no option that leaves them out."""
-    unused = dict.fromkeys(("start_monitor", "start_api_server", "start_log_monitor"), DEFAULT)
-    with (
-        patch.multiple("ray._private.node.Node", **unused),
-        patch("ray._private.utils.get_dashboard_dependency_error", ImportError),  # a minimal agent
-    ):
-        yield
-
-
-@contextmanager
-def _noticing_the_node() -> Iterator[None]:
-    """`ray.init` asks only once a second whether its node is up, which takes half of one."""
-    services = import_module("ray._private.services")
-    get_node = services.get_node
-
-    def as_soon_as_up(gcs_address: str, node_id: str) -> Any:
-        client = import_module("ray._raylet").GcsClient(address=gcs_address)
-        for _ in range(_NODE_POLLS):
-            if client.get_all_node_info():
-                break
-            time.sleep(_NODE_POLL_S)
-        return get_node(gcs_address, node_id)
-
-    with patch.object(services, "get_node", as_soon_as_up):
         yield
 
 
