@@ -5,8 +5,8 @@
 many:  200 short video recordings through the tests' tiny networks: the time to plan, the time of a
        rerun with nothing to do, and the driver's memory as recordings finish.
 short: 12 real clips through the real networks in ../shared: two actors against the bare operators
-       in two processes. It wants two idle cores for a minute or so.
-long:  the same with 240 clips, and two actors against one. It wants them for twenty minutes.
+       in two processes, in five rounds. It wants two idle cores for five minutes.
+long:  one such round with 240 clips, and two actors against one. It wants them for twenty minutes.
 
 Prints all figures as one JSON object.
 """
@@ -22,8 +22,11 @@ import shutil
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
+from statistics import fmean, median
 
 import psutil
 
@@ -125,6 +128,8 @@ def bare_s(archive):
 
 def graph_s(archive, actors):
     """By the clock, and the CPU time that the camera operators had of it."""
+    with tempfile.TemporaryDirectory() as out:  # compiles the kernels, and loads the planner
+        timed_run(SHARED / "data/shelf", out, executor="local")
     with tempfile.TemporaryDirectory() as out:
         settings = {"cluster": {"max_actors": actors}}
         wall_s = timed_run(archive, out, settings=settings, **MODELS)
@@ -132,25 +137,39 @@ def graph_s(archive, actors):
         return round(wall_s, 1), sum(each["cpu_s"]["cameras"] for each in manifests)
 
 
-def against_bare(archive):
-    """A shared machine's speed wanders, so the bare operators run both before and after."""
-    before_s, (wall_s, cameras_s), after_s = bare_s(archive), graph_s(archive, 2), bare_s(archive)
+def in_new_process(function, *arguments):
+    """So that every run has to import Ray."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def against_bare(archive, rounds):
+    """A shared machine's speed wanders, so the bare operators run before and after each run."""
+    bare, graph = [bare_s(archive)], []
+    for _ in range(rounds):
+        graph.append(in_new_process(graph_s, archive, 2))
+        bare.append(bare_s(archive))
+    walls = [wall_s for wall_s, _ in graph]
+    overheads = [own / fmean(around) - 1 for own, around in zip(walls, pairwise(bare), strict=True)]
     return {
-        "bare_s": [before_s, after_s],
-        "two_actors_s": wall_s,
-        "overhead": round(2 * wall_s / (before_s + after_s) - 1, 3),
-        "cores_in_camera_operators": round(cameras_s / (2 * wall_s), 3),
+        "bare_s": bare,
+        "two_actors_s": walls,
+        "overheads": [round(each, 3) for each in overheads],
+        "overhead": round(median(overheads), 3),
+        "cores_in_camera_operators": round(median(cpu / (2 * wall) for wall, cpu in graph), 3),
     }
 
 
 def short(folder):
-    timed_run(SHARED / "data/shelf", folder / "warm", executor="local")  # compiles the kernels
-    return against_bare(copies(folder / "short", 3))
+    return against_bare(copies(folder / "short", 3), rounds=5)
 
 
 def long(folder):
-    one_s, two_s = (graph_s(copies(folder / f"by-{actors}", 3), actors)[0] for actors in (1, 2))
-    return against_bare(copies(folder / "long", 60)) | {"two_against_one": round(one_s / two_s, 2)}
+    one_s, two_s = (
+        in_new_process(graph_s, copies(folder / f"by-{actors}", 3), actors)[0] for actors in (1, 2)
+    )
+    figures = against_bare(copies(folder / "long", 60), rounds=1)
+    return figures | {"two_against_one": round(one_s / two_s, 2)}
 
 
 def main():

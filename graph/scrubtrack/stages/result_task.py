@@ -11,7 +11,6 @@ from typing import Any
 
 from scrubtrack.archive.inputs import Input, KeypointInput, VideoInput
 from scrubtrack.archive.settings import Settings
-from scrubtrack.results.analysis import pin_inputs
 from scrubtrack.results.camera_results import CameraResults
 from scrubtrack.results.result import Result
 from scrubtrack.stages.losses import require_as_full
@@ -114,5 +113,8 @@ class ResultTask(ABC):
         result = self.store.folder(self.recording)
         if not self.may_lose:
             require_as_full(result, manifest, staged[KEYPOINTS])
-        pin_inputs(Result(result), anchor_of(self.rig, manifest.floor.plane()))
+        if (result.location / MANIFEST).exists():
+            from scrubtrack.results.analysis import pin_inputs
+
+            pin_inputs(Result(result), anchor_of(self.rig, manifest.floor.plane()))
         result.publish(staged, manifest)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy  # its optimisers load at their first use
 
 from scrubtrack_operators.model.arrays import Floats, Ints
 
@@ -56,7 +56,7 @@ def costs_by_frame(
 def assign(cost: Floats, gate: float) -> tuple[Ints, Ints]:
     """Rows and columns of as many pairs under `gate` as there can be, at the least cost."""
     allowed = cost < gate
-    rows, columns = linear_sum_assignment(np.where(allowed, cost, np.float64(1e6)))
+    rows, columns = scipy.optimize.linear_sum_assignment(np.where(allowed, cost, np.float64(1e6)))
     kept = allowed[rows, columns]
     return rows[kept], columns[kept]
 

@@ -3,7 +3,6 @@
 from typing import Any, BinaryIO, TypeVar
 
 import tomli
-from bs4.dammit import UnicodeDammit
 from pydantic import BaseModel, ValidationError
 
 from scrubtrack_operators.model.errors import UserError
@@ -24,6 +23,8 @@ def read_text(file: BinaryIO, name: str, max_bytes: int = MAX_TEXT_FILE_BYTES) -
 
 def decoded(data: bytes) -> str:
     """Text as editors and spreadsheets save it: by its byte order mark, else UTF-8, else ANSI."""
+    from bs4.dammit import UnicodeDammit
+
     return (
         UnicodeDammit(data or b"\n", user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
     )

@@ -23,6 +23,7 @@ _QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False
 _NO_UV = {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
 # Only small messages cross Ray, so it need not reserve its usual third of the memory.
 _OBJECT_STORE_BYTES = 100 * 2**20
+_NO_DASHBOARD_DATA = {"enable_metrics_collection": False, "task_events_report_interval_ms": 0}
 
 
 def in_ray_job() -> bool:
@@ -100,7 +101,7 @@ def _embedded(runtime_envs: bool) -> Iterator[None]:
                 _temp_dir=str(home),
                 include_dashboard=False,
                 object_store_memory=_OBJECT_STORE_BYTES,
-                _system_config={"enable_metrics_collection": False},
+                _system_config=_NO_DASHBOARD_DATA,
                 **_QUIET,
             )
         yield

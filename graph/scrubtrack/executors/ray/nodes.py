@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from scrubtrack.executors.ray.autoscaler import can_start
 from scrubtrack.executors.ray.sizing import NodeResources
 from scrubtrack_operators.model.errors import UserError
 from scrubtrack_operators.perception.devices import gpu_memories_bytes
@@ -38,12 +37,18 @@ def with_gpu_memory(nodes: Mapping[str, NodeResources]) -> list[NodeResources]:
 
 def offers_gpus(embedded: bool) -> bool | None:
     """Whether the cluster has a GPU or can start one; None if it won't say."""
-    return any(node.gpus for node in live_nodes().values()) or (not embedded and can_start("GPU"))
+    return any(node.gpus for node in live_nodes().values()) or (not embedded and _can_start("GPU"))
 
 
 def require_cpus() -> None:
-    if not any(node.cpus for node in live_nodes().values()) and can_start("CPU") is False:
+    if not any(node.cpus for node in live_nodes().values()) and _can_start("CPU") is False:
         raise UserError("No node of the cluster offers a CPU, and none can be started. Add one.")
+
+
+def _can_start(resource: str) -> bool | None:
+    from scrubtrack.executors.ray.autoscaler import can_start  # slow, and no actor needs it
+
+    return can_start(resource)
 
 
 def on_nodes(functions: Mapping[str, Callable[[], T]]) -> dict[str, T | Exception]:

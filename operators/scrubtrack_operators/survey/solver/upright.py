@@ -7,8 +7,8 @@ the floor is a complex number, x + iy in metres.
 from dataclasses import dataclass
 
 import numpy as np
+import scipy  # its optimisers load at their first use
 from numpy.typing import NDArray
-from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
 from scrubtrack_operators.model.anatomy import ANKLE_HEIGHT_M, SHOULDER_HEIGHT_M
@@ -147,7 +147,9 @@ def level(
     roll = _roll(plane, skeleton, weight)
     starts = (np.array([np.radians(tilt), roll, height, 0]) for tilt, height in _STARTS)
     fits = [
-        least_squares(misses, own, x_scale=[0.1, 0.1, 0.3, 1], ftol=3e-3, max_nfev=12)
+        scipy.optimize.least_squares(
+            misses, own, x_scale=[0.1, 0.1, 0.3, 1], ftol=3e-3, max_nfev=12
+        )
         for own in starts
     ]
     best = min(fits, key=lambda fit: fit.cost)
