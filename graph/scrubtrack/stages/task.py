@@ -9,7 +9,7 @@ from typing import Any, Protocol, TypeVar
 T = TypeVar("T")
 
 # Long enough to hide the cost of a call, and short enough for lively progress.
-_CALL_S = 0.5
+_CALL_S = 1.0
 # More threads than this speed one network up by little.
 MOST_THREADS = 8
 
