@@ -211,10 +211,9 @@ def _sheet_views(
         frame_index = int(share * len(excerpt.rows))
         cameras = np.flatnonzero(before.views.has_picture[frame_index])
         camera = int(cameras[row % len(cameras)])
-        number = int(excerpt.result.camera_frame[excerpt.rows[frame_index], camera])
-        if read := excerpt.result.pictures().read(camera, number):
+        for _, _, picture, framing in excerpt.pictures([(frame_index, camera)]):
             people = (_found(each, frame_index, camera) for each in (before, after))
-            yield BeforeAndAfter(read[0].bgr, *(in_picture(each, read[1]) for each in people))
+            yield BeforeAndAfter(picture.bgr, *(in_picture(each, framing) for each in people))
 
 
 def _found(fused: FusedViews, frame_index: int, camera: int) -> LabelledPeople:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -18,8 +18,10 @@ from scrubtrack_operators.fusion.default.settings import FusionSettings
 from scrubtrack_operators.model.arrays import OMITTED, Floats, Ints
 from scrubtrack_operators.model.detections import Detections, Views
 from scrubtrack_operators.model.errors import UserError
+from scrubtrack_operators.model.pictures import Picture
 from scrubtrack_operators.model.scene import Scene
 from scrubtrack_operators.perception.settings import PerceptionSettings
+from scrubtrack_operators.sources.video.framing import Framing
 from scrubtrack_operators.survey.room.masks import Masks
 from scrubtrack_operators.survey.room.settings import RoomLimits
 from scrubtrack_operators.training.adaptation.fused import FusedViews
@@ -65,6 +67,18 @@ class Excerpt:
     @property
     def perception(self) -> PerceptionSettings:
         return PerceptionSettings(**self.result.manifest.settings.get("perception", {}))
+
+    def pictures(
+        self, views: Iterable[tuple[int, int]]
+    ) -> Iterator[tuple[int, int, Picture, Framing]]:
+        """Each frame index and camera of `views` that has a picture, with that picture."""
+        result, reader = self.result, self.result.pictures()
+        for frame_index, camera in views:
+            at = self.rows[frame_index], camera
+            if result.coverage.has_picture[at] and (
+                read := reader.read(camera, int(result.camera_frame[at]))
+            ):
+                yield frame_index, camera, *read
 
     def stored_detections(self) -> Detections:
         """What the run's own networks found."""

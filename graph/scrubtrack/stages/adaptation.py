@@ -72,15 +72,13 @@ class LabelTask:
         faint = self.excerpt.perception.model_copy(update={"tracked_score": FAINT_SCORE})
         detect = Detector(perception.detect.network, faint)
         found = Detections.concatenate([self.found, *self._lying(detect, perception.estimate)])
-        labels, reader = PseudoLabels(self.excerpt.fuse(found)), result.pictures()
+        labels = PseudoLabels(self.excerpt.fuse(found))
+        chosen = self.excerpt.pictures(choose_views(labels, self.count))
         self.folder.mkdir(parents=True, exist_ok=True)
         pictures = []
-        for frame_index, camera in choose_views(labels, self.count):
-            number = int(result.camera_frame[self.excerpt.rows[frame_index], camera])
-            if not (read := reader.read(camera, number)):
-                continue
-            bgr, view = read[0].bgr, labels.of_view(frame_index, camera)
-            view = replace(view, people=in_picture(view.people, read[1]))
+        for frame_index, camera, picture, framing in chosen:
+            bgr, view = picture.bgr, labels.of_view(frame_index, camera)
+            view = replace(view, people=in_picture(view.people, framing))
             view = check_in_picture(view, bgr, detect, perception.estimate)
             if not view.people.crowd.all():
                 file = self.folder / f"{camera}-{frame_index}.jpg"
@@ -104,12 +102,10 @@ class LabelTask:
 
 
 def _pictures(excerpt: Excerpt, camera: int) -> Iterator[tuple[int, Picture, Framing]]:
-    result = excerpt.result
-    reader = result.pictures()
-    for row in excerpt.rows.tolist():
-        number = int(result.camera_frame[row, camera])
-        if result.coverage.has_picture[row, camera] and (read := reader.read(camera, number)):
-            yield row, *read
+    """All of one camera's, each with its row in the result's `coverage`."""
+    views = ((frame_index, camera) for frame_index in range(len(excerpt.rows)))
+    for frame_index, _, picture, framing in excerpt.pictures(views):
+        yield int(excerpt.rows[frame_index]), picture, framing
 
 
 def _load(excerpt: Excerpt, models: ModelPair, context: WorkerContext) -> Perception:
