@@ -20,7 +20,7 @@ from scrubtrack.executors.telemetry import NO_TELEMETRY
 
 _QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
 # Under `uv run`, Ray would upload the working directory and install the project anew.
-_NO_UV = {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
+_UV_SWITCH = "ray._private.ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV"
 # Only small messages cross Ray, so it need not reserve its usual third of the memory.
 _OBJECT_STORE_BYTES = 100 * 2**20
 _NO_DASHBOARD_DATA = {"enable_metrics_collection": False, "task_events_report_interval_ms": 0}
@@ -86,15 +86,19 @@ def _forget_token() -> None:
 
 @contextmanager
 def _embedded(runtime_envs: bool) -> Iterator[None]:
-    with ExitStack() as stack:
-        with patch.dict(os.environ, _NO_UV):
-            import ray
+    import ray
 
-        # Ray reads the loopback switch on import, which a user's program may have done long ago.
+    runtime_envs = runtime_envs or in_ray_job() or "RAY_RUNTIME_ENV_HOOK" in os.environ
+    with ExitStack() as stack:
+        # Ray reads its switches on import, which a user's program may have done long ago.
         stack.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
         home = stack.enter_context(session_folder())
         stack.callback(ray.shutdown)
-        with patch.dict(os.environ, loopback_environment(home)), lean_start(runtime_envs):
+        with (
+            patch.dict(os.environ, loopback_environment(home)),
+            patch(_UV_SWITCH, False),
+            lean_start(runtime_envs),
+        ):
             _forget_token()
             ray.init(
                 address="local",
@@ -109,7 +113,7 @@ def _embedded(runtime_envs: bool) -> Iterator[None]:
 
 @contextmanager
 def _joined(address: str) -> Iterator[None]:
-    with patch.dict(os.environ, NO_TELEMETRY | _NO_UV):
+    with patch.dict(os.environ, NO_TELEMETRY), patch(_UV_SWITCH, False):
         import ray
 
         _forget_token()
