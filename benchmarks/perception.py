@@ -7,7 +7,8 @@ trained  a YOLOX-nano and a PP-TinyPose on four real videos; needs ../shared
 memory   the process's size over a long video
 
 By default it runs `presets`, and `trained` where it can. Every side has one thread, and times are
-CPU times. PYTHON is the interpreter of a venv that has rtmlib. `gpu.py` measures a GPU.
+CPU times. A shared machine's speed wanders, so `presets` times its sides in turn, in seven rounds.
+PYTHON is the interpreter of a venv that has rtmlib. `gpu.py` measures a GPU.
 """
 
 import argparse
@@ -19,7 +20,9 @@ from collections import Counter
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import chain, islice, repeat
+from operator import truediv
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 import cv2
@@ -43,6 +46,7 @@ from scrubtrack_operators.sources.video.file import Video
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 BASELINE = Preset("yolox-tiny", "hrnet-w32")
+ROUNDS = 7
 
 
 @dataclass(frozen=True)
@@ -101,6 +105,7 @@ def run_all(perception, trial, tested, stopwatch=None):
 
 
 def ours(trial):
+    """Loads the networks, and returns a function that times them."""
     perception, tested = load(trial), {}
     run_all(perception, trial, tested)  # to compile for each shape, and test 16 bits
     stopwatch = Stopwatch()
@@ -110,18 +115,23 @@ def ours(trial):
         operator.network = replace(
             network, forward=timed(network.forward), half_forward=half_forward
         )
-    frames, crops, seconds = run_all(perception, trial, tested, stopwatch)
-    networks_s = stopwatch.seconds["detector"] + stopwatch.seconds["pose net"]
-    return speed(frames, crops, seconds) | {
-        "devices": perception.devices,
-        "in_16_bits": [role for role, half in tested[trial.videos[0]].items() if half],
-        "ms_a_frame": {name: round(1e3 * s / frames, 2) for name, s in stopwatch.seconds.items()},
-        "share_of_bare_networks": round(networks_s / seconds, 3),
-    }
+
+    def measure():
+        (stages_s := stopwatch.seconds).clear()
+        frames, crops, seconds = run_all(perception, trial, tested, stopwatch)
+        networks_s = stages_s["detector"] + stages_s["pose net"]
+        return speed(frames, crops, seconds) | {
+            "devices": perception.devices,
+            "in_16_bits": [role for role, half in tested[trial.videos[0]].items() if half],
+            "ms_a_frame": {name: round(1e3 * s / frames, 2) for name, s in stages_s.items()},
+            "share_of_bare_networks": round(networks_s / seconds, 3),
+        }
+
+    return measure
 
 
 def openmmlab(trial, most=None):
-    """What users write today. mmcv-lite has no NMS, so OpenCV's stands in."""
+    """Likewise for what users write today. mmcv-lite has no NMS, so OpenCV's stands in."""
     with workarounds.scope("mmdet"):
         from mmcv import _ext
         from mmdet.apis import inference_detector, init_detector
@@ -148,10 +158,24 @@ def openmmlab(trial, most=None):
         while (bgr := capture.read()[1]) is not None:
             yield bgr
 
+    def measure():
+        began_s, pictures = time.process_time(), chain.from_iterable(map(read, trial.videos))
+        crops = [people_in(bgr) for bgr in islice(pictures, most)]
+        return speed(len(crops), sum(crops), time.process_time() - began_s)
+
     people_in(next(read(trial.videos[0])))
-    began_s = time.process_time()
-    crops = [people_in(bgr) for bgr in islice(chain.from_iterable(map(read, trial.videos)), most)]
-    return speed(len(crops), sum(crops), time.process_time() - began_s)
+    return measure
+
+
+def in_rounds(sides):
+    """Each side's median round, with the rates of all its rounds."""
+    rounds = [{name: measure() for name, measure in sides.items()} for _ in range(ROUNDS)]
+    figures = {}
+    for name in sides:
+        own = [each[name] for each in rounds]
+        middle = sorted(own, key=lambda each: each["fps"])[ROUNDS // 2]
+        figures[name] = middle | {"fps_by_round": [each["fps"] for each in own]}
+    return figures
 
 
 def opencv_nms(boxes, scores, iou_threshold, offset):
@@ -162,9 +186,10 @@ def opencv_nms(boxes, scores, iou_threshold, offset):
 
 def compared(trial, **variants):
     """The defaults, and each of `variants`, against the baseline."""
-    figures = {"openmmlab": openmmlab(trial), "ours": ours(trial)}
+    figures = {"openmmlab": openmmlab(trial)(), "ours": ours(trial)()}
     for name, changes in variants.items():
-        figures[name] = ours(replace(trial, settings=trial.settings.model_copy(update=changes)))
+        settings = trial.settings.model_copy(update=changes)
+        figures[name] = ours(replace(trial, settings=settings))()
     return figures | {"speedup": round(figures["ours"]["fps"] / figures["openmmlab"]["fps"], 2)}
 
 
@@ -181,7 +206,7 @@ def trained(arguments, _folder):
     if arguments.rtmlib:
         files = models / "yolox_nano.onnx", models / "tinypose_256x192.onnx"
         detector, pose = map(locate, map(str, files), ("detector", "pose"), repeat(Path()))
-        figures["ours_on_onnx"] = ours(replace(trial, detector=detector, pose=pose))
+        figures["ours_on_onnx"] = ours(replace(trial, detector=detector, pose=pose))()
         script = Path(__file__).parent / "peers/rtmlib_frames.py"
         command = [arguments.rtmlib, script, *files, "1", *videos]
         figures["rtmlib"] = speed(**json.loads(subprocess.check_output(command).splitlines()[-1]))
@@ -205,20 +230,23 @@ def presets(arguments, folder):
 
     baseline = trial(BASELINE, "full")
     (config := folder / "mmpose.py").write_text(f"_base_ = {PUBLISHED[BASELINE.pose].config!r}")
-    figures = {
-        "openmmlab": openmmlab(
-            replace(baseline, pose=replace(baseline.pose, configs=(config,))), most=10
-        )
+    baseline = replace(baseline, pose=replace(baseline.pose, configs=(config,)))
+    sides = {
+        (name, precision): ours(trial(PRESETS[name], precision))
+        for precision in ("half", "full")
+        for name in arguments.presets
     }
-    for name in arguments.presets:
-        figures[name] = {each: ours(trial(PRESETS[name], each)) for each in ("full", "half")}
-    return figures
+    timed = in_rounds(sides | {"openmmlab": openmmlab(baseline, most=6)})
+    return {"openmmlab": timed["openmmlab"]} | {
+        name: {each: timed[name, each] for each in ("full", "half")} for name in arguments.presets
+    }
 
 
 def speedup_at_equal_ap(figures):
     """In 32 bits, of the fastest preset whose models have no lower AP than the baseline's."""
-    rates = [
-        figures[name]["full"]["fps"]
+    baseline = figures["openmmlab"]["fps_by_round"]
+    speedups = [
+        median(map(truediv, figures[name]["full"]["fps_by_round"], baseline))
         for name, pair in PRESETS.items()
         if name in figures
         and all(
@@ -226,7 +254,7 @@ def speedup_at_equal_ap(figures):
             for own, theirs in zip(pair, BASELINE, strict=True)
         )
     ]
-    return round(max(rates) / figures["openmmlab"]["fps"], 2) if rates else None
+    return round(max(speedups), 2) if speedups else None
 
 
 def memory(arguments, folder):
