@@ -93,7 +93,7 @@ class Worker:
         until = time.monotonic() + _CALL_S
         for frames_done in self._steps:
             self._frames_done = frames_done
-            if time.monotonic() > until:
+            if time.monotonic() >= until:
                 self._expected = call + 1
                 break
         notes, self._context.notes = tuple(self._context.notes), []
