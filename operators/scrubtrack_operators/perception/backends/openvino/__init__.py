@@ -22,7 +22,7 @@ def accelerated(network: N, file: Path, threads: int, *, half: bool) -> N:
     """`network`, which ONNX Runtime has loaded from `file`, with what OpenVINO can add to it.
 
     That is bfloat16, on a CPU that has instructions for it. Otherwise a large pose net, which is
-    nearly all of the work, gains about a fifth in 32 bits.
+    nearly all of the work, gains in 32 bits too.
     """
     size = file.stat().st_size
     decodes = isinstance(network, DetectorNetwork) and not network.strides  # pixels need 32 bits
