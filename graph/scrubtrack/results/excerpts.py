@@ -72,12 +72,9 @@ class Excerpt:
         self, views: Iterable[tuple[int, int]]
     ) -> Iterator[tuple[int, int, Picture, Framing]]:
         """Each frame index and camera of `views` that has a picture, with that picture."""
-        result, reader = self.result, self.result.pictures()
+        reader, numbers = self.result.pictures(), self.result.camera_frame[self.rows]
         for frame_index, camera in views:
-            at = self.rows[frame_index], camera
-            if result.coverage.has_picture[at] and (
-                read := reader.read(camera, int(result.camera_frame[at]))
-            ):
+            if read := reader.read(camera, int(numbers[frame_index, camera])):
                 yield frame_index, camera, *read
 
     def stored_detections(self) -> Detections:

@@ -113,7 +113,7 @@ class ResultTask(ABC):
         result = self.store.folder(self.recording)
         if not self.may_lose:
             require_as_full(result, manifest, staged[KEYPOINTS])
-        if (result.location / MANIFEST).exists():
+        if (result.location / MANIFEST).exists():  # a first result need not load the analysis
             from scrubtrack.results.analysis import pin_inputs
 
             pin_inputs(Result(result), anchor_of(self.rig, manifest.floor.plane()))
